@@ -1,0 +1,3 @@
+from voxbooth.cli.main import main
+
+main(prog_name="voxbooth")

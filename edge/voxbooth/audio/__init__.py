@@ -1,0 +1,1 @@
+"""Microphone and file sources, resampling and the ring buffer."""

@@ -1,0 +1,25 @@
+"""The `voxbooth` command."""
+
+import click
+
+from voxbooth.cli.group import CommandGroup
+
+COMMANDS = (
+    "demo",
+    "monitor",
+    "score",
+    "devices",
+    "doctor",
+    "status",
+    "calibrate",
+    "model",
+    "export",
+    "report",
+    "bench",
+)
+
+
+@click.group(cls=CommandGroup, package="voxbooth.cli", names=COMMANDS)
+@click.version_option(package_name="voxbooth")
+def main() -> None:
+    """Screen held vowels for signs of a voice disorder. This screens; it does not diagnose."""

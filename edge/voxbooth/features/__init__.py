@@ -1,0 +1,1 @@
+"""Pure signal processing, shared by the monitor and the trainer."""

@@ -1,0 +1,67 @@
+"""Front ends turn windows into the feature rows that a model scores."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from voxbooth.features.analysis import Analyser, Windows
+from voxbooth.features.clock import HOP, WINDOW, Floats, Indices, count_windows
+
+# Imported on demand, so that a booth never loads the research front ends.
+FRONT_ENDS = {
+    "booth": "voxbooth.features.booth:BoothFrontEnd",
+    "markaki": "voxbooth.features.markaki:MarkakiFrontEnd",
+    "godino": "voxbooth.features.godino:GodinoFrontEnd",
+    "mfcc-segment": "voxbooth.features.mfcc:SegmentMfccFrontEnd",
+    "mfcc-frame": "voxbooth.features.mfcc:FrameMfccFrontEnd",
+}
+BATCH_WINDOWS = 32
+
+
+class Rows(NamedTuple):
+    values: Floats
+    """Shape (rows, width)."""
+    window: Indices
+    """Each row's window, counted from the start of the stream. Ascending; no window is left out."""
+
+
+class FrontEnd(Protocol):
+    """A window's rows depend on its own samples and its index alone, never on the batch."""
+
+    version: ClassVar[int]
+    """Raised whenever the numbers change, since a model cannot use other features than its own."""
+    bandwidth_hz: ClassVar[float]
+    """The highest frequency that the input must carry."""
+    width: ClassVar[int]
+    matrix_shape: ClassVar[tuple[int, int] | None]
+    """(acoustic, modulation) sizes, if each row starts with a flattened modulation spectrum."""
+
+    def rows(self, windows: Windows) -> Rows: ...
+
+
+def make_front_end(name: str) -> FrontEnd:
+    module, _, attribute = FRONT_ENDS[name].partition(":")
+    front_end: FrontEnd = getattr(import_module(module), attribute)()
+    return front_end
+
+
+def window_batches(signal: Floats) -> Iterator[Windows]:
+    """Yield every window of a whole 25 kHz signal, a bounded batch at a time."""
+    analyser = Analyser()
+    total = count_windows(len(signal))
+    for first in range(0, total, BATCH_WINDOWS):
+        last = min(first + BATCH_WINDOWS, total) - 1
+        yield analyser.windows(signal[first * HOP : last * HOP + WINDOW], first)
+
+
+def signal_rows(signal: Floats, front_end: FrontEnd) -> Rows:
+    """Return the rows of every window of a whole 25 kHz signal."""
+    parts = [front_end.rows(windows) for windows in window_batches(signal)]
+    if not parts:
+        return Rows(np.empty((0, front_end.width), np.float32), np.empty(0, np.intp))
+    return Rows(
+        np.concatenate([part.values for part in parts]),
+        np.concatenate([part.window for part in parts]),
+    )

@@ -1,0 +1,1 @@
+"""The model, the vowel gate, phonations and verdicts."""

@@ -1,0 +1,1 @@
+"""Settings, the supervising loop and systemd."""
