@@ -1,0 +1,122 @@
+"""Choosing the microphone's channel.
+
+Channels are never averaged: the other one may be unwired, inverted or an electroglottograph.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxbooth.audio.decoded import AudioError
+from voxbooth.features.clock import Floats
+
+Decibels = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+FAINT_DBFS = -60.0
+FAINT_HISS_DBFS = -40.0
+"""White noise is an input's own even at a level where a voice would be usable."""
+FAINT_MARGIN_DB = 12.0
+DEAD_MARGIN_DB = 30.0
+CROSSTALK_MARGIN_DB = 45.0
+
+# Spans are in frames because they need only be roughly right. The times are those at 48 kHz.
+PIECE_FRAMES = 1024
+POP_PIECES = 4  # 85 ms
+TRUST_FRAMES = 8192  # 0.17 s
+DISTRUST_FRAMES = 144_000  # 3 s
+
+
+class ChannelPicker:
+    """Takes the first live channel of a stream, or the one asked for (counting from 1).
+
+    Each block is judged before it is returned, so a sound is kept from its first sample. A channel
+    that has carried a sound is kept through pauses, until it stays dead while another one sounds.
+    """
+
+    def __init__(self, channel: int | None = None) -> None:
+        self.channel = 1 if channel is None else channel
+        """The channel in use."""
+        self.note: str | None = None
+        """What the operator should know about the choice, if anything."""
+        self._fixed = channel is not None
+        self._sounding_frames = 0
+        self._dead_frames = 0
+        self._trusted = False
+
+    def pick(self, frames: Floats) -> Floats:
+        """Return one channel of a (frame, channel) block."""
+        count = frames.shape[1]
+        if self._fixed and not 1 <= self.channel <= count:
+            raise AudioError(
+                f"There is no channel {self.channel}: the audio has {count}. "
+                "Channels count from 1; correct --channel or leave it out."
+            )
+        if not self._fixed:
+            if self.channel > count:
+                self._move_to(0)
+            if count > 1 and len(frames) > 1:
+                self._judge(np.ascontiguousarray(frames.T, np.float32))
+        return np.ascontiguousarray(frames[:, self.channel - 1], np.float32)
+
+    def _judge(self, channels: Floats) -> None:
+        level_dbfs, faint = _measure(channels)
+        below_db = level_dbfs.max() - level_dbfs
+        sounding = ~faint & (below_db < CROSSTALK_MARGIN_DB)
+        current = self.channel - 1
+        if sounding[current]:
+            self._dead_frames = 0
+        elif sounding.any() and below_db[current] > DEAD_MARGIN_DB:
+            self._dead_frames += channels.shape[1]
+        if self._dead_frames > DISTRUST_FRAMES:
+            self._trusted = False
+
+        if sounding[: current + 1].any():
+            self._move_to(int(sounding.argmax()))
+        elif not self._trusted and below_db[current] > FAINT_MARGIN_DB:
+            self._move_to(int((sounding | (below_db <= FAINT_MARGIN_DB)).argmax()))
+
+        current = self.channel - 1
+        self._sounding_frames = (
+            self._sounding_frames + channels.shape[1] if sounding[current] else 0
+        )
+        self._trusted |= self._sounding_frames >= TRUST_FRAMES
+        if sounding[current]:
+            self._explain(channels, sounding)
+
+    def _move_to(self, index: int) -> None:
+        if index + 1 != self.channel:
+            self.channel = index + 1
+            self.note = None
+            self._trusted = False
+            self._sounding_frames = self._dead_frames = 0
+
+    def _explain(self, channels: Floats, sounding: Flags) -> None:
+        if self.note is not None:
+            return
+        chosen = channels[self.channel - 1]
+        if any(not np.array_equal(chosen, other) for other in channels[sounding]):
+            self.note = (
+                f"The channels differ, and channel {self.channel} is used. "
+                "If the microphone is on another, set --channel."
+            )
+        elif self.channel > 1:
+            self.note = f"Channel 1 is silent, so channel {self.channel} is used."
+
+
+def _measure(channels: Floats) -> tuple[Decibels, Flags]:
+    """Return each channel's level without DC, and whether that is too faint to be a sound."""
+    count, length = channels.shape
+    pieces = length // PIECE_FRAMES
+    if pieces < 4 * POP_PIECES:
+        cut, span = channels[:, None, :], 1
+    else:
+        cut, span = channels[:, : pieces * PIECE_FRAMES].reshape(count, pieces, -1), POP_PIECES
+    # Taking the first sample away makes a constant exactly zero, whatever the rounding.
+    power = (cut - cut[:, :, :1]).var(axis=2)
+    # The loudest stretch that lasts longer than the pop of an input being switched on.
+    lasting = np.min([power[:, i : power.shape[1] - span + 1 + i] for i in range(span)], axis=0)
+    loudest = np.arange(count), lasting.argmax(axis=1)
+    # Neighbouring samples of white noise differ by twice its power; those of a voice by far less.
+    hiss = np.diff(cut[loudest]).var(axis=1) > 1.5 * power[loudest]
+    level_dbfs = 10 * np.log10(lasting[loudest].astype(np.float64) + 1e-20)
+    return level_dbfs, level_dbfs < np.where(hiss, FAINT_HISS_DBFS, FAINT_DBFS)
