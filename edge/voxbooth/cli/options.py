@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+
+import click
+
+from voxbooth.service.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
+
+
+class Number(click.FloatRange):
+    """A FloatRange that also refuses "nan", which passes every comparison with a bound."""
+
+    name = "number"
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number = float(super().convert(value, param, ctx))
+        if math.isnan(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else."
+)
+model_option = click.option(
+    "--model",
+    "model_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Use this model file.",
+)
+min_duration_option = click.option(
+    "--min-duration",
+    "min_duration_s",
+    type=Number(0, MAX_MIN_DURATION_S),
+    default=DEFAULT_MIN_DURATION_S,
+    show_default=True,
+    metavar="SECONDS",
+    help="The shortest phonation that gets a verdict.",
+)
+channel_option = click.option(
+    "--channel",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Listen to this channel; 1 is the first.  [default: the first live one]",
+)
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The booth's settings file.",
+)

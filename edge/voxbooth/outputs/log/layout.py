@@ -1,0 +1,34 @@
+"""The names of the log's files and the fields that every logged record carries."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+FORMAT = 1
+Kind = Literal["phonation", "event", "window"]
+"""A record's `type`. Each has its own files, so that rotating windows deletes no result."""
+
+_NAME = re.compile(r"(phonation|event|window)s-(\d+)-\d{8}T\d{6}Z\.jsonl")
+
+
+def file_name(kind: Kind, number: int, opened: datetime) -> str:
+    """Name a file. The number orders files, because a board's clock may jump either way."""
+    return f"{kind}s-{number:06d}-{opened:%Y%m%dT%H%M%SZ}.jsonl"
+
+
+def file_number(path: Path) -> int:
+    return int(path.name.split("-")[1])
+
+
+def log_files(folder: Path, kind: Kind) -> list[Path]:
+    """Return the files of one kind, oldest first. Raises OSError."""
+    matches = (_NAME.fullmatch(path.name) for path in folder.iterdir())
+    paths = [folder / match[0] for match in matches if match and match[1] == kind]
+    return sorted(paths, key=lambda path: (file_number(path), path.name))
+
+
+def format_time(unix_s: float) -> str:
+    """Return a record's `time`. Its width is fixed, so text order is time order."""
+    moment = datetime.fromtimestamp(unix_s, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
