@@ -171,5 +171,4 @@ def _fft_size(length: int) -> int:
 def _fade(length: int, rate_hz: int) -> Floats:
     time_s = np.arange(length, dtype=np.float32) / rate_hz
     ramp = np.minimum(np.minimum(time_s / _ATTACK_S, time_s[::-1] / _RELEASE_S), 1)
-    fade: Floats = ramp * ramp * (3 - 2 * ramp)
-    return fade
+    return (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
