@@ -1,0 +1,1 @@
+"""Manifests, the recordings that they list, and importers for published corpora."""

@@ -1,0 +1,210 @@
+"""Manifests: which recording is whose, and what is known about it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from voxbooth.errors import VoxboothError
+from voxbooth_trainer.corpora import values
+from voxbooth_trainer.corpora.paths import FileFinder
+from voxbooth_trainer.corpora.tables import Aliases, Row, TableError, read_table
+from voxbooth_trainer.corpora.values import HEALTHY, PATHOLOGICAL, Label
+
+__all__ = [
+    "HEALTHY",
+    "PATHOLOGICAL",
+    "Entry",
+    "Label",
+    "ManifestError",
+    "Sound",
+    "read_manifests",
+    "read_sounds",
+]
+
+COLUMNS: Aliases = {
+    "file": ("filename", "filepath", "path", "audio", "audiofile", "audiopath", "wav", "recording"),
+    "speaker": ("speakerid", "subject", "subjectid", "participant", "participantid", "patientid"),
+    "label": ("class", "status", "group"),
+    "diagnosis": ("diagnoses",),
+    "sex": ("gender",),
+    "age": ("ageyears",),
+    "severity": (),
+    "site": (),
+}
+SOUND_COLUMNS: Aliases = {"file": COLUMNS["file"], "speaker": COLUMNS["speaker"], "kind": ()}
+MAX_ROWS_SHOWN = 200
+
+
+class ManifestError(VoxboothError):
+    """Lists everything that is wrong, by row."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listed:
+    path: Path
+    """Absolute, and known to exist."""
+    file: str
+    """As typed."""
+    manifest: Path
+    row: int
+
+    @property
+    def place(self) -> str:
+        return f"{self.manifest}, row {self.row}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Listed):
+    """A recording of a vowel."""
+
+    speaker: str
+    """In lower case, so that `P01` and `p01` are one person, also in manifests read apart."""
+    label: Label | None
+    diagnoses: tuple[str, ...] = ()
+    sex: str | None = None
+    """`f`, `m` or `other`."""
+    age: float | None = None
+    severity: float | None = None
+    site: str | None = None
+    columns: dict[str, str] = field(default_factory=dict, hash=False)
+    """The other columns, by their heading in lower case."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sound(Listed):
+    """A recording that is no vowel."""
+
+    kind: str | None = None
+    speaker: str | None = None
+
+
+Item = TypeVar("Item", bound=Listed)
+Paths = Iterable[str | os.PathLike[str]]
+Parsers = dict[str, tuple[str, Callable[[str], Any]]]
+"""From a field to its column and the parser of that column's cells."""
+
+
+def read_manifests(paths: Paths) -> list[Entry]:
+    """Return each recording once, in the order listed, or raise ManifestError."""
+    site, diagnosis = _one_spelling(), _one_spelling()
+    parsers: Parsers = {
+        "speaker": ("speaker", _parse_speaker),
+        "label": ("label", values.parse_label),
+        "diagnoses": (
+            "diagnosis",
+            lambda text: tuple(dict.fromkeys(map(diagnosis, values.parse_diagnoses(text)))),
+        ),
+        "sex": ("sex", values.parse_sex),
+        "age": ("age", values.parse_age),
+        "severity": ("severity", values.parse_severity),
+        "site": ("site", site),
+    }
+
+    def build(row: Row, fields: dict[str, Any]) -> Entry:
+        return Entry(**fields, columns={k: v for k, v in row.cells.items() if k not in COLUMNS})
+
+    return _read(paths, COLUMNS, ("file", "speaker", "label"), parsers, build)
+
+
+def read_sounds(paths: Paths) -> list[Sound]:
+    """Read lists that need only the column `file`, and may have `kind` and `speaker`."""
+    parsers: Parsers = {
+        "kind": ("kind", _one_spelling()),
+        "speaker": ("speaker", lambda text: None if values.is_unknown(text) else values.fold(text)),
+    }
+    return _read(paths, SOUND_COLUMNS, ("file",), parsers, lambda _, fields: Sound(**fields))
+
+
+def _read(
+    paths: Paths,
+    columns: Aliases,
+    required: Sequence[str],
+    parsers: Parsers,
+    build: Callable[[Row, dict[str, Any]], Item],
+) -> list[Item]:
+    items: dict[Path, Item] = {}
+    problems: list[str] = []
+    for manifest in map(Path, paths):
+        finder = FileFinder(manifest.absolute().parent)
+        for row in _rows(manifest, columns, required, problems):
+            fields, faults = _parse(row, {"path": ("file", finder.find), **parsers})
+            if not faults:
+                origin = {"file": row.cells["file"], "manifest": manifest, "row": row.number}
+                item = build(row, fields | origin)
+                faults = _contradictions(items.setdefault(item.path, item), item, parsers)
+            if faults:
+                problems.append(f"{manifest}, row {row.number}: {'. Also, '.join(faults)}.")
+    if problems:
+        raise ManifestError(_summary(problems))
+    return list(items.values())
+
+
+def _rows(
+    manifest: Path, columns: Aliases, required: Sequence[str], problems: list[str]
+) -> Iterator[Row]:
+    try:
+        rows = read_table(manifest, columns, required)
+    except TableError as error:
+        problems.append(str(error))
+        return
+    if not rows:
+        problems.append(f"{manifest}: It has only a header. Add a row for each recording.")
+    yield from rows
+
+
+def _parse(row: Row, parsers: Parsers) -> tuple[dict[str, Any], list[str]]:
+    if row.surplus:
+        return {}, [
+            "it has more cells than the header. Put quotation marks around a value "
+            "that holds the separator, such as a decimal comma"
+        ]
+    fields, faults = {}, []
+    for name, (column, parse) in parsers.items():
+        try:
+            fields[name] = parse(row.cells.get(column, ""))
+        except ValueError as error:
+            faults.append(str(error))
+    return fields, faults
+
+
+def _contradictions(first: Listed, again: Listed, parsers: Parsers) -> list[str]:
+    differing = [
+        column
+        for name, (column, _) in parsers.items()
+        if getattr(first, name) != getattr(again, name)
+    ]
+    if not differing:
+        return []
+    where = f"row {first.row}" if first.manifest == again.manifest else first.place
+    return [
+        f"'{again.file}' is also in {where}, with another {' and '.join(differing)}. "
+        "Keep the row that is right"
+    ]
+
+
+def _parse_speaker(text: str) -> str:
+    if values.is_unknown(text):
+        raise ValueError(
+            "no speaker is named. Give each person a code, so that nobody is both "
+            "trained and tested on"
+        )
+    return values.fold(text)
+
+
+def _one_spelling() -> Callable[[str], str | None]:
+    """Return a parser that spells a name as it was first met, whatever its letter case."""
+    spellings: dict[str, str] = {}
+    return lambda text: (
+        None if values.is_unknown(text) else spellings.setdefault(values.fold(text), text)
+    )
+
+
+def _summary(problems: list[str]) -> str:
+    if len(problems) == 1:
+        return problems[0]
+    lines = problems[:MAX_ROWS_SHOWN]
+    if len(problems) > len(lines):
+        lines.append(f"... and {len(problems) - len(lines)} more.")
+    return "\n  ".join([f"{len(problems)} problems:", *lines])

@@ -1,0 +1,213 @@
+"""Tables as people save them: delimited text or a workbook, with titles and empty rows."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+
+from voxbooth.errors import VoxboothError
+
+MAX_BYTES = 100_000_000
+MAX_ROWS = 1_000_000
+MAX_TITLE_ROWS = 100
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = ",;\t|"
+SAVE_AS = "Save it as CSV (UTF-8) or .xlsx."
+
+Aliases = Mapping[str, Sequence[str]]
+"""From a column's name to the other headings that mean it, in lower case without punctuation."""
+Grid = list[list[str]]
+
+
+class TableError(VoxboothError):
+    """A table that cannot be used."""
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    """As a spreadsheet shows it, from 1."""
+    cells: dict[str, str]
+    """By column name, for every named column."""
+    surplus: bool
+    """Whether it goes on past the header, so that its cells may have slipped."""
+
+
+def read_table(path: Path, aliases: Aliases, required: Sequence[str]) -> list[Row]:
+    """Return the rows under the one header that has the required columns."""
+    sheets = read_sheets(path, aliases)
+    matching = [
+        name
+        for name, grid in sheets.items()
+        if set(required) <= _known(grid[_header_index(grid, aliases)], aliases)
+    ]
+    if len(matching) > 1:
+        raise TableError(
+            f"{path}: The sheets {' and '.join(map(repr, matching))} each hold such a table. "
+            "Join them, or save each as a file of its own."
+        )
+    name = matching[0] if matching else max(sheets, key=lambda n: _fit(sheets[n], aliases))
+    return parse_grid(path, sheets[name], aliases, required)
+
+
+def read_sheets(path: Path, aliases: Aliases) -> dict[str, Grid]:
+    """Return the cells of each sheet that has any. A text file is one sheet."""
+    data = _read_bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        sheets = _workbook(path, data)
+    else:
+        sheets = {"": _delimited(path, decode_text(path, data), aliases)}
+    sheets = {name: grid for name, grid in sheets.items() if any(map(any, grid))}
+    if not sheets:
+        raise TableError(f"{path}: It is empty. Write a header, and a row for each recording.")
+    return sheets
+
+
+def parse_grid(path: Path, grid: Grid, aliases: Aliases, required: Sequence[str]) -> list[Row]:
+    start = _header_index(grid, aliases)
+    header = grid[start]
+    names = _column_names(path, header, aliases)
+    if absent := [name for name in required if name not in names]:
+        shown = ", ".join(filter(None, header))[:200]
+        raise TableError(
+            f"{path}: There is no {' and no '.join(map(repr, absent))} column (row {start + 1} "
+            f"has {shown!r}). Give it a header with the columns {', '.join(required)}."
+        )
+    rows = []
+    for number, cells in enumerate(grid[start + 1 :], start + 2):
+        if any(cells) and cells != header:
+            padded = cells + [""] * (len(names) - len(cells))
+            named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+            rows.append(Row(number, named, surplus=any(cells[len(names) :])))
+    return rows
+
+
+def decode_text(path: Path, data: bytes) -> str:
+    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in str(match):
+        raise TableError(f"{path}: It is neither text nor an .xlsx workbook. {SAVE_AS}")
+    return str(match)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise TableError(
+            f"{path}: It cannot be read ({error.strerror}). Name a CSV or .xlsx file."
+        ) from error
+    if len(data) > MAX_BYTES:
+        raise TableError(f"{path}: It is over {MAX_BYTES // 10**6} MB. Split it, if it is a table.")
+    return data
+
+
+def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
+    import openpyxl  # Slow to import, and most tables are text.
+
+    sheets = {}
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles.
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs write wrong ones.
+                if sheet.sheet_state == "visible":
+                    grid = _grid(path, sheet.values)
+                    # Cells cannot slip in a workbook, so notes beside the table are harmless.
+                    width = max(map(len, grid), default=0)
+                    for cells in grid[: MAX_TITLE_ROWS + 1]:
+                        cells += [""] * (width - len(cells))
+                    sheets[sheet.title] = grid
+    except TableError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
+        raise TableError(f"{path}: It is damaged, or not an .xlsx workbook. {SAVE_AS}") from error
+    return sheets
+
+
+def _delimited(path: Path, text: str, aliases: Aliases) -> Grid:
+    lines = io.StringIO(text, newline="").readlines()
+    top = [line[:10_000] for line in lines[: MAX_TITLE_ROWS + 1]]
+
+    def fit(separator: str) -> int:
+        return _fit([next(csv.reader([line], delimiter=separator)) for line in top], aliases)
+
+    reader = csv.reader(
+        lines, delimiter=max(SEPARATORS, key=fit), skipinitialspace=True, strict=True
+    )
+
+    def rows() -> Iterator[list[str]]:
+        line = 0
+        try:
+            for cells in reader:
+                line = reader.line_num
+                yield cells
+        except csv.Error as error:
+            raise TableError(
+                f"{path}: Line {line + 1} cannot be read ({error}). Check its quotation marks."
+            ) from error
+
+    return _grid(path, rows())
+
+
+def _grid(path: Path, rows: Iterable[Sequence[object]]) -> Grid:
+    grid = []
+    for number, row in enumerate(rows, 1):
+        cells = [_text(cell) for cell in row]
+        if number <= MAX_ROWS:
+            grid.append(cells)
+        elif any(cells):
+            raise TableError(f"{path}: It has over {MAX_ROWS:,} rows. Split it.")
+    return grid
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    text = "" if cell is None else str(cell)
+    return unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", text)).strip()
+
+
+def _key(heading: str) -> str:
+    """Reduce a heading such as 'Age (years)' or 'Speaker_ID' to its letters."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading[:200].casefold())
+
+
+def _known(cells: Sequence[str], aliases: Aliases) -> set[str]:
+    keys = set(map(_key, cells))
+    return {name for name, others in aliases.items() if keys & {name, *others}}
+
+
+def _fit(grid: Grid, aliases: Aliases) -> int:
+    return max((len(_known(row, aliases)) for row in islice(grid, MAX_TITLE_ROWS + 1)), default=0)
+
+
+def _header_index(grid: Grid, aliases: Aliases) -> int:
+    candidates = range(min(len(grid), MAX_TITLE_ROWS + 1))
+    return max(candidates, key=lambda i: (len(_known(grid[i], aliases)), any(grid[i])))
+
+
+def _column_names(path: Path, header: Sequence[str], aliases: Aliases) -> list[str]:
+    names = [heading.casefold() for heading in header]
+    keys = [_key(heading) for heading in header]
+    for name, others in aliases.items():
+        places = (
+            [i for i, heading in enumerate(header) if heading.casefold() == name]
+            or [i for i, key in enumerate(keys) if key == name]
+            or [i for i, key in enumerate(keys) if key in others]
+        )
+        if len(places) > 1:
+            rivals = " and ".join(repr(header[i]) for i in places)
+            raise TableError(
+                f"{path}: The columns {rivals} could each be '{name}'. Give that name to just one."
+            )
+        if places:
+            names[places[0]] = name
+    return names

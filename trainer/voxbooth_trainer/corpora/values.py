@@ -1,0 +1,96 @@
+"""The words and numbers in a manifest's cells. Parsers raise ValueError with cause and cure."""
+
+import re
+import unicodedata
+from typing import Final, Literal
+
+Label = Literal["healthy", "pathological"]
+HEALTHY: Final = "healthy"
+PATHOLOGICAL: Final = "pathological"
+
+MAX_AGE = 120
+MAX_SEVERITY = 100
+
+_UNKNOWN = {"", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "null", "unknown"}
+_HEALTHY_WORDS = {
+    *("healthy", "normal", "control", "controls", "healthy control", "normophonic", "typical"),
+    *("non pathological", "non dysphonic", "negative", "gesund", "sano", "hc"),
+}
+_PATHOLOGICAL_WORDS = {
+    *("pathological", "pathologic", "pathology", "dysphonic", "dysphonia", "disordered"),
+    *("disorder", "patient", "patients", "case", "abnormal", "unhealthy", "positive"),
+    *("pathologisch", "krank", "patológico"),
+}
+_LABELS: dict[str, Label] = {
+    **dict.fromkeys([*_HEALTHY_WORDS, "0", "false", "no", "n", "h"], HEALTHY),
+    **dict.fromkeys([*_PATHOLOGICAL_WORDS, "1", "true", "yes", "y", "p"], PATHOLOGICAL),
+}
+_SEXES = {
+    **dict.fromkeys(["f", "female", "woman", "w", "weiblich"], "f"),
+    **dict.fromkeys(["m", "male", "man", "männlich"], "m"),
+    **dict.fromkeys(["other", "x", "d", "diverse", "divers", "non binary", "nonbinary"], "other"),
+}
+
+
+def fold(text: str) -> str:
+    """Return the form in which names are compared: no letter case, and single spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def is_unknown(text: str) -> bool:
+    return fold(text) in _UNKNOWN
+
+
+def label_named(text: str) -> Label | None:
+    """Return the label that a whole word such as 'Controls' stands for, if any."""
+    word = _word(text)
+    return _LABELS[word] if word in _HEALTHY_WORDS | _PATHOLOGICAL_WORDS else None
+
+
+def parse_label(text: str) -> Label | None:
+    if is_unknown(text):
+        return None
+    if label := _LABELS.get(re.sub(r"(?<=^[01])[.,]0+$", "", _word(text))):
+        return label
+    raise ValueError(
+        f"the label {text!r} is unknown. Write healthy or pathological (or 0 or 1), "
+        "and put a disorder's name in the column 'diagnosis'"
+    )
+
+
+def parse_sex(text: str) -> str | None:
+    if is_unknown(text):
+        return None
+    if sex := _SEXES.get(_word(text)):
+        return sex
+    raise ValueError(f"the sex {text!r} is unknown. Write f, m or other, or leave it empty")
+
+
+def parse_age(text: str) -> float | None:
+    return _parse_number(re.sub(r"(?i)(?<=\d)\s*(y|yrs?|years?)$", "", text), "age", MAX_AGE)
+
+
+def parse_severity(text: str) -> float | None:
+    return _parse_number(text, "severity", MAX_SEVERITY)
+
+
+def parse_diagnoses(text: str) -> tuple[str, ...]:
+    names = (" ".join(name.split()) for name in text.split("|"))
+    nothing = _UNKNOWN | _HEALTHY_WORDS | {"none"}
+    return tuple(dict.fromkeys(name for name in names if fold(name) not in nothing))
+
+
+def _word(text: str) -> str:
+    return re.sub(r"(?<=\w)[-_](?=\w)", " ", fold(text))
+
+
+def _parse_number(text: str, what: str, maximum: float) -> float | None:
+    if is_unknown(text):
+        return None
+    # No value reaches a thousand, so a comma can only be a decimal one.
+    plain = fold(text).replace(",", ".")
+    if re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", plain) and float(plain) <= maximum:
+        return float(plain)
+    raise ValueError(
+        f"the {what} {text!r} is not a number from 0 to {maximum}. Correct it, or leave it empty"
+    )
