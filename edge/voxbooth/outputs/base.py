@@ -26,6 +26,9 @@ COUNTERS = {
 }
 """Every snapshot has these counters, and one `phonations_VERDICT` for each verdict so far."""
 
+DEAF_FAULTS = frozenset({"microphone", "muted"})
+"""The booth is deaf while one of these stands: no stream at all, or only constant samples."""
+
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """How the booth is right now. Replaced every hop, and never logged."""
