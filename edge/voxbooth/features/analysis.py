@@ -1,17 +1,89 @@
 """Consecutive windows, and the analyses that the gate, the measures and front ends share."""
 
-from voxbooth.features.clock import Floats, count_windows
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from voxbooth.features import modulation, spectrum
+from voxbooth.features.clock import HOP, WINDOW, Floats, count_windows
+from voxbooth.features.frames import frame_table
+from voxbooth.features.strides import overlapping
+
+FRAMES_PER_HOP = HOP // spectrum.STEP
 
 
-class Windows:
-    """Consecutive windows of a stream. Window `first + i` is `signal[i * HOP:][:WINDOW]`."""
+class _SlidingRows:
+    """Computes a row for each frame once, though four windows in a row need it."""
 
-    def __init__(self, signal: Floats, first: int) -> None:
-        self.signal = signal
-        self.first = first
-        self.count = count_windows(len(signal))
+    def __init__(
+        self, compute: Callable[[Floats], Floats], frame: int, step: int, per_window: int
+    ) -> None:
+        self._compute = compute
+        self._step = step
+        self._shared = per_window - HOP // step
+        # The frames end where the window ends.
+        self._margin = WINDOW - frame - (per_window - 1) * step
+        self._next_window = -1
+        self._tail: Floats = np.empty(0, np.float32)
+
+    def rows(self, windows: "Windows") -> Floats:
+        if windows.first == self._next_window:
+            new = self._compute(windows.signal[self._margin + self._shared * self._step :])
+            rows = np.concatenate([self._tail, new])
+        else:
+            rows = self._compute(windows.signal[self._margin :])
+        self._tail = rows[-self._shared :]
+        self._next_window = windows.first + windows.count
+        return rows
 
 
 class Analyser:
-    def windows(self, signal: Floats, first: int) -> Windows:
-        return Windows(signal, first)
+    """Hands out the windows of one stream. It remembers the last batch only to save work."""
+
+    def __init__(self) -> None:
+        self.envelopes = _SlidingRows(
+            modulation.envelopes, modulation.FRAME, modulation.STEP, modulation.FRAMES_PER_WINDOW
+        )
+        self.frames = _SlidingRows(
+            frame_table, spectrum.FRAME, spectrum.STEP, spectrum.FRAMES_PER_WINDOW
+        )
+
+    def windows(self, signal: Floats, first: int) -> "Windows":
+        """Return the windows in `signal`, which starts where window number `first` starts."""
+        return Windows(signal, first, self)
+
+
+class Windows:
+    """Consecutive windows of a stream. Window `first + i` is `signal[i * HOP:][:WINDOW]`.
+
+    Each analysis is computed when it is first asked for.
+    """
+
+    def __init__(self, signal: Floats, first: int, analyser: Analyser) -> None:
+        self.first = first
+        self.count = count_windows(len(signal))
+        self.signal = np.ascontiguousarray(signal[: (self.count - 1) * HOP + WINDOW], np.float32)
+        self._analyser = analyser
+
+    @cached_property
+    def log_depth(self) -> Floats:
+        """Shape (windows, *modulation.SHAPE)."""
+        return modulation.log_depth(self._analyser.envelopes.rows(self))
+
+    @cached_property
+    def frames(self) -> Floats:
+        """Each window's part of the frame table, shape (windows, 6, frames.COLUMNS)."""
+        table = self._analyser.frames.rows(self)
+        return overlapping(table, spectrum.FRAMES_PER_WINDOW, FRAMES_PER_HOP)
+
+    @cached_property
+    def typical(self) -> Floats:
+        """Each column's mean over the window, shape (windows, frames.COLUMNS)."""
+        mean: Floats = self.frames.sum(axis=1) / np.float32(spectrum.FRAMES_PER_WINDOW)
+        return mean
+
+    @cached_property
+    def steps(self) -> Floats:
+        """Each column's absolute changes from frame to frame, shape (windows, 5, COLUMNS)."""
+        return np.abs(self.frames[:, 1:] - self.frames[:, :-1])
