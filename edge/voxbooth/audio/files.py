@@ -6,13 +6,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from voxbooth.audio.channels import ChannelPicker
-from voxbooth.audio.decoded import LIVE_BLOCK_S, AudioError, Decoded
+from voxbooth.audio.decoded import BLOCK_S, CUT_SHORT, LIVE_BLOCK_S, AudioError, Decoded
+from voxbooth.audio.ffmpeg import container_of, decode_ffmpeg
+from voxbooth.audio.nsp import NSP_SIGNATURE, decode_nsp
 from voxbooth.audio.sndfile import decode_sndfile
-from voxbooth.audio.wav_stream import decode_wav_stream
+from voxbooth.audio.wav_stream import decode_wav_stream, is_placeholder, stated_data_bytes
 from voxbooth.features.clock import Floats
 
 __all__ = ["AudioError", "AudioFile", "open_audio", "read_audio"]
@@ -45,7 +48,7 @@ class AudioFile:
                 frames += len(block)
                 yield self._picker.pick(block)
             if not frames:
-                raise AudioError("It holds no samples. Record or export it again.")
+                raise AudioError("It holds no samples, or is cut short. Copy or record it again.")
 
 
 @contextmanager
@@ -95,7 +98,29 @@ def _decode(path: Path, stack: ExitStack) -> Decoded:
         return decode_wav_stream(file, LIVE_BLOCK_S)
     if not status.st_size:
         raise AudioError("The file is empty. Copy or record it again.")
-    return stack.enter_context(decode_sndfile(file))
+    start = file.read(12)
+    if start.startswith(NSP_SIGNATURE):
+        return decode_nsp(file)
+    if container := container_of(start):
+        return stack.enter_context(decode_ffmpeg(path, container))
+    if start[:4] == b"RIFF" and start[8:] == b"WAVE" and _was_piped(file, status.st_size):
+        file.seek(0)
+        return decode_wav_stream(file, BLOCK_S)
+    return stack.enter_context(decode_sndfile(path))
+
+
+def _was_piped(wav: IO[bytes], file_bytes: int) -> bool:
+    """Check the length field, since libsndfile reads a wrong one as an empty or short file."""
+    stated = stated_data_bytes(wav)
+    present = file_bytes - wav.tell()
+    if stated == 0 and present:
+        raise AudioError(
+            "Its header gives a length of zero, as when a recorder is cut off. "
+            "Repair it with: ffmpeg -ignore_length 1 -i FILE repaired.wav"
+        )
+    if stated > present and not is_placeholder(stated):
+        raise AudioError(CUT_SHORT)
+    return is_placeholder(stated)
 
 
 def _check_samples(block: Floats, start_frame: int, rate_hz: int) -> None:

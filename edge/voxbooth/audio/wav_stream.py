@@ -15,8 +15,6 @@ import soundfile
 from voxbooth.audio.decoded import CUT_SHORT, AudioError, Decoded, check_layout
 from voxbooth.features.clock import Floats
 
-UNKNOWN_LENGTH_BYTES = 0x7FFF0000
-"""The placeholders of arecord, sox and ffmpeg are all above this."""
 MAX_HEADER_BYTES = 1 << 24
 EXTENSIBLE = 0xFFFE
 SUBTYPES = {
@@ -49,17 +47,34 @@ def decode_wav_stream(stream: IO[bytes], block_s: float) -> Decoded:
         raise AudioError("The stream is empty. Check the program that should write to it.")
     if start[:4] not in (b"RIFF", b"RF64") or start[8:] != b"WAVE":
         raise AudioError(NOT_WAV)
-    layout, header_bytes = None, 0
+    description, size = _seek_data(stream)
+    layout = _parse_format(description)
+    return Decoded(layout.rate_hz, _blocks(stream, layout, size, block_s))
+
+
+def stated_data_bytes(file: IO[bytes]) -> int:
+    """Return a WAV file's length field, and leave the file at its first sample."""
+    file.seek(12)
+    return _seek_data(file)[1]
+
+
+def is_placeholder(size: int) -> bool:
+    """Whether a length field holds what arecord, sox or ffmpeg write to a pipe."""
+    return abs(size - 2**31) <= 2**16 or 2**32 - 2**16 <= size < 2**32
+
+
+def _seek_data(stream: IO[bytes]) -> tuple[bytes, int]:
+    description, header_bytes = b"", 0
     while True:
         name, size = struct.unpack("<4sI", _read_exactly(stream, 8))
-        if name == b"data" and layout:
-            return Decoded(layout.rate_hz, _blocks(stream, layout, size, block_s))
+        if name == b"data":
+            return description, size
         header_bytes += 8 + size
-        if name == b"data" or header_bytes > MAX_HEADER_BYTES:
-            raise AudioError(NOT_WAV)
+        if header_bytes > MAX_HEADER_BYTES or not name.strip(b"\0"):
+            raise AudioError(CUT_SHORT)
         body = _read_exactly(stream, size + size % 2)
         if name == b"fmt ":
-            layout = _parse_format(body)
+            description = body
 
 
 def _read_exactly(stream: IO[bytes], size: int) -> bytes:
@@ -81,7 +96,7 @@ def _parse_format(body: bytes) -> _Layout:
 
 
 def _blocks(stream: IO[bytes], layout: _Layout, size: int, block_s: float) -> Iterator[Floats]:
-    left = size if 0 < size < UNKNOWN_LENGTH_BYTES else math.inf
+    left = math.inf if size == 0 or is_placeholder(size) else size
     block_bytes = round(block_s * layout.rate_hz) * layout.frame_bytes
     while data := stream.read(int(min(block_bytes, left))):
         left -= len(data)

@@ -26,7 +26,7 @@ _said: set[str] = set()
 def load_signal(path: str | os.PathLike[str]) -> tuple[Floats, int]:
     """Return a recording as mono samples at 25 kHz, and the rate that it was stored at."""
     parts, frames = [], 0
-    with open_recording(Path(path)) as audio:
+    with _open_recording(Path(path)) as audio:
         resampler = Resampler(audio.rate_hz)
         for block in audio.blocks():
             frames += len(block)
@@ -36,12 +36,14 @@ def load_signal(path: str | os.PathLike[str]) -> tuple[Floats, int]:
     parts.append(resampler.process(np.empty(0, np.float32), last=True))
     if audio.note and audio.note not in _said:
         _said.add(audio.note)
-        logging.getLogger(__name__).warning("%s, and any like it: %s", path, audio.note)
+        # A manifest has no way to name a channel, so the note's advice does not apply.
+        choice = audio.note.partition(". ")[0].rstrip(".")
+        logging.getLogger(__name__).warning("%s, and any like it: %s.", path, choice)
     return np.concatenate(parts), audio.rate_hz
 
 
 @contextmanager
-def open_recording(path: Path) -> Iterator[AudioFile]:
+def _open_recording(path: Path) -> Iterator[AudioFile]:
     """Open what `open_audio` does, or a WFDB record by its header or its data file."""
     if path.suffix in WFDB_SUFFIXES and path.with_suffix(".hea").is_file():
         with naming_errors(str(path)):

@@ -63,7 +63,7 @@ def read_sheets(path: Path, aliases: Aliases) -> dict[str, Grid]:
     if data.startswith(b"PK\x03\x04"):
         sheets = _workbook(path, data)
     else:
-        sheets = {"": _delimited(path, decode_text(path, data), aliases)}
+        sheets = {"": _delimited(path, _decode(path, data), aliases)}
     sheets = {name: grid for name, grid in sheets.items() if any(map(any, grid))}
     if not sheets:
         raise TableError(f"{path}: It is empty. Write a header, and a row for each recording.")
@@ -89,7 +89,11 @@ def parse_grid(path: Path, grid: Grid, aliases: Aliases, required: Sequence[str]
     return rows
 
 
-def decode_text(path: Path, data: bytes) -> str:
+def read_text(path: Path) -> str:
+    return _decode(path, _read_bytes(path))
+
+
+def _decode(path: Path, data: bytes) -> str:
     match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in str(match):
         raise TableError(f"{path}: It is neither text nor an .xlsx workbook. {SAVE_AS}")

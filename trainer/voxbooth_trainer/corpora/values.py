@@ -42,15 +42,14 @@ def is_unknown(text: str) -> bool:
 
 
 def label_named(text: str) -> Label | None:
-    """Return the label that a whole word such as 'Controls' stands for, if any."""
-    word = _word(text)
-    return _LABELS[word] if word in _HEALTHY_WORDS | _PATHOLOGICAL_WORDS else None
+    """Return the label that a word such as 'Controls' stands for, if any."""
+    return _LABELS.get(re.sub(r"(?<=^[01])[.,]0+$", "", _word(text)))
 
 
 def parse_label(text: str) -> Label | None:
     if is_unknown(text):
         return None
-    if label := _LABELS.get(re.sub(r"(?<=^[01])[.,]0+$", "", _word(text))):
+    if label := label_named(text):
         return label
     raise ValueError(
         f"the label {text!r} is unknown. Write healthy or pathological (or 0 or 1), "

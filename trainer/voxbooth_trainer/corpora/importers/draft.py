@@ -1,0 +1,125 @@
+"""A manifest in the making: its rows, and what was left out and why."""
+
+import csv
+import hashlib
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from voxbooth.audio.decoded import AudioError
+from voxbooth.audio.folders import files_under
+from voxbooth.errors import VoxboothError
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.corpora.values import Label, fold
+
+
+class CorpusError(VoxboothError):
+    """A folder that does not hold the corpus that it should."""
+
+
+@dataclass(frozen=True)
+class Take:
+    path: Path
+    speaker: str
+    label: Label | None
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Draft:
+    takes: list[Take] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """A line for each recording, with its file and the reason."""
+    notes: list[str] = field(default_factory=list)
+
+    def leave_out(self, path: Path, reason: str) -> None:
+        self.left_out.append(f"{path}: {reason}")
+
+
+def list_files(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise CorpusError(
+            f"{error.filename} cannot be listed ({error.strerror}). Check its permissions."
+        )
+
+    return [Path(name) for name in files_under(folder, refuse)]
+
+
+def keep_usable(draft: Draft, takes: Iterable[Take]) -> None:
+    """Read `takes`, and keep those that training would accept as the draft's own."""
+    by_sound: dict[bytes, list[Take]] = defaultdict(list)
+    for take in takes:
+        if (shown := os.fsencode(take.path).decode(errors="replace")) != str(take.path):
+            draft.leave_out(Path(shown), "Its name is not UTF-8. Rename it.")
+            continue
+        try:
+            signal, _ = load_signal(take.path)
+        except AudioError as error:
+            draft.left_out.append(str(error))
+        else:
+            by_sound[hashlib.sha256(signal.tobytes()).digest()].append(take)
+    draft.takes = []
+    for first, *copies in by_sound.values():
+        rivals = [
+            c for c in copies if (fold(c.speaker), c.label) != (fold(first.speaker), first.label)
+        ]
+        if rivals:
+            draft.leave_out(
+                first.path, f"{rivals[0].path} is the same audio, under another speaker or label."
+            )
+        else:
+            draft.takes.append(first)
+        for copy in copies:
+            draft.leave_out(copy.path, f"It is a copy of {first.path}.")
+
+
+def check_target(target: Path, *, replace: bool) -> None:
+    if target.suffix.lower() != ".csv":
+        raise CorpusError(f"The manifest is written as CSV. Give {target} the ending .csv.")
+    if os.path.lexists(target) and not replace:
+        raise CorpusError(
+            f"{target} exists. Name another file with -o, or replace it with --force."
+        )
+
+
+def write_manifest(takes: list[Take], target: Path, *, replace: bool) -> None:
+    """Write all of the manifest or none of it."""
+    check_target(target, replace=replace)
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(_manifest_text(takes, target.parent), encoding="utf-8")
+        partial.replace(target)
+    except OSError as error:
+        raise CorpusError(
+            f"{target} cannot be written ({error.strerror}). Name another place with -o."
+        ) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _manifest_text(takes: list[Take], folder: Path) -> str:
+    names = dict.fromkeys(name for take in takes for name in take.columns)
+    used = [name for name in names if any(take.columns.get(name) for take in takes)]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["file", "speaker", "label", *used])
+    for take in takes:
+        cells = [take.speaker, take.label or "", *(take.columns.get(name, "") for name in used)]
+        writer.writerow([_relative(take.path, folder), *map(_inert, cells)])
+    return text.getvalue()
+
+
+def _relative(path: Path, folder: Path) -> str:
+    relative = os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
+    return relative if relative[0].isalnum() or relative[0] == "." else f"./{relative}"
+
+
+def _inert(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,74 @@
+"""A corpus of one's own, sorted into a folder for each class."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from voxbooth.audio.folders import is_audio_name
+from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
+from voxbooth_trainer.corpora.values import PATHOLOGICAL, Label, fold, label_named
+
+LAYOUT = (
+    "Sort the recordings into folders named healthy and pathological, or "
+    "pathological-DIAGNOSIS, with a folder for each speaker inside."
+)
+_WORD = re.compile(r"[^\W_]+")
+
+
+def read_folders(folder: Path) -> Draft:
+    draft = Draft()
+    classes: dict[str, list[Path]] = defaultdict(list)
+    for path in list_files(folder):
+        if is_audio_name(path) or path.suffix == ".hea":
+            if path.parent == folder:
+                draft.leave_out(path, "It is in no class's folder.")
+            else:
+                classes[path.relative_to(folder).parts[0]].append(path)
+    if not classes:
+        raise CorpusError(f"There are no folders of recordings in {folder}. {LAYOUT}")
+    meanings = {name: meaning for name in classes if (meaning := _class_named(name))}
+    if unknown := [name for name in classes if name not in meanings]:
+        raise CorpusError(
+            f"In {folder}, these folders name no class: {', '.join(unknown[:10])}. {LAYOUT}"
+        )
+    guessed: dict[Path, str] = {}
+    for name, paths in classes.items():
+        label, diagnosis = meanings[name]
+        guessed |= _speakers_by_name([path for path in paths if path.parent == folder / name])
+        for path in paths:
+            speaker = guessed.get(path) or path.relative_to(folder).parts[1]
+            draft.takes.append(Take(path, speaker, label, {"diagnosis": diagnosis}))
+    if guessed:
+        path, speaker = next(iter(guessed.items()))
+        draft.notes.append(
+            f"{len(guessed)} recordings are in no speaker's folder, so the start of each name is "
+            f"taken as the speaker ({path.name} is '{speaker}'). Check that column: one person "
+            "under two names makes results look better than they are."
+        )
+    return draft
+
+
+def _class_named(name: str) -> tuple[Label, str] | None:
+    """Return the label and the diagnosis that a folder's name stands for."""
+    if label := label_named(name):
+        return label, ""
+    first, *rest = re.split(r"[\s_-]+", name, maxsplit=1)
+    if rest and label_named(first) == PATHOLOGICAL:
+        return PATHOLOGICAL, rest[0]
+    return None
+
+
+def _speakers_by_name(paths: list[Path]) -> dict[Path, str]:
+    """Cut each name after its first word that is not common to all: `rec_p01_b` is `rec_p01`."""
+    words = {path: list(_WORD.finditer(path.stem)) for path in paths}
+    common = 0
+    for column in zip(*words.values(), strict=False):
+        spellings = {fold(word[0]) for word in column}
+        # A common word with a digit in it is more likely a lone speaker's code than a prefix.
+        if len(spellings) > 1 or re.fullmatch(r"\D+\d+", spellings.pop()):
+            break
+        common += 1
+    return {
+        path: path.stem[: found[common].end()] if common < len(found) else path.stem
+        for path, found in words.items()
+    }
