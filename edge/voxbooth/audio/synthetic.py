@@ -158,8 +158,8 @@ def _vocal_tract(pulses: Floats, breath: Floats) -> tuple[Floats, Floats]:
 def _filter(signal: Floats, response: NDArray[np.complex128]) -> Floats:
     size = _fft_size(len(signal))
     impulse = np.roll(np.fft.irfft(response), 64).astype(np.float32)
-    filtered: Floats = np.fft.irfft(np.fft.rfft(signal, size) * np.fft.rfft(impulse, size))
-    return filtered[: len(signal)]
+    filtered = np.fft.irfft(np.fft.rfft(signal, size) * np.fft.rfft(impulse, size))
+    return filtered[: len(signal)].astype(np.float32, copy=False)
 
 
 def _fft_size(length: int) -> int:
@@ -171,4 +171,5 @@ def _fft_size(length: int) -> int:
 def _fade(length: int, rate_hz: int) -> Floats:
     time_s = np.arange(length, dtype=np.float32) / rate_hz
     ramp = np.minimum(np.minimum(time_s / _ATTACK_S, time_s[::-1] / _RELEASE_S), 1)
-    return (ramp * ramp * (3 - 2 * ramp)).astype(np.float32)
+    fade: Floats = ramp * ramp * (3 - 2 * ramp)
+    return fade

@@ -15,8 +15,8 @@ from voxbooth.features.clock import RATE_HZ, Floats, Indices
 
 _DECIMATION = 4
 """Peaks and rough periods are found at 6.25 kHz, which keeps the first two formants."""
-_PERIOD_RANGE = 0.2
-_FINE_REACH = 3
+_PERIOD_RANGE = 0.15
+_FINE_REACH = 2
 _MIN_MATCH = 0.5
 _MIN_TYPICAL_MATCH = 0.75
 _MIN_PAIRS = 20
@@ -36,15 +36,19 @@ def perturbation(signal: Floats, f0_hz: Floats, step: int) -> Perturbation | Non
     """Return the local jitter and shimmer of a held vowel at 25 kHz.
 
     `f0_hz[i]` is the pitch, within about 10%, near sample `i * step + step // 2`, or NaN where
-    there is none. The signal's offset, polarity and level do not matter. The result is None if
-    the voice has no usable period: too few cycles, or cycles that hardly resemble each other.
+    there is none. Stretches far from the usual pitch are left out. The signal's offset, polarity
+    and level do not matter. The result is None if the voice has no usable period: too few cycles,
+    or cycles that hardly resemble each other.
     """
     f0_hz = f0_hz[: -(-len(signal) // step)]
-    voiced = f0_hz > 0
-    if not voiced.any():
+    voiced_hz = np.sort(f0_hz[f0_hz > 0])
+    if len(voiced_hz) == 0:
         return None
-    rough_periods = RATE_HZ / np.where(voiced, f0_hz, np.inf)  # 0 where unvoiced
-    width = round(float(np.median(rough_periods[voiced])))
+    # Above the median, because pitch trackers more often err by an octave down than up.
+    usual_hz = voiced_hz[2 * len(voiced_hz) // 3]
+    held = _within(f0_hz, usual_hz, _MAX_PERIOD_FACTOR)
+    rough_periods = (RATE_HZ / np.where(held, f0_hz, np.inf)).astype(np.float32)  # 0 if not held
+    width = round(RATE_HZ / float(usual_hz))
     signal = signal[: len(f0_hz) * step] - signal.mean()
     starts, periods, match = _cycles(signal, rough_periods, step, width)
 
@@ -71,14 +75,14 @@ def _cycles(
     """Return each cycle's first sample, its period in samples, and how well the next matches it."""
     whole = signal[: len(signal) - len(signal) % _DECIMATION]
     coarse = whole.reshape(-1, _DECIMATION) @ np.ones(_DECIMATION, np.float32)
-    peaks = _peaks(coarse, rough_periods / _DECIMATION, step / _DECIMATION)
+    peaks = _peaks(coarse, width / _DECIMATION)
     lags = np.rint(rough_periods[peaks * _DECIMATION // step] / _DECIMATION).astype(np.intp)
     starts = peaks - width // (2 * _DECIMATION)
     reach = int(_PERIOD_RANGE * width / _DECIMATION) + 1
 
     margin = reach + _FINE_REACH
     inside = (starts >= 0) & (starts + lags + width // _DECIMATION + margin < len(coarse))
-    inside &= lags > margin  # Also drops a peak that strayed into an unvoiced step.
+    inside &= lags > margin  # Also drops the unvoiced.
     if not inside.any():
         return np.empty(0, np.intp), np.empty(0, np.float32), np.empty(0, np.float32)
     starts = starts[inside]
@@ -88,24 +92,21 @@ def _cycles(
     return starts, *_match(signal, starts, lags, width, _FINE_REACH)
 
 
-def _peaks(signal: Floats, periods: Floats, step: float) -> Indices:
-    """Return the highest peak of each voiced cycle, on the side where the waveform is peakier."""
+def _peaks(signal: Floats, period: float) -> Indices:
+    """Return the highest peak of each cycle, on the side where the waveform is peakier."""
     if np.vecdot(signal * signal, signal) < 0:
         signal = -signal
-    peaks = []
-    start = 0
-    # The one loop over cycles: where to look for a peak depends on where the last one was.
-    for index, period in enumerate(periods.tolist()):
-        end = min(int((index + 1) * step), len(signal))
-        if period == 0:
-            start = max(start, end)
-            continue
-        rest, span = int(0.65 * period) + 1, int(0.7 * period) + 1
-        while start < end:
-            peak = start + int(signal[start : start + span].argmax())
-            peaks.append(peak)
-            start = peak + rest
-    return np.array(peaks, np.intp)
+    # No block holds two cycles' peaks, and any other maximum has a higher one in the next block.
+    block = round(0.6 * period)
+    count = len(signal) // block
+    peaks: Indices = signal[: count * block].reshape(count, block).argmax(axis=1)
+    peaks += block * np.arange(count)
+    close = np.diff(peaks) < 0.7 * period
+    rising = np.diff(signal[peaks]) > 0
+    highest = np.ones(count, np.bool_)
+    highest[:-1] &= ~(close & rising)
+    highest[1:] &= ~(close & ~rising)
+    return peaks[highest]
 
 
 def _match(
@@ -115,8 +116,12 @@ def _match(
     stretches = sliding_window_view(signal, width)[starts]
     searched = sliding_window_view(signal, width + 2 * reach)[starts + lags - reach]
     candidates = sliding_window_view(searched, width, axis=1)
-    norms = np.vecdot(candidates, candidates) * np.vecdot(stretches, stretches)[:, None]
-    correlation = np.vecdot(candidates, stretches[:, None]) / (np.sqrt(norms) + 1e-30)
+    # From one lag to the next, a candidate gains one sample and loses one.
+    first = np.vecdot(candidates[:, 0], candidates[:, 0])
+    changes = searched[:, width:] ** 2 - searched[:, : 2 * reach] ** 2
+    energies = np.column_stack([first, changes]).cumsum(axis=1)
+    norms = np.sqrt(np.abs(energies) * np.vecdot(stretches, stretches)[:, None])
+    correlation = np.vecdot(candidates, stretches[:, None]) / (norms + 1e-30)
 
     best = correlation[:, 1:-1].argmax(axis=1) + 1
     cycle = np.arange(len(starts))

@@ -32,8 +32,7 @@ def split_frames(signal: Floats) -> Floats:
 def power_spectra(frames: Floats) -> Floats:
     """Return the positive power of Hamming-weighted frames at `BIN_HZ`. Shape (frames, 1025)."""
     spectra = np.fft.rfft(frames * HAMMING, FFT)
-    power: Floats = spectra.real**2 + spectra.imag**2 + _POWER_FLOOR
-    return power
+    return (spectra.real**2 + spectra.imag**2 + _POWER_FLOOR).astype(np.float32, copy=False)
 
 
 def energy_db(power: Floats) -> Floats:

@@ -40,16 +40,16 @@ class _HammingTransform:
         self._cosines = (weights[:, None] * np.cos(angles)).astype(np.float32)
         self._sines = (weights[:, None] * np.sin(angles)).astype(np.float32)
 
-    def __call__(self, frames: Floats) -> Floats:
-        """Map shape (frames, length) to (frames, 257)."""
+    def __call__(self, frames: Floats, scratch: Floats) -> Floats:
+        """Map shape (frames, length) to (frames, 257). The result is a view on `scratch`."""
         head, tail = frames[:, : self._half], frames[:, : -self._half - 1 : -1]
-        real: Floats = (head + tail) @ self._cosines
-        imaginary = (head - tail) @ self._sines
-        real *= real
-        imaginary *= imaginary
-        real += imaginary
-        np.sqrt(real, out=real)
-        return real
+        parts = scratch[:, : len(frames)]
+        np.matmul(head + tail, self._cosines, out=parts[0])
+        np.matmul(head - tail, self._sines, out=parts[1])
+        parts *= parts
+        magnitudes: Floats = parts[0]
+        magnitudes += parts[1]
+        return np.sqrt(magnitudes, out=magnitudes)
 
 
 _acoustic_transform = _HammingTransform(_ACOUSTIC_FRAME)
@@ -64,12 +64,15 @@ def modulation_spectrum(segment: Floats) -> Floats:
     become one matrix; this is their mean.
     """
     frames = sliding_window_view(segment - segment.mean(), _ACOUSTIC_FRAME)[::_ACOUSTIC_HOP]
-    envelopes = _acoustic_transform(frames)
+    # One allocation: fresh memory for every product would cost as much as the arithmetic.
+    scratch = np.empty((3, len(frames), _BINS), np.float32)
+    envelopes = _acoustic_transform(frames, scratch[:2])
     envelopes -= envelopes.mean(axis=0)
     starts = range(0, len(envelopes) - _MODULATION_FRAME + 1, _MODULATION_HOP)
     spectrum = np.zeros((_BINS, _BINS), np.float32)
     for start in starts:
-        spectrum += _modulation_transform(envelopes[start : start + _MODULATION_FRAME].T)
+        bands = envelopes[start : start + _MODULATION_FRAME].T
+        spectrum += _modulation_transform(bands, scratch[1:])
     spectrum /= len(starts)
     return spectrum
 

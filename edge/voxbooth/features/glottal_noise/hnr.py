@@ -23,7 +23,7 @@ def hnr_db(power: Floats, f0_hz: Floats) -> Floats:
     period = RATE_HZ / f0_hz[:, None]
     rahmonic = np.maximum(np.rint(_QUEFRENCY / period), 1) * period
     comb_lifter = np.abs(_QUEFRENCY - rahmonic) > _RAHMONIC_HALF_WIDTH
-    log_noise = np.fft.rfft(np.fft.irfft(log_power) * comb_lifter).real
+    log_noise = np.fft.rfft(np.fft.irfft(log_power) * comb_lifter).real.astype(np.float32)
     log_noise += _baseline(log_power - log_noise, f0_hz)
     ratio: Floats = 10 * np.log10(power.sum(axis=1) / np.exp(log_noise).sum(axis=1))
     return ratio

@@ -32,8 +32,8 @@ def nne_db(power: Floats, f0_hz: Floats) -> Floats:
     # Dip k lies above harmonic k. Each frame has its own range of numbers.
     first = len(_HZ) * np.arange(len(power))[:, None]
     dip = (first + position.astype(np.intp))[in_dip]
-    dip_power = np.bincount(dip, power[in_dip], power.size)
-    dip_power /= np.maximum(np.bincount(dip, minlength=power.size), 1)
+    dip_bins = np.maximum(np.bincount(dip, minlength=power.size), 1)
+    dip_power = np.bincount(dip, power[in_dip], power.size) / dip_bins
     above = first + harmonic[:, _BAND].astype(np.intp)
     under_harmonic = ((dip_power[above - 1] + dip_power[above]) / 2).astype(np.float32)
 
