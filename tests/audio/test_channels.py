@@ -56,6 +56,12 @@ def test_takes_the_first_of_two_live_channels_although_the_second_is_louder(bloc
     assert "differ" in picker.note
 
 
+@either_block
+def test_a_quiet_voice_is_preferred_to_hiss_that_is_as_loud(block):
+    quiet = voice(level_dbfs=-55)
+    assert np.array_equal(pick([hiss(3, -55), quiet], block)[0], quiet)
+
+
 def test_equal_channels_need_no_note_and_opposite_ones_do_not_cancel():
     assert pick([voice(), voice()], 3072)[1].note is None
     assert np.array_equal(pick([voice(), -voice()], 3072)[0], voice())

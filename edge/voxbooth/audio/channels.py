@@ -12,7 +12,7 @@ from voxbooth.features.clock import Floats
 Decibels = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-FAINT_DBFS = -60.0
+FAINT_DBFS = -65.0
 FAINT_HISS_DBFS = -40.0
 """White noise is an input's own even at a level where a voice would be usable."""
 FAINT_MARGIN_DB = 12.0
@@ -72,8 +72,11 @@ class ChannelPicker:
 
         if sounding[: current + 1].any():
             self._move_to(int(sounding.argmax()))
+        elif not self._trusted and sounding.any():
+            self._move_to(int(sounding.argmax()))
         elif not self._trusted and below_db[current] > FAINT_MARGIN_DB:
-            self._move_to(int((sounding | (below_db <= FAINT_MARGIN_DB)).argmax()))
+            # Only a quiet room so far, which the noise floor needs to hear.
+            self._move_to(int((below_db <= FAINT_MARGIN_DB).argmax()))
 
         current = self.channel - 1
         self._sounding_frames = (

@@ -1,5 +1,6 @@
 """The formats that libsndfile reads: WAV, FLAC, Ogg, MP3, AIFF and others."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -12,6 +13,9 @@ import soundfile
 from voxbooth.audio.decoded import BLOCK_S, CUT_SHORT, AudioError, Decoded, check_layout
 from voxbooth.features.clock import Floats
 
+NOT_AUDIO = (
+    "It is not audio that voxbooth reads, or its header is damaged. Export it as WAV or FLAC."
+)
 UNKNOWN_FRAMES = 2**63 - 1
 MP3_TAIL_BYTES = 16_384
 """Room for the tags that follow the audio."""
@@ -32,13 +36,13 @@ class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]  # soundfile ship
 def decode_sndfile(path: Path) -> Iterator[Decoded]:
     # By descriptor, so that the content decides the format and the name's ending does not.
     with FileIO(path) as file:
+        if file.read(2) == codecs.BOM_UTF16_LE:  # Windows text, which passes for an MPEG frame.
+            raise AudioError(NOT_AUDIO)
+        file.seek(0)
         try:
             sound = _ForwardOnly(os.dup(file.fileno()))
         except soundfile.LibsndfileError as error:
-            raise AudioError(
-                "It is not audio that voxbooth reads, or its header is damaged. "
-                "Export it as WAV or FLAC."
-            ) from error
+            raise AudioError(NOT_AUDIO) from error
         with sound:
             check_layout(sound.samplerate, sound.channels)
             _check_log(sound.extra_info)
