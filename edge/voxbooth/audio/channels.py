@@ -70,9 +70,8 @@ class ChannelPicker:
         if self._dead_frames > DISTRUST_FRAMES:
             self._trusted = False
 
-        if sounding[: current + 1].any():
-            self._move_to(int(sounding.argmax()))
-        elif not self._trusted and sounding.any():
+        candidates = sounding[: current + 1] if self._trusted else sounding
+        if candidates.any():
             self._move_to(int(sounding.argmax()))
         elif not self._trusted and below_db[current] > FAINT_MARGIN_DB:
             # Only a quiet room so far, which the noise floor needs to hear.
