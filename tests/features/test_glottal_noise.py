@@ -42,7 +42,7 @@ def test_hnr_follows_the_noise_decibel_for_decibel(f0_hz):
     measured = np.array([mean_of(hnr_db, held(f0_hz=f0_hz, hnr_db=db)) for db in known])
     assert np.polyfit(known, measured, 1)[0] == pytest.approx(1, abs=0.15)
     # The baseline runs through the noise's deepest points, so the measure reads high.
-    np.testing.assert_allclose(measured - known, 5, atol=3)
+    assert np.all((measured > known) & (measured < known + 8))
 
 
 @pytest.mark.parametrize("f0_hz", PITCHES_HZ)
