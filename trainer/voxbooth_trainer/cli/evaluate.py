@@ -1,0 +1,139 @@
+"""`voxbooth-train evaluate`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+from voxbooth.errors import VoxboothError
+from voxbooth_trainer.arrays import Mask
+from voxbooth_trainer.cli import options
+from voxbooth_trainer.corpora.manifest import Entry, read_manifests, read_sounds
+from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.evaluation.protocols import (
+    OtherCorpus,
+    Protocol,
+    RepeatedFolds,
+    SeventyThirty,
+)
+from voxbooth_trainer.evaluation.study import Study
+from voxbooth_trainer.learning.tasks import Task, chosen_task, pair_tasks, rest_tasks
+from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
+from voxbooth_trainer.recipes.recipe import Recipe
+from voxbooth_trainer.report.data_files import metrics_json, scores_csv
+from voxbooth_trainer.report.page import report_html
+from voxbooth_trainer.report.terminal import print_results
+from voxbooth_trainer.workers import Workers
+
+
+@click.command("evaluate")
+@options.manifests_argument
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for metrics.json, scores.csv and report.html.",
+)
+@click.option(
+    "--recipe",
+    "recipe_names",
+    metavar=options.RECIPE_METAVAR,
+    multiple=True,
+    default=[DEFAULT_RECIPE],
+    show_default=True,
+    help=f"Your own file, or one of {options.RECIPE_NAMES}. Repeat it to compare recipes.",
+)
+@click.option(
+    "--test",
+    "test_manifests",
+    metavar="MANIFEST",
+    multiple=True,
+    type=Path,
+    help="Train on all of MANIFEST... and test on this. Repeatable.",
+)
+@click.option("--folds", type=click.IntRange(2, 100), help="Folds by speaker.  [default: 4]")
+@click.option(
+    "--split-70-30", is_flag=True, help="In place of folds, 70/30 splits of equally long classes."
+)
+@click.option(
+    "--repeats", type=click.IntRange(1, 1000), help="Fresh splits.  [default: 1; 9 for 70/30]"
+)
+@options.diagnosis_option
+@options.against_option
+@click.option(
+    "--each",
+    type=click.Choice(["pair", "against-rest"]),
+    multiple=True,
+    help="Tell the --diagnosis names from one another: each pair, or each against the rest.",
+)
+@options.sounds_option
+@options.seed_option
+def command(
+    manifests: tuple[Path, ...],
+    output: Path,
+    recipe_names: tuple[str, ...],
+    test_manifests: tuple[Path, ...],
+    folds: int | None,
+    split_70_30: bool,
+    repeats: int | None,
+    diagnoses: tuple[str, ...],
+    against: tuple[str, ...],
+    each: tuple[str, ...],
+    sound_lists: tuple[Path, ...],
+    seed: int,
+) -> None:
+    """Measure recipes on speakers that they did not train on."""
+    recipes = _recipes(recipe_names)
+    training, test = read_manifests(manifests), read_manifests(test_manifests)
+    entries = training + test
+    protocol = _protocol(np.arange(len(entries)) >= len(training), folds, split_70_30, repeats)
+    tasks = _tasks(entries, diagnoses, against, each)
+    study = Study(entries, tasks, protocol, read_sounds(sound_lists), seed)
+    prepare_folder(output)
+    results = [result for recipe in recipes for result in study.run(recipe, Workers.for_terminal())]
+    write_whole(output / "metrics.json", metrics_json(study, results))
+    write_whole(output / "scores.csv", scores_csv(study, results))
+    write_whole(output / "report.html", report_html(study, results).encode())
+    print_results(study, results)
+    click.echo(f"Wrote report.html, metrics.json and scores.csv in {output}")
+
+
+def _recipes(names: Sequence[str]) -> list[Recipe]:
+    recipes = list(dict.fromkeys(map(load_recipe, names)))
+    [(name, count)] = Counter(recipe.name for recipe in recipes).most_common(1)
+    if count > 1:
+        raise VoxboothError(
+            f"{count} different recipes are called '{name}'. Rename a file, or set `name` in it."
+        )
+    return recipes
+
+
+def _protocol(test: Mask, folds: int | None, split_70_30: bool, repeats: int | None) -> Protocol:
+    if test.any():
+        if folds or split_70_30 or (repeats or 1) > 1:
+            raise VoxboothError(
+                "--test trains once, on every training speaker. "
+                "Leave out --folds, --repeats and --split-70-30."
+            )
+        return OtherCorpus(test)
+    if not split_70_30:
+        return RepeatedFolds(folds or RepeatedFolds.folds, repeats or RepeatedFolds.repeats)
+    if folds:
+        raise VoxboothError("--folds and --split-70-30 are two protocols. Choose one.")
+    return SeventyThirty(repeats or SeventyThirty.repeats)
+
+
+def _tasks(
+    entries: Sequence[Entry], diagnoses: Sequence[str], against: Sequence[str], each: Sequence[str]
+) -> list[Task]:
+    if not each:
+        return [chosen_task(entries, diagnoses, against)]
+    if against:
+        raise VoxboothError("--each compares the --diagnosis names alone. Leave out --against.")
+    makers = {"pair": pair_tasks, "against-rest": rest_tasks}
+    tasks = {task.name: task for kind in each for task in makers[kind](entries, diagnoses)}
+    return list(tasks.values())

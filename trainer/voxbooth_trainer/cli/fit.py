@@ -1,0 +1,84 @@
+"""`voxbooth-train fit`."""
+
+import hashlib
+from pathlib import Path
+
+import click
+
+from voxbooth.errors import VoxboothError
+from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.cli import options
+from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
+from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.fitting import fit_model, require_trainable
+from voxbooth_trainer.gate import bundled_gate, train_gate
+from voxbooth_trainer.learning.tasks import chosen_task
+from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
+from voxbooth_trainer.report.terminal import describe_fit
+from voxbooth_trainer.workers import Workers, reproducible_arithmetic
+
+
+@click.command("fit")
+@options.manifests_argument
+@click.option(
+    "-o",
+    "--output",
+    metavar="MODEL.onnx",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model file to write.",
+)
+@click.option(
+    "--recipe",
+    "recipe_name",
+    metavar=options.RECIPE_METAVAR,
+    default=DEFAULT_RECIPE,
+    show_default=True,
+    help=f"Your own file, or one of {options.RECIPE_NAMES}.",
+)
+@options.sounds_option
+@options.diagnosis_option
+@options.against_option
+@click.option(
+    "--credit",
+    "credits",
+    metavar="TEXT",
+    multiple=True,
+    help="A credit for the training data, kept in the model's card. Repeatable.",
+)
+@options.seed_option
+def command(
+    manifests: tuple[Path, ...],
+    output: Path,
+    recipe_name: str,
+    sound_lists: tuple[Path, ...],
+    diagnoses: tuple[str, ...],
+    against: tuple[str, ...],
+    credits: tuple[str, ...],
+    seed: int,
+) -> None:
+    """Train a model and export it as one ONNX file."""
+    if output.exists() and output.suffix.lower() != ".onnx":
+        raise VoxboothError(f"{output} exists and is no model. Give -o a name that ends in .onnx.")
+    recipe = load_recipe(recipe_name)
+    entries, sounds = read_manifests(manifests), read_sounds(sound_lists)
+    task = chosen_task(entries, diagnoses, against)
+    require_trainable(entries, task)
+    prepare_folder(output.parent)
+    workers = Workers.for_terminal()
+    with reproducible_arithmetic():
+        if sounds:
+            [gate] = workers.map(lambda s: train_gate(entries, s, seed), [sounds], "vowel gate")
+        else:
+            gate = bundled_gate()
+    ambience = load_ambience(sounds)
+    fitted = fit_model(
+        entries, recipe, gate, ambience, seed, task=task, credits=credits, workers=workers
+    )
+    write_whole(output, fitted.content)
+    for line in describe_fit(fitted):
+        click.echo(line)
+    click.echo(
+        f"Wrote {output}: a {fitted.card.purpose} model of {len(fitted.content) / 1e6:.2f} MB, "
+        f"SHA-256 {hashlib.sha256(fitted.content).hexdigest()}"
+    )

@@ -1,0 +1,13 @@
+"""The `voxbooth-train` command."""
+
+import click
+
+from voxbooth.cli.group import CommandGroup
+
+COMMANDS = ("import", "fit", "evaluate", "plot")
+
+
+@click.group(cls=CommandGroup, package="voxbooth_trainer.cli", names=COMMANDS, extra="train")
+@click.version_option(package_name="voxbooth")
+def main() -> None:
+    """Train, evaluate and export voxbooth models from recordings of held vowels."""

@@ -1,0 +1,1 @@
+"""From recordings to feature rows: extraction, the cache and the scratch store."""

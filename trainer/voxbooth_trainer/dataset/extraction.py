@@ -1,0 +1,178 @@
+"""Turning recordings into a feature table, through the same code that a booth runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.errors import VoxboothError
+from voxbooth.features.clock import HOP, RATE_HZ, WINDOW, Floats, Indices, count_windows
+from voxbooth.features.front_end import BATCH_WINDOWS, make_front_end
+from voxbooth_trainer.arrays import Mask
+from voxbooth_trainer.augmentation import degrade
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.dataset.cache import FeatureCache, digest
+from voxbooth_trainer.dataset.store import RowStore
+from voxbooth_trainer.dataset.table import FeatureTable
+from voxbooth_trainer.gate import Gate
+from voxbooth_trainer.recipes.recipe import Recipe
+from voxbooth_trainer.workers import SERIAL, Workers
+
+MAX_PROBLEMS_SHOWN = 200
+SILENCE_DBFS = -120.0
+
+
+class _Take(NamedTuple):
+    digest: bytes
+    rate_hz: int
+    level_dbfs: float
+    duration_s: float
+    unscored: str | None
+    rows: Indices
+    """Shape (3, rows): each row's window, copy and slot. Copy 0 is the recording itself."""
+
+
+def extract(
+    entries: Sequence[Entry],
+    recipe: Recipe,
+    *,
+    gate: Gate | None = None,
+    ambience: Sequence[Floats] = (),
+    seed: int = 0,
+    training: Mask | None = None,
+    budget_bytes: int | None = None,
+    workers: Workers = SERIAL,
+) -> FeatureTable:
+    """Return the rows of the windows that the gate passes, or of all windows without a gate.
+
+    Recordings outside `training` get no degraded copies. With `budget_bytes`, each recording
+    keeps evenly spaced windows up to its share.
+    """
+    extractor = _Extractor(recipe, gate, ambience, seed, budget_bytes, len(entries))
+
+    def take(index: int) -> _Take | str:
+        copies = recipe.rows.degraded_copies if training is None or training[index] else 0
+        try:
+            return extractor.take(entries[index], copies)
+        except _UnreadableError as error:
+            return f"{entries[index].place}: {error}"
+
+    outcomes = workers.map(take, range(len(entries)), f"{recipe.name}: features")
+    extractor.cache.trim()
+    _refuse([outcome for outcome in outcomes if isinstance(outcome, str)])
+    takes = [outcome for outcome in outcomes if not isinstance(outcome, str)]
+    _refuse(_repeated_audio(entries, takes))
+    window, copy, slot = np.hstack([take.rows for take in takes])
+    return FeatureTable(
+        entries=entries,
+        rate_hz=np.array([take.rate_hz for take in takes]),
+        level_dbfs=np.array([take.level_dbfs for take in takes]),
+        duration_s=np.array([take.duration_s for take in takes]),
+        unscored=[take.unscored for take in takes],
+        store=extractor.store,
+        recording=np.repeat(np.arange(len(takes)), [take.rows.shape[1] for take in takes]),
+        window=window,
+        degraded=copy > 0,
+        slot=slot,
+    )
+
+
+class _UnreadableError(Exception):
+    """A fault of one recording, which is listed with the others' and does not stop the rest."""
+
+
+class _Extractor:
+    def __init__(
+        self,
+        recipe: Recipe,
+        gate: Gate | None,
+        ambience: Sequence[Floats],
+        seed: int,
+        budget_bytes: int | None,
+        recordings: int,
+    ) -> None:
+        front_end = make_front_end(recipe.front_end)
+        self.cache = FeatureCache(front_end)
+        self.store = RowStore(front_end.width)
+        self._gate, self._ambience, self._seed = gate, ambience, seed
+        self._min_rate_hz = 2 * front_end.bandwidth_hz if recipe.screening else 0
+        window_bytes = 4 * front_end.width * (1 + recipe.rows.degraded_copies)
+        self._max_windows = budget_bytes and max(1, budget_bytes // (window_bytes * recordings))
+
+    def take(self, entry: Entry, copies: int) -> _Take:
+        try:
+            signal, rate_hz = load_signal(entry.path)
+        except VoxboothError as error:
+            raise _UnreadableError(error) from error
+        content = digest(signal)
+        power = float(np.var(signal, dtype=np.float64)) if len(signal) else 0.0
+        level_dbfs = 10 * np.log10(max(power, 10 ** (SILENCE_DBFS / 10)))
+        windows, unscored = self._windows(signal, rate_hz, level_dbfs)
+        parts = [np.empty((3, 0), np.intp)]
+        for copy in range(0 if unscored else 1 + copies):
+            rng = np.random.default_rng([self._seed, copy, int.from_bytes(content)])
+            version = degrade(signal, rng, self._ambience) if copy else signal
+            parts += self._store(version, windows, copy)
+        return _Take(
+            content, rate_hz, level_dbfs, len(signal) / RATE_HZ, unscored, np.hstack(parts)
+        )
+
+    def _windows(
+        self, signal: Floats, rate_hz: int, level_dbfs: float
+    ) -> tuple[Indices, str | None]:
+        windows = np.arange(count_windows(len(signal)))
+        if not len(windows):
+            return windows, "too_short"
+        if rate_hz < self._min_rate_hz:
+            return windows, "narrowband"
+        if self._gate:
+            windows = self._gate.vowel_windows(signal)
+        if not len(windows) or level_dbfs <= SILENCE_DBFS:
+            return windows, "no_vowel"
+        if self._max_windows and len(windows) > self._max_windows:
+            places = (np.arange(self._max_windows) + 0.5) * len(windows) / self._max_windows
+            windows = windows[places.astype(np.intp)]
+        return windows, None
+
+    def _store(self, signal: Floats, windows: Indices, copy: int) -> list[Indices]:
+        parts = []
+        for first in np.unique(windows // BATCH_WINDOWS * BATCH_WINDOWS).tolist():
+            batch = signal[first * HOP :][: (BATCH_WINDOWS - 1) * HOP + WINDOW]
+            rows = self.cache.rows(batch, first)
+            if not np.isfinite(rows.values).all():
+                raise _UnreadableError("Its features are not numbers. Check its samples.")
+            wanted = np.isin(rows.window, windows)
+            slots = self.store.append(rows.values[wanted])
+            parts.append(np.stack([rows.window[wanted], np.full(len(slots), copy), slots]))
+        return parts
+
+
+def _repeated_audio(entries: Sequence[Entry], takes: Sequence[_Take]) -> list[str]:
+    first_with: dict[bytes, Entry] = {}
+    problems = []
+    for entry, take in zip(entries, takes, strict=True):
+        first = first_with.setdefault(take.digest, entry)
+        # Two silent files are equal without being copies, and are not learned from anyway.
+        if take.unscored or (first.speaker, first.label) == (entry.speaker, entry.label):
+            continue
+        conflict = (
+            f"under two speakers, '{entry.speaker}' and '{first.speaker}', so a model could be "
+            "tested on what it learned from"
+            if first.speaker != entry.speaker
+            else "under two labels"
+        )
+        problems.append(
+            f"{entry.place}: '{entry.file}' is the same audio as '{first.file}' ({first.place}), "
+            f"{conflict}. Remove one of the rows."
+        )
+    return problems
+
+
+def _refuse(problems: list[str]) -> None:
+    if len(problems) == 1:
+        raise VoxboothError(problems[0])
+    if problems:
+        heading = f"{len(problems)} recordings cannot be used:"
+        more = ["..."] if len(problems) > MAX_PROBLEMS_SHOWN else []
+        raise VoxboothError("\n  ".join([heading, *problems[:MAX_PROBLEMS_SHOWN], *more]))

@@ -1,0 +1,161 @@
+"""What predicts the label without listening to the voice, and how the model does despite it."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+from scipy import sparse, stats
+
+from voxbooth.features.clock import Indices
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.dataset.table import FeatureTable
+from voxbooth_trainer.evaluation.intervals import Interval, known_mean, percentile_interval
+from voxbooth_trainer.evaluation.metrics import auc
+from voxbooth_trainer.evaluation.outcomes import Cases
+from voxbooth_trainer.export.card import corpus_name
+
+MATCHED_YEARS = 5
+AGE_BANDS = {"under 18": 18, "18 to 29": 30, "30 to 44": 45, "45 to 59": 60, "60 and over": np.inf}
+# A warning needs an effect that is large enough to matter, and unlikely to be chance.
+WARNING_AUC = 0.6
+WARNING_P = 0.05
+
+
+class Confound(msgspec.Struct, frozen=True):
+    auc: float
+    """In whichever direction predicts the label better."""
+    recordings: int
+    predicts_label: bool
+
+
+class Matched(msgspec.Struct, frozen=True):
+    auc: float
+    pairs: int
+    interval: Interval | None
+
+
+class Subgroup(msgspec.Struct, frozen=True):
+    recordings: tuple[int, int]
+    """Of the first class and of the second."""
+    auc: float
+    sensitivity: float
+    specificity: float
+
+
+def confounds(table: FeatureTable, labels: Indices, tested: Mask) -> dict[str, Confound]:
+    """Return how well each known property tells the tested recordings' labels by itself."""
+    entries, y = table.entries, np.where(tested, labels, -1)
+    found = {
+        "age": _by_number(np.array([entry.age for entry in entries], float), y),
+        "level": _by_number(table.level_dbfs, y),
+        "sex": _by_category([entry.sex for entry in entries], y),
+        "site": _by_category(_sites(entries, tested), y),
+        "sample_rate": _by_category([str(rate) for rate in table.rate_hz], y),
+    }
+    return {name: confound for name, confound in found.items() if confound}
+
+
+def matched_auc(
+    entries: Sequence[Entry], labels: Indices, cases: Sequence[Cases], draws: Iterable[Reals] = ()
+) -> Matched | None:
+    """Return the AUC over pairs from the two classes, of one sex and within five years."""
+    tested = np.isin(np.arange(len(labels)), np.concatenate([c.recording for c in cases]))
+    first, second = _matched_pairs(entries, np.where(tested, labels, -1))
+    wins, meetings = np.zeros(len(first)), np.zeros(len(first))
+    for repeat in cases:
+        scores = np.full(len(labels), np.nan)
+        scores[repeat.recording] = repeat.scores
+        won = (np.sign(scores[second] - scores[first]) + 1) / 2
+        wins += np.nan_to_num(won)
+        meetings += ~np.isnan(won)
+    if not meetings.any():
+        return None
+    won_by_pair, met_by_pair = (
+        sparse.csr_array((counts, (first, second)), (len(labels), len(labels)))
+        for counts in (wins, meetings)
+    )
+    resampled = [
+        weights @ (won_by_pair @ weights) / (weights @ (met_by_pair @ weights) or np.nan)
+        for weights in draws
+    ]
+    interval = percentile_interval(np.array(resampled))
+    return Matched(float(wins.sum() / meetings.sum()), int(np.count_nonzero(meetings)), interval)
+
+
+def subgroups(
+    entries: Sequence[Entry], labels: Indices, tested: Mask, cases: Sequence[Cases]
+) -> dict[str, dict[str, Subgroup]]:
+    """Return the results by sex, age band and site, for the columns that there are."""
+    columns = {
+        "sex": [entry.sex for entry in entries],
+        "age_band": [_age_band(entry.age) for entry in entries],
+        "site": _sites(entries, tested),
+    }
+    found = {}
+    for column, values in columns.items():
+        names = {values[index] or "unknown" for index in np.flatnonzero(tested)}
+        if names != {"unknown"}:
+            group_of = np.array([value or "unknown" for value in values])
+            order = sorted(names, key=lambda name: (name == "unknown", name != "under 18", name))
+            found[column] = {n: _subgroup(tested & (group_of == n), labels, cases) for n in order}
+    return found
+
+
+def _subgroup(members: Mask, labels: Indices, cases: Sequence[Cases]) -> Subgroup:
+    aucs, sensitivities, false_alarms = [], [], []
+    for repeat in cases:
+        y = np.where(members, labels, -1)[repeat.recording]
+        aucs.append(auc(repeat.scores, y))
+        sensitivities.append(known_mean(repeat.called[y == 1].astype(float)))
+        false_alarms.append(known_mean(repeat.called[y == 0].astype(float)))
+    first, second = np.bincount(labels[members], minlength=2).tolist()
+    rates = known_mean(sensitivities), 1 - known_mean(false_alarms)
+    return Subgroup((first, second), known_mean(aucs), *rates)
+
+
+def _by_number(values: Reals, y: Indices) -> Confound | None:
+    area = auc(values, y)
+    if np.isnan(area):
+        return None
+    first, second = (values[(y == label) & ~np.isnan(values)] for label in (0, 1))
+    p_value = stats.mannwhitneyu(first, second).pvalue
+    return _confound(max(area, 1 - area), len(first) + len(second), p_value)
+
+
+def _by_category(values: Sequence[str | None], y: Indices) -> Confound | None:
+    """Score each recording by the second class's share of its category."""
+    known = np.array([value is not None for value in values]) & (y >= 0)
+    category = np.unique(np.array(values, str)[known], return_inverse=True)[1]
+    counts = stats.contingency.crosstab(category, y[known]).count
+    if min(counts.shape) < 2:
+        return None
+    shares = counts[:, 1] / counts.sum(axis=1)
+    p_value = stats.chi2_contingency(counts).pvalue
+    return _confound(auc(shares[category], y[known]), len(category), p_value)
+
+
+def _confound(area: float, recordings: int, p_value: float) -> Confound:
+    return Confound(area, recordings, bool(area >= WARNING_AUC and p_value < WARNING_P))
+
+
+def _matched_pairs(entries: Sequence[Entry], y: Indices) -> tuple[Indices, Indices]:
+    age = np.array([entry.age for entry in entries], float)
+    sex = np.unique([entry.sex or "" for entry in entries], return_inverse=True)[1]
+    second = np.flatnonzero(y == 1)
+    partners = [
+        np.flatnonzero((y == 0) & (sex == sex[one]) & (np.abs(age - age[one]) <= MATCHED_YEARS))
+        for one in second
+    ]
+    return np.concatenate(partners), np.repeat(second, [len(group) for group in partners])
+
+
+def _sites(entries: Sequence[Entry], tested: Mask) -> list[str | None]:
+    """Where several corpora are pooled, one that names no sites counts as one."""
+    manifests = {entries[index].manifest for index in np.flatnonzero(tested)}
+    names = {manifest: corpus_name(manifest) for manifest in manifests if len(manifests) > 1}
+    return [entry.site or names.get(entry.manifest) for entry in entries]
+
+
+def _age_band(age: float | None) -> str | None:
+    return None if age is None else next(band for band, end in AGE_BANDS.items() if age < end)

@@ -1,0 +1,49 @@
+"""Two kinds of 95% interval: over other speakers, and over other splits of the same ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from voxbooth.features.clock import Indices
+from voxbooth_trainer.arrays import Mask, Reals
+
+DRAWS = 1000
+
+Interval = tuple[float, float]
+
+
+def speaker_draws(speakers: Indices, labels: Indices, tested: Mask, seed: int) -> Iterator[Reals]:
+    """Yield, for each bootstrap draw, how often each recording's speaker was drawn.
+
+    Speakers are drawn within their class, so that every draw holds both.
+    """
+    rng = np.random.default_rng(seed)
+    second = np.unique(speakers[tested & (labels == 1)])
+    first = np.setdiff1d(speakers[tested], second)
+    for _ in range(DRAWS):
+        drawn = np.concatenate([rng.choice(group, len(group)) for group in (first, second)])
+        yield np.bincount(drawn, minlength=speakers.max() + 1)[speakers].astype(np.float64)
+
+
+def percentile_interval(draws: Reals) -> Interval | None:
+    draws = draws[~np.isnan(draws)]
+    if not len(draws):
+        return None
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def repeat_interval(values: Reals) -> Interval | None:
+    """Return Student's interval of the mean, as in the papers. It shrinks with more repeats
+    although the speakers stay the same, so it says nothing about other speakers."""
+    if len(values) < 2:
+        return None
+    margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return max(0.0, float(values.mean() - margin)), min(1.0, float(values.mean() + margin))
+
+
+def known_mean(values: Reals | list[float]) -> float:
+    """Return the mean of the values that are not NaN, or NaN."""
+    known = np.asarray(values)[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan

@@ -1,0 +1,101 @@
+"""How well windows or recordings were told apart: means over repeats, with intervals."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from voxbooth.features.clock import Indices
+from voxbooth_trainer.arrays import Reals
+from voxbooth_trainer.evaluation.intervals import Interval, percentile_interval, repeat_interval
+from voxbooth_trainer.evaluation.metrics import Ranking
+from voxbooth_trainer.evaluation.outcomes import Cases
+
+METRICS = ("auc", "eer", "dcf_opt", "accuracy", "sensitivity", "specificity")
+SCREENING_PREVALENCES = (0.05, 0.2)
+
+
+class Intervals(msgspec.Struct, frozen=True):
+    speakers: Interval | None
+    repeats: Interval | None
+
+
+class Confusion(msgspec.Struct, frozen=True):
+    """Counts in an average repeat."""
+
+    true_negatives: float
+    false_positives: float
+    false_negatives: float
+    true_positives: float
+
+
+class Performance(msgspec.Struct, frozen=True):
+    auc: float
+    eer: float
+    dcf_opt: float
+    accuracy: float
+    sensitivity: float
+    specificity: float
+    confusion: Confusion
+    intervals: dict[str, Intervals]
+
+
+class PredictiveValues(msgspec.Struct, frozen=True):
+    prevalence: float
+    positive: float
+    negative: float
+
+
+class _Repeat:
+    def __init__(self, cases: Cases, labels: Indices) -> None:
+        self._recording = cases.recording
+        self._ranking = Ranking(cases.scores, labels[cases.recording])
+        self._cell = 2 * labels[cases.recording] + cases.called
+
+    def confusion(self, weights: Reals) -> Reals:
+        return np.asarray(np.bincount(self._cell, weights[self._recording], 4), np.float64)
+
+    def metrics(self, weights: Reals) -> list[float] | None:
+        """Return METRICS with a weight for each recording, or None if a class has no weight."""
+        cleared, false_alarms, missed, found = cells = self.confusion(weights)
+        if not (cleared + false_alarms and missed + found):
+            return None
+        curve = self._ranking.curve(weights[self._recording])
+        accuracy = (cleared + found) / cells.sum()
+        rates = found / (missed + found), cleared / (cleared + false_alarms)
+        return [curve.auc, curve.eer, curve.dcf_opt, accuracy, *rates]
+
+
+def measure(cases: Sequence[Cases], labels: Indices, draws: Iterable[Reals]) -> Performance:
+    repeats = [_Repeat(repeat, labels) for repeat in cases]
+
+    def metrics(weights: Reals) -> Reals:
+        rows = [row for repeat in repeats if (row := repeat.metrics(weights))]
+        return np.array(rows or [[np.nan] * len(METRICS)])
+
+    once_each = np.ones(len(labels))
+    observed = metrics(once_each)
+    resampled = np.array([metrics(weights).mean(axis=0) for weights in draws])
+    intervals = {
+        name: Intervals(percentile_interval(resampled[:, i]), repeat_interval(observed[:, i]))
+        for i, name in enumerate(METRICS)
+    }
+    counts = np.mean([repeat.confusion(once_each) for repeat in repeats], axis=0)
+    means = dict(zip(METRICS, observed.mean(axis=0).tolist(), strict=True))
+    return Performance(**means, confusion=Confusion(*counts.tolist()), intervals=intervals)
+
+
+def predictive_values(sensitivity: float, specificity: float) -> list[PredictiveValues]:
+    """Return how often a referral, and a clearance, would be right among a booth's visitors."""
+
+    def share(right: float, wrong: float) -> float:
+        return right / (right + wrong) if right + wrong else np.nan
+
+    return [
+        PredictiveValues(
+            prevalence=ill,
+            positive=share(sensitivity * ill, (1 - specificity) * (1 - ill)),
+            negative=share(specificity * (1 - ill), (1 - sensitivity) * ill),
+        )
+        for ill in SCREENING_PREVALENCES
+    ]

@@ -1,0 +1,94 @@
+"""What a model says about itself."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from voxbooth.features import gate
+from voxbooth.features.clock import RATE_HZ
+from voxbooth.features.front_end import make_front_end
+from voxbooth.screening.card import Card, Corpus
+from voxbooth_trainer.evaluation.metrics import Ranking, pearson_r
+from voxbooth_trainer.learning.learner import Problem
+from voxbooth_trainer.learning.severity import out_of_fold_severity
+from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.learning.training import Trained
+
+DIGITS = 4
+
+
+def make_card(problem: Problem, trained: Trained, credits: Sequence[str]) -> Card:
+    recipe, task = problem.recipe, problem.task
+    front_end = make_front_end(recipe.front_end)
+    patients = trained.out_of_fold[(task.labels == 1) & problem.table.scored]
+    # A research model that only ever heard narrowband audio must be able to score it.
+    heard = 1 if recipe.screening else min(1, problem.table.rate_hz.max() / RATE_HZ)
+    return Card(
+        purpose=recipe.purpose if task.detection else "research",
+        recipe=recipe.name,
+        front_end=recipe.front_end,
+        front_end_version=front_end.version,
+        gate_version=gate.VERSION,
+        bandwidth_hz=float(front_end.bandwidth_hz * heard),
+        min_snr_db=recipe.min_snr_db,
+        quantile=recipe.decision.quantile,
+        classes=task.verdicts,
+        threshold=trained.threshold,
+        highest_threshold=trained.highest_threshold,
+        patient_percentiles=tuple(np.percentile(patients, range(101)).tolist()),
+        corpora=_corpora(problem, rates_severity=trained.regressor is not None),
+        credits=tuple(dict.fromkeys(credits)),
+        results=_results(problem, trained),
+    )
+
+
+def corpus_name(manifest: Path) -> str:
+    """Return a name that tells nothing else about this machine: `svd` for svd/manifest.csv."""
+    generic = manifest.stem.lower() == "manifest"
+    return (generic and manifest.resolve().parent.name) or manifest.stem
+
+
+def _corpora(problem: Problem, *, rates_severity: bool) -> tuple[Corpus, ...]:
+    table, task = problem.table, problem.task
+    rated = ~np.isnan(table.ratings) & rates_severity
+    speakers: dict[Path, set[str]] = {}
+    recordings: dict[Path, Counter[str]] = {}
+    for index in np.flatnonzero(table.scored & ((task.labels != NEITHER) | rated)):
+        entry, label = table.entries[index], task.labels[index]
+        speakers.setdefault(entry.manifest, set()).add(entry.speaker)
+        name = "rated only" if label == NEITHER else task.classes[label]
+        recordings.setdefault(entry.manifest, Counter())[name] += 1
+    return tuple(
+        Corpus(
+            name=corpus_name(manifest),
+            speakers=len(speakers[manifest]),
+            recordings=dict(sorted(counts.items())),
+        )
+        for manifest, counts in recordings.items()
+    )
+
+
+def _results(problem: Problem, trained: Trained) -> dict[str, float]:
+    table, labels = problem.table, problem.task.labels
+    labelled = table.scored & (labels != NEITHER)
+    scores, y = trained.out_of_fold[labelled], labels[labelled]
+    curve = Ranking(scores, y).curve()
+    figures = {
+        "AUC by recording": curve.auc,
+        "EER by recording": curve.eer,
+        "sensitivity at the threshold": np.mean(scores[y == 1] >= trained.threshold),
+        "specificity at the threshold": np.mean(scores[y == 0] < trained.threshold),
+    }
+    if trained.regressor:
+        severity = out_of_fold_severity(problem, trained.search.folds)
+        figures["severity's Pearson r"] = pearson_r(severity, table.ratings)
+    how = f"{len(trained.search.folds)}-fold by speaker"
+    if len(trained.search.sizes) * len(trained.search.grid) > 1:
+        how += ", best of the search and so optimistic"
+    return {
+        f"{name}, {how}": round(float(value), DIGITS)
+        for name, value in figures.items()
+        if not np.isnan(value)
+    }

@@ -1,0 +1,112 @@
+"""The graph from a front end's rows to `score` and `severity`."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper
+from sklearn.preprocessing import StandardScaler
+
+from voxbooth_trainer.export.graph import GraphBuilder, Precision
+from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfClassifier, RbfRegressor
+from voxbooth_trainer.learning.hosvd import Hosvd
+from voxbooth_trainer.learning.selection import Selector
+from voxbooth_trainer.learning.severity import SEVERITY_RANGE
+from voxbooth_trainer.learning.training import Trained
+
+
+def scoring_graph(trained: Trained, width: int, precision: Precision) -> onnx.GraphProto:
+    """Return the graph. Its input and outputs are float32, whatever its inner precision."""
+    graph, steps = GraphBuilder(precision), trained.pipeline.named_steps
+    features = graph.cast("features")
+    if "bases" in steps:
+        features = _selected_projection(graph, features, steps["bases"], steps["select"], width)
+    # Without `div`, the converter's operator is single precision whatever its input.
+    options = {"div": "div"} if isinstance(steps["scale"], StandardScaler) else {}
+    scaled = features = graph.convert(steps["scale"], features, **options)
+    if "sphere" in steps:
+        features = _spherical(graph, scaled, steps["sphere"].height_)
+    decision = _decision(graph, features, steps["classify"])
+    logit = graph.affine(decision, [[trained.sigmoid.slope_]], trained.sigmoid.offset_)
+    outputs = {"score": _clip(graph, graph.apply("Sigmoid", graph.cast(logit, np.float32)), 0, 1)}
+    if trained.regressor:
+        severity = graph.cast(_rbf_sum(graph, scaled, trained.regressor), np.float32)
+        outputs["severity"] = _clip(graph, severity, *SEVERITY_RANGE)
+    for name, column in outputs.items():
+        graph.apply("Reshape", column, graph.integers([-1]), output=name)
+    return helper.make_graph(
+        graph.nodes,
+        "voxbooth",
+        [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, ["rows", width])],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["rows"]) for name in outputs],
+        graph.constants,
+    )
+
+
+def _selected_projection(
+    graph: GraphBuilder, rows: str, bases: Hosvd, selector: Selector, width: int
+) -> str:
+    """Project onto only those basis vectors that a selected entry of Z needs."""
+    acoustic_of, modulation_of = np.unravel_index(selector.chosen(), bases.core_shape)
+    acoustic, row_of = np.unique(acoustic_of, return_inverse=True)
+    modulation, column_of = np.unique(modulation_of, return_inverse=True)
+    matrices = graph.reshape(graph.columns(rows, 0, bases.mean_.size), -1, *bases.matrix_shape)
+    centred = graph.apply("Sub", matrices, graph.constant(bases.mean_))
+    by_band = graph.apply("MatMul", centred, graph.constant(bases.modulation_[:, modulation]))
+    # Z comes out transposed: onnxruntime prepares a constant matrix only as the right operand.
+    by_vector = graph.apply("Transpose", by_band, perm=[0, 2, 1])
+    core = graph.apply("MatMul", by_vector, graph.constant(bases.acoustic_[:, acoustic]))
+    flat = graph.reshape(core, -1, len(modulation) * len(acoustic))
+    chosen = graph.apply("Gather", flat, graph.integers(column_of * len(acoustic) + row_of), axis=1)
+    if width == bases.mean_.size:
+        return chosen
+    return graph.apply("Concat", chosen, graph.columns(rows, bases.mean_.size, width), axis=1)
+
+
+def _spherical(graph: GraphBuilder, features: str, height: float) -> str:
+    lifted = graph.apply("Pad", features, graph.integers([0, 0, 0, 1]), graph.constant(height))
+    return graph.apply("Div", lifted, graph.apply("Sqrt", graph.squared_length(lifted)))
+
+
+def _decision(graph: GraphBuilder, features: str, classifier: Any) -> str:
+    """Return a column that is positive for the second class."""
+    if isinstance(classifier, RbfClassifier):
+        return _rbf_sum(graph, features, classifier)
+    if isinstance(classifier, MixtureClassifier):
+        first, second = (_log_likelihood(graph, features, m) for m in classifier.mixtures_)
+        return graph.apply("Sub", second, first)
+    return graph.affine(features, classifier.coef_.T, classifier.intercept_)
+
+
+def _rbf_sum(graph: GraphBuilder, features: str, machine: RbfClassifier | RbfRegressor) -> str:
+    """Expand -gamma |x - v|^2 into matrix products.
+
+    They are faster than the SVM operators, which also cannot hold the vectors in half precision
+    or sum in double precision. onnxruntime folds the constant part once, at load.
+    """
+    vectors, weights = machine.support_vectors_, machine.dual_coef_[0]
+    if not len(vectors):
+        vectors, weights = np.zeros((1, machine.n_features_in_)), np.zeros(1)
+    columns = graph.cast(graph.constant(vectors.T, np.float16))
+    minus_gamma = graph.constant(-machine.gamma)
+    cross = graph.apply("Mul", columns, graph.constant(2 * machine.gamma))
+    of_vectors = graph.apply("Mul", graph.apply("ReduceSumSquare", columns, axes=[0]), minus_gamma)
+    of_rows = graph.apply("Mul", graph.squared_length(features), minus_gamma)
+    exponent = graph.apply("Add", graph.apply("MatMul", features, cross), of_vectors)
+    kernel = graph.apply("Exp", graph.apply("Add", exponent, of_rows))
+    return graph.affine(kernel, weights[:, None], machine.intercept_)
+
+
+def _log_likelihood(graph: GraphBuilder, features: str, mixture: Any) -> str:
+    precisions, means = 1 / mixture.covariances_, mixture.means_
+    spread = np.log(precisions / (2 * np.pi)) - means**2 * precisions
+    linear = graph.affine(
+        features, (means * precisions).T, np.log(mixture.weights_) + spread.sum(axis=1) / 2
+    )
+    squares = graph.apply("Mul", features, features)
+    quadratic = graph.apply("MatMul", squares, graph.constant(-precisions.T / 2))
+    return graph.apply("ReduceLogSumExp", graph.apply("Add", linear, quadratic), axes=[1])
+
+
+def _clip(graph: GraphBuilder, value: str, low: float, high: float) -> str:
+    return graph.apply("Clip", value, *(graph.constant(edge, np.float32) for edge in (low, high)))

@@ -1,0 +1,46 @@
+"""Splitting and thinning, always by speaker."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from voxbooth.features.clock import Indices
+
+
+def speaker_folds(
+    speakers: Iterable[Any], strata: Iterable[Any], folds: int, seed: int | list[int] = 0
+) -> Indices:
+    """Return each recording's fold. A speaker is in one fold, and each stratum is spread evenly.
+
+    `speakers` and `strata` hold a sortable value for each recording, such as its label. The
+    order of the recordings does not matter.
+    """
+    speakers = list(speakers)
+    strata_of = defaultdict(set)
+    for speaker, stratum in zip(speakers, strata, strict=True):
+        strata_of[speaker].add(stratum)
+    names = sorted(strata_of)
+    rng = np.random.default_rng(seed)
+    shuffled = [names[index] for index in rng.permutation(len(names))]
+    # Dealt like cards, so the folds differ by at most one speaker in all and in each stratum.
+    dealt = sorted(shuffled, key=lambda speaker: sorted(strata_of[speaker]))
+    first = int(rng.integers(folds))
+    fold_of = {speaker: (first + place) % folds for place, speaker in enumerate(dealt)}
+    return np.array([fold_of[speaker] for speaker in speakers], np.intp)
+
+
+def cap_evenly(groups: Indices, limit: int, rng: np.random.Generator) -> Indices:
+    """Return the ascending positions of `limit` items, drawn in turn from each group.
+
+    Every group keeps at least one item, even where there are more groups than `limit`.
+    """
+    if len(groups) <= limit:
+        return np.arange(len(groups))
+    luck = rng.random(len(groups))
+    order = np.lexsort((luck, groups))
+    _, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
+    turn = np.arange(len(groups)) - np.repeat(starts, counts)
+    in_turn = np.lexsort((rng.random(len(groups)), turn))
+    return np.sort(order[in_turn[: max(limit, len(starts))]])

@@ -1,0 +1,56 @@
+"""Severity from 0 to 100, regressed on listeners' ratings from the classifier's own features."""
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from voxbooth.features.clock import Indices
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.dataset.table import FeatureTable
+from voxbooth_trainer.learning.classifiers import RbfRegressor, fast_output
+from voxbooth_trainer.learning.learner import Draw, Problem, scale
+from voxbooth_trainer.learning.pooling import pool_windows
+from voxbooth_trainer.learning.search import InnerFold
+from voxbooth_trainer.learning.tasks import NEITHER
+
+MIN_RATED_SPEAKERS = 3
+SEVERITY_RANGE = (0.0, 100.0)
+
+
+def fit_severity(problem: Problem, recordings: Mask, pipeline: Pipeline) -> RbfRegressor | None:
+    """Return the regressor, or None where the recipe has none or the ratings are too few."""
+    table, settings = problem.table, problem.recipe.severity
+    rated = recordings & ~np.isnan(table.ratings)
+    enough = len(set(table.speaker[rated])) >= MIN_RATED_SPEAKERS
+    if not (settings and problem.task.detection and enough):
+        return None
+    rows = problem.capped_rows(recordings, settings.rows, Draw.RATINGS, np.where(rated, 0, NEITHER))
+    features = scale(pipeline, table.values(rows))
+    regressor = RbfRegressor(
+        C=settings.c, gamma=settings.gamma / features.shape[1], epsilon=settings.epsilon
+    )
+    return regressor.fit(features, table.ratings[table.recording[rows]])
+
+
+def rate_recordings(
+    table: FeatureTable, rows: Indices, pipeline: Pipeline, regressor: RbfRegressor | None
+) -> Reals:
+    """Return each recording's median severity over these rows, NaN where it has none."""
+    if regressor is None or not len(rows):
+        return np.full(len(table.entries), np.nan)
+    severity = np.clip(fast_output(regressor, scale(pipeline, table.values(rows))), *SEVERITY_RANGE)
+    windows = pool_windows(severity, table.recording[rows], table.window[rows])
+    return windows.by_recording(0.5, len(table.entries))
+
+
+def out_of_fold_severity(problem: Problem, folds: list[InnerFold]) -> Reals:
+    """Return each recording's severity from a model that did not hear its speaker."""
+    by_fold = [
+        rate_recordings(
+            problem.table,
+            fold.held_out_rows,
+            fold.pipeline,
+            fit_severity(problem, fold.training, fold.pipeline),
+        )
+        for fold in folds
+    ]
+    return np.asarray(np.fmax.reduce(by_fold))

@@ -1,0 +1,81 @@
+"""The whole procedure: search, calibrate on out-of-fold scores, then fit on every speaker."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from voxbooth.features.clock import Indices
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.dataset.table import FeatureTable
+from voxbooth_trainer.learning.calibration import Sigmoid, balanced_threshold, highest_threshold
+from voxbooth_trainer.learning.classifiers import RbfRegressor
+from voxbooth_trainer.learning.learner import Learner, Problem, decide
+from voxbooth_trainer.learning.pooling import WindowValues, pool_windows
+from voxbooth_trainer.learning.search import SearchResult, search
+from voxbooth_trainer.learning.severity import fit_severity
+from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.workers import SERIAL, Workers
+
+# Of each class: what a user must bring, and what must be left of it inside a training fold.
+MIN_SPEAKERS = 4
+MIN_TRAINING_SPEAKERS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    pipeline: Pipeline
+    sigmoid: Sigmoid
+    regressor: RbfRegressor | None
+    threshold: float
+    highest_threshold: float
+    out_of_fold: Reals
+    """Each training recording's score from a model that did not hear its speaker, else NaN."""
+    search: SearchResult
+
+    def score_windows(self, table: FeatureTable, rows: Indices) -> WindowValues:
+        decisions = decide(self.pipeline, table.values(rows)) if len(rows) else np.empty(0)
+        scores = self.sigmoid.predict(decisions)
+        return pool_windows(scores, table.recording[rows], table.window[rows])
+
+
+def train(problem: Problem, recordings: Mask, workers: Workers = SERIAL) -> Trained:
+    """Learn and choose everything from these recordings alone."""
+    table, recipe, labels = problem.table, problem.recipe, problem.task.labels
+    recordings = recordings & table.scored
+    where = f" in a training fold{table.unscored_note}"
+    problem.task.require_speakers(table.entries, recordings, MIN_TRAINING_SPEAKERS, "It", where)
+    found = search(problem, recordings, workers)
+    rows = np.concatenate([fold.held_out_rows for fold in found.folds])
+    decisions = np.concatenate([fold.decisions for fold in found.folds])
+
+    def by_recording(values: Reals) -> Reals:
+        windows = pool_windows(values, table.recording[rows], table.window[rows])
+        return windows.by_recording(recipe.decision.quantile, len(labels))
+
+    labelled = recordings & (labels != NEITHER)
+    sigmoid = Sigmoid().fit(by_recording(decisions)[labelled], labels[labelled])
+    scores = by_recording(sigmoid.predict(decisions))
+    if recipe.decision.threshold == "boundary":
+        threshold = float(sigmoid.predict(np.zeros(1))[0])
+    else:
+        threshold = balanced_threshold(scores[labelled], labels[labelled])
+    known = ~np.isnan(scores)
+    highest = highest_threshold(scores[known], labels[known], table.ratings[known])
+    if recipe.screening and problem.task.detection:
+        threshold = min(threshold, highest)
+
+    def fit_final(limit: int) -> tuple[Pipeline, RbfRegressor | None]:
+        pipeline = Learner(problem, recordings, limit).fit(found.best)
+        return pipeline, fit_severity(problem, recordings, pipeline)
+
+    [(pipeline, regressor)] = workers.map(fit_final, [recipe.rows.final], f"{recipe.name}: fitting")
+    return Trained(
+        pipeline=pipeline,
+        sigmoid=sigmoid,
+        regressor=regressor,
+        threshold=threshold,
+        highest_threshold=max(threshold, highest),
+        out_of_fold=scores,
+        search=found,
+    )

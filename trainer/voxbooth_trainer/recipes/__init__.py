@@ -1,0 +1,1 @@
+"""Recipes: small TOML files that say how a model is learned."""

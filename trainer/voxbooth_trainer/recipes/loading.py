@@ -1,0 +1,65 @@
+"""Finding and reading recipes, bundled or a user's own."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from voxbooth.errors import VoxboothError
+from voxbooth_trainer.recipes.recipe import Recipe
+
+DEFAULT_RECIPE = "booth"
+BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+MAX_RECIPE_BYTES = 2**20
+
+
+def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
+    """Return a bundled recipe by name, or the one in a TOML file."""
+    path = BUNDLED.get(str(name_or_path).lower(), Path(name_or_path))
+    if not path.is_file():
+        raise VoxboothError(
+            f"There is no recipe '{name_or_path}'. Name a TOML file or one of {', '.join(BUNDLED)}."
+        )
+    try:
+        return msgspec.convert(_settings(path), Recipe, strict=False)
+    except OSError as error:
+        raise VoxboothError(
+            f"Cannot read the recipe {path}: {error.strerror}. Check its permissions."
+        ) from error
+    except UnicodeDecodeError as error:
+        raise VoxboothError(f"The recipe {path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        problem = str(error).replace("`$.", "`")
+        raise VoxboothError(
+            f"The recipe {path} is not valid: {problem}. docs/training.md lists the settings."
+        ) from error
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_RECIPE_BYTES:
+        raise VoxboothError(f"{path} is over 1 MB, so it is no recipe. Name a recipe's TOML file.")
+    settings = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+    _list_single_candidates(settings)
+    if "based_on" not in settings:
+        return settings
+    base_name = str(settings.pop("based_on")).lower()
+    if base_name not in BUNDLED:
+        raise VoxboothError(
+            f"The recipe {path} is based on '{base_name}', which is not a bundled recipe. "
+            f"Choose one of {', '.join(BUNDLED)}."
+        )
+    merged = _settings(BUNDLED[base_name])
+    for key, value in settings.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merged[key] | value if both_tables else value
+    return merged
+
+
+def _list_single_candidates(settings: dict[str, Any]) -> None:
+    """Read `c = 1` as `c = [1]`."""
+    searched = {"selection": ("counts", "contributions"), "classifier": ("c", "gamma")}
+    for section, keys in searched.items():
+        table = settings.get(section)
+        if isinstance(table, dict):
+            table.update({k: [table[k]] for k in keys if not isinstance(table.get(k, []), list)})

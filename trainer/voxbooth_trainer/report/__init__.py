@@ -1,0 +1,1 @@
+"""What `evaluate` writes: metrics.json, scores as CSV, and report.html."""
