@@ -1,0 +1,50 @@
+"""The options that `export` and `report` share: which logs, and which days."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from voxbooth.cli.options import config_option
+from voxbooth.history.logs import Logs, Period
+from voxbooth.service.folders import find_booth
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+# Only ISO dates: 01/02/2026 is two different days.
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+def history_options(command: Command) -> Command:
+    options = (
+        click.option(
+            "--log-dir",
+            "log_dirs",
+            multiple=True,
+            type=click.Path(path_type=Path),
+            metavar="DIR",
+            help="A booth's log folder. Repeat it to merge booths.  [default: this booth's]",
+        ),
+        config_option,
+        click.option("--from", "first", type=_DAY, metavar="YYYY-MM-DD", help="The first day."),
+        click.option("--to", "last", type=_DAY, metavar="YYYY-MM-DD", help="The last day."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def open_logs(log_dirs: Sequence[Path], config_path: Path | None) -> Logs:
+    return Logs(log_dirs or [find_booth(config_path)[1].log])
+
+
+def make_period(first: datetime | None, last: datetime | None) -> Period:
+    if first and last and first > last:
+        raise click.UsageError("--from is after --to. Swap them.")
+    return Period(first.date() if first else None, last.date() if last else None)
+
+
+def mention_damage(logs: Logs) -> None:
+    if logs.damaged:
+        click.echo(f"Damaged lines skipped, as a power cut leaves them: {logs.damaged}.", err=True)

@@ -1,0 +1,36 @@
+"""Where `export` and `report` write."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from voxbooth.errors import VoxboothError
+
+
+@contextmanager
+def text_output(path: Path | None) -> Iterator[TextIO]:
+    """Open a file, or standard output, as UTF-8 whatever the locale, with line ends untouched."""
+    try:
+        if path:
+            with open(path, "w", encoding="utf-8", newline="", opener=_private) as file:
+                yield file
+        else:
+            out = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
+            yield out
+            out.detach()  # Flushes, and leaves standard output open.
+    except BrokenPipeError:
+        raise  # `| head` is no fault, and click ends quietly on it.
+    except OSError as error:
+        raise VoxboothError(
+            f"Cannot write {path or 'the output'}: {error.strerror}. "
+            "Choose a folder that exists, has room, and that you may write to."
+        ) from error
+
+
+def _private(path: str, flags: int) -> int:
+    """These are health data: like the log, a new file is not for everyone to read."""
+    return os.open(path, flags, 0o640)

@@ -1,0 +1,97 @@
+"""When a booth could not screen: its microphone was out, or the service was not running."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from voxbooth.history.logs import Event, Logged
+from voxbooth.outputs.base import DEAF_FAULTS
+
+# A longer gap is a board that booted with its clock in 1970.
+LONGEST_OUTAGE = timedelta(days=366)
+STOPPED = "Stopped"
+CRASHED = "Power cut or crash. It may have begun up to an hour later."
+
+
+class Outage(NamedTuple):
+    booth: str
+    start: datetime
+    end: datetime
+    cause: str
+    ongoing: bool = False
+    """Nothing in the log says that it ended."""
+
+    @property
+    def duration_s(self) -> float:
+        return (self.end - self.start).total_seconds()
+
+    def seconds_by_day(self) -> Iterator[tuple[date, float]]:
+        start = self.start.astimezone()
+        while start < self.end:
+            midnight = datetime.combine(start.date() + timedelta(days=1), time()).astimezone()
+            yield start.date(), (min(midnight, self.end) - start).total_seconds()
+            start = midnight
+
+
+class _Run(NamedTuple):
+    start: datetime
+    end: datetime
+    stopped: bool
+    deaf: list[Outage]
+
+
+def find_outages(
+    events: Iterable[Event], results: Iterable[Logged], now: datetime | None = None
+) -> list[Outage]:
+    """Return one booth's outages, oldest first. Give `now` if the booth is running at present."""
+    by_run: dict[str, list[Event]] = defaultdict(list)
+    for event in sorted(events, key=lambda event: event.seq):
+        by_run[event.run].append(event)
+    last_results = {result.run: result.time for result in results}
+    runs = sorted(_read_run(events, last_results.get(run)) for run, events in by_run.items())
+    outages: list[Outage] = []
+    booth = next(iter(by_run.values()))[0].booth if by_run else ""
+    previous: _Run | None = None
+    for run in runs:
+        if previous:
+            cause = STOPPED if previous.stopped else CRASHED
+            outages.append(Outage(booth, previous.end, run.start, cause))
+        for outage in run.deaf:
+            ongoing = outage.ongoing and run is runs[-1] and not run.stopped
+            end = now if ongoing and now else outage.end
+            outages.append(outage._replace(end=end, ongoing=ongoing))
+        previous = run if previous is None or run.end > previous.end else previous
+    return [
+        outage
+        for outage in outages
+        if outage.ongoing or timedelta(0) < outage.end - outage.start < LONGEST_OUTAGE
+    ]
+
+
+def _read_run(events: Sequence[Event], last_result: datetime | None) -> _Run:
+    times = [_true_time(event, events[-1]) for event in events]
+    stopped = events[-1].event == "stop"
+    end = times[-1] if stopped else max(times[-1], last_result or times[-1])
+    deaf: list[Outage] = []
+    standing: set[str] = set()
+    for event, moment in zip(events, times, strict=True):
+        if event.fault not in DEAF_FAULTS:
+            continue
+        was_deaf = bool(standing)
+        (standing.add if event.event == "fault" else standing.discard)(event.fault)
+        if standing and not was_deaf:
+            deaf.append(Outage(event.booth, moment, end, event.message, ongoing=True))
+        elif was_deaf and not standing:
+            deaf[-1] = deaf[-1]._replace(end=moment, ongoing=False)
+    return _Run(times[0], end, stopped, deaf)
+
+
+def _true_time(event: Event, last: Event) -> datetime:
+    """Count back from the run's last event where the clock had not been set yet.
+
+    A Pi boots with the time of its last shutdown, which would hide the whole outage.
+    """
+    if event.clock_synced or event.uptime_s is None or last.uptime_s is None:
+        return event.time
+    return (last.time - timedelta(seconds=last.uptime_s - event.uptime_s)).astimezone()

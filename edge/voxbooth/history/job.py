@@ -1,0 +1,17 @@
+"""What the web server asks of history/worker.py."""
+
+from datetime import date
+from typing import Literal
+
+import msgspec
+
+Page = Literal["summary", "search", "phonations", "participants"]
+
+
+class Job(msgspec.Struct, frozen=True, kw_only=True):
+    page: Page
+    log_dir: str
+    first: date | None = None
+    last: date | None = None
+    query: str = ""
+    decimal_comma: bool = False

@@ -1,0 +1,56 @@
+// Search and download in a report that has no server: the file carries its results as gzipped CSV.
+const SHOWN = ["local_time", "booth", "verdict", "reason", "score", "threshold", "severity", "f0_hz",
+  "cpps_db", "hnr_db", "snr_db", "participant", "participant_verdict", "participant_score"];
+const MAX_MATCHES = 20;
+let table;
+
+function unpack() {
+  const bytes = Uint8Array.from(atob(document.getElementById("csv").textContent), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+}
+
+function parse(text) {
+  const rows = [[]];
+  for (const [, quoted, plain, end] of text.matchAll(/(?:"((?:[^"]|"")*)"|([^,\r]*))(,|\r\n)/gy)) {
+    rows.at(-1).push((plain ?? quoted.replaceAll('""', '"')).replace(/^'/, ""));
+    if (end !== ",") rows.push([]);
+  }
+  return { names: rows[0], rows: rows.slice(1, -1) };
+}
+
+function element(tag, ...children) {
+  const made = document.createElement(tag);
+  made.append(...children);
+  return made;
+}
+
+function describe(cell) {
+  const figures = SHOWN.filter(cell).map((name) =>
+    element("div", element("dt", name.replaceAll("_", " ")), element("dd", element("small", cell(name)))));
+  const list = element("dl", ...figures);
+  list.className = "figures";
+  const command = element("code", `voxbooth report --id ${cell("id").slice(0, 13)}`);
+  return [element("h3", cell("id").slice(0, 8).toUpperCase()), list, element("p", "Printable page: ", command)];
+}
+
+document.getElementById("find").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const query = new FormData(event.target).get("id").trim();
+  const start = query.toLowerCase().replace(/[ -]/g, "").replace(/o/g, "0").replace(/[il]/g, "1");
+  table ??= parse(await unpack().text());
+  const matches = table.rows
+    .map((row) => (name) => row[table.names.indexOf(name)])
+    .filter((cell) => cell("participant") === query.toUpperCase() && query
+      || (start.length >= 4 && cell("id").replaceAll("-", "").startsWith(start)));
+  const count = element("p", `Takes found for “${query}”: ${matches.length}.`
+    + (matches.length > MAX_MATCHES ? ` These are the newest ${MAX_MATCHES}.` : ""));
+  const newest = matches.slice(-MAX_MATCHES).reverse();
+  document.getElementById("found").replaceChildren(count, ...newest.flatMap(describe));
+});
+
+document.getElementById("download").addEventListener("click", async () => {
+  const link = element("a");
+  link.href = URL.createObjectURL(await unpack().blob());
+  link.download = "phonations.csv";
+  link.click();
+});

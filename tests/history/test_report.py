@@ -1,0 +1,81 @@
+import html
+import re
+import stat
+
+from click.testing import CliRunner
+
+from tests.support.made_up_log import MadeUpLog
+from voxbooth.cli.main import main
+
+
+def report(log, *options):
+    arguments = ["report", f"--log-dir={log.folder}", *map(str, options)]
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def text_of(result, section):
+    assert result.exit_code == 0, result.output
+    markup = re.search(rf'id="{section}">(.*?)</section>', result.stdout, re.DOTALL)[1]
+    return " ".join(html.unescape(re.sub("<.*?>", " ", markup)).split())
+
+
+def test_the_report_sums_up_a_fleet(log, tmp_path):
+    annex = MadeUpLog(tmp_path / "annex", "annex")
+    log.take("2026-03-01", 0.2)
+    annex.take("2026-03-02", 0.8)
+    annex.take("2026-03-02", reason="clipped")
+    annex.event("2026-03-02 01:00", "fault", fault="microphone", message="Unplugged.")
+    result = report(log, "--log-dir", annex.folder)
+    assert text_of(result, "totals").startswith("Takes 3 Typical 1 Refer 1 50% of answered Retry 1")
+    assert "clipped 1" in text_of(result, "reasons")
+    assert "2026-03-02 01:00 deaf hall" in text_of(result, "booths")
+    assert "annex not over Unplugged." in text_of(result, "downtime")
+
+
+def test_the_file_is_private_and_refers_to_nothing_outside(log, tmp_path):
+    log.take("2026-03-01")
+    path = tmp_path / "report.html"
+    assert report(log, "-o", path).exit_code == 0
+    assert not path.stat().st_mode & stat.S_IRWXO
+    assert re.findall(r'(?:src|href|action)="(.*?)"', path.read_text()) == ["data:,"]
+    assert "Cannot write" in report(log, "-o", tmp_path / "absent" / "report.html").stderr
+
+
+def test_days_without_results_still_make_a_page(log):
+    log.take("2026-03-01")
+    assert "no results in these days" in report(log, "--from=2026-04-01").stdout
+
+
+def test_names_stay_text(log):
+    log.booth = name = "<script>x</script>"
+    taken = log.take("2026-03-01", participant=name, microphone=name)
+    for result in (report(log), report(log, "--id", taken["id"])):
+        assert name not in result.stdout
+        assert html.escape(name) in result.stdout
+
+
+def test_the_printable_page_is_found_by_an_id_copied_by_eye(log):
+    log.take("2026-03-01", 0.81, id="a0b1c2d3" * 4, cpps_db=8.24, trace=[0.7, 0.9])
+    log.take("2026-03-01", 0.11)
+    result = report(log, "--id", " aOBl-C2D3")
+    assert "Refer: a clinician should hear this voice Score 0.810" in text_of(result, "outcome")
+    assert "(CPPS) 8.2 dB" in text_of(result, "measures")
+    assert "The score ran between 0.70 and 0.90." in result.stdout
+
+
+def test_any_take_of_a_participant_prints_their_one_result(log):
+    takes = [log.take("2026-03-01", score, participant="P7") for score in (0.9, 0.3, 0.2)]
+    retry = log.take("2026-03-01", reason="noisy", participant="P7")
+    for query in (takes[0]["id"][:8], retry["id"], "p7"):
+        outcome = text_of(report(log, "--id", query), "outcome")
+        assert outcome.startswith("Typical")
+        assert "Participant P7 Median score 0.300" in outcome
+
+
+def test_no_page_is_guessed(log):
+    ids = [log.take(day, participant="P7")["id"] for day in ("2026-03-01", "2026-03-08")]
+    several = report(log, "--id", "P7")
+    assert several.exit_code == 1
+    assert all(each in several.stderr for each in ids)
+    assert ids[1] in report(log, "--id", "P7", "--from=2026-03-08").stdout
+    assert "No result has the id" in report(log, "--id", ids[0][:2]).stderr
