@@ -1,7 +1,7 @@
 """The `[web]` and `[mqtt]` tables of the settings file. Both outputs are off until asked for.
 
 A secret is always named by its file, so that it appears in no settings file, log or command line.
-A relative file name is a systemd credential (`LoadCredential=`) where there are any.
+A relative name is a systemd credential (`LoadCredential=`), or else lies beside the settings.
 """
 
 from typing import Annotated, Literal

@@ -1,0 +1,45 @@
+"""How far into the log the broker has acknowledged, kept across restarts."""
+
+import contextlib
+from pathlib import Path
+
+import msgspec
+
+from voxbooth.errors import VoxboothError
+from voxbooth.outputs.log.reader import Cursor
+
+FORMAT = 1
+FILE_NAME = "mqtt-cursor.json"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _Stored(_Versioned):
+    cursor: Cursor
+
+
+class Bookmark:
+    """Losing it costs repeats, never a phonation. So a failing disk is no error here."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._path = state_dir / FILE_NAME
+        self.cursor = Cursor()
+        with contextlib.suppress(OSError, ValueError):  # msgspec's errors are ValueErrors.
+            content = self._path.read_bytes()
+            version = msgspec.json.decode(content, type=_Versioned).format
+            if version > FORMAT:
+                raise VoxboothError(
+                    f"{self._path} has format {version}, newer than this voxbooth reads "
+                    f"({FORMAT}). Upgrade voxbooth, or delete the file to send the whole log again."
+                )
+            self.cursor = msgspec.json.decode(content, type=_Stored).cursor
+
+    def move(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
+            draft = self._path.with_suffix(".new")
+            draft.write_bytes(msgspec.json.encode(_Stored(FORMAT, cursor)))
+            draft.replace(self._path)

@@ -1,0 +1,120 @@
+"""One connection to the broker. Nothing is queued here: what is not acknowledged is sent again."""
+
+import ssl
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from voxbooth.outputs.base import Booth
+from voxbooth.outputs.credentials import load_certificate, locate, read_secret
+from voxbooth.outputs.loopback import is_loopback
+from voxbooth.service.settings import SettingsError
+
+KEEPALIVE_S = 30
+ANSWER_S = 15.0
+
+
+class Broker(NamedTuple):
+    host: str
+    port: int
+    tls: ssl.SSLContext | None
+    login: tuple[str, str | None] | None
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+def find_broker(booth: Booth) -> Broker:
+    """Read the files that the settings name, so that a bad one stops the start."""
+    settings = booth.settings.mqtt
+    host = settings.host or ""
+    wants_tls = bool(settings.ca_file or settings.certificate_file) or not is_loopback(host)
+    tls = None
+    if wants_tls if settings.tls is None else settings.tls:
+        try:
+            ca_file = locate(booth, settings.ca_file) if settings.ca_file else None
+            tls = ssl.create_default_context(cafile=ca_file)
+        except OSError as error:
+            raise SettingsError(
+                f"Cannot use [mqtt] ca_file {settings.ca_file}: {error.strerror}. "
+                "Name the PEM certificate of the authority that signed the broker's."
+            ) from error
+        if settings.certificate_file and settings.key_file:
+            load_certificate(booth, tls, settings.certificate_file, settings.key_file)
+    password = None
+    if settings.password_file:
+        password = read_secret(booth, settings.password_file, "[mqtt] password_file")
+    login = (settings.username, password) if settings.username else None
+    return Broker(host, settings.port or (8883 if tls else 1883), tls, login)
+
+
+class Link:
+    """Driven by the caller's thread. Every failure is an OSError, after which it is spent."""
+
+    def __init__(self, broker: Broker, will: Message) -> None:
+        self._broker = broker
+        self._acknowledged: dict[int, ReasonCode] = {}
+        # Only in MQTT 5 does a broker say that it refused a message; 3.1.1 acknowledges it anyway.
+        # The broker chooses the client id, so that namesake booths do not evict one another.
+        self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+        self._client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
+        self._client.on_connect = self._on_connect
+        self._client.on_publish = self._on_publish
+        self._welcome: ReasonCode | None = None
+        if broker.tls:
+            self._client.tls_set_context(broker.tls)
+        if broker.login:
+            self._client.username_pw_set(*broker.login)
+
+    def open(self) -> None:
+        self._client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
+        self._wait(lambda: self._welcome is not None)
+
+    def publish(self, messages: Iterable[Message]) -> None:
+        """Return once the broker has taken every message."""
+        topics = {
+            self._client.publish(topic, payload, qos=1, retain=retain).mid: topic
+            for topic, payload, retain in messages
+        }
+        self._wait(lambda: topics.keys() <= self._acknowledged.keys())
+        for number, topic in topics.items():
+            if (answer := self._acknowledged.pop(number)).is_failure:
+                raise ConnectionError(f"it refused the topic {topic} ({answer})")
+
+    def tend(self, wait_s: float = 0.0) -> None:
+        """Read, write and keep the connection alive."""
+        status = self._client.loop(wait_s)
+        if self._welcome is not None and self._welcome.is_failure:
+            raise ConnectionError(f"it refused the connection ({self._welcome})")
+        if status != MQTTErrorCode.MQTT_ERR_SUCCESS:
+            raise ConnectionError("the connection was lost")
+
+    def drop(self) -> None:
+        """Hang up without a goodbye, so that the broker publishes the will."""
+        if link := self._client.socket():
+            link.close()
+
+    def leave(self) -> None:
+        self._client.disconnect()
+
+    def _wait(self, done: Callable[[], bool]) -> None:
+        deadline_s = time.monotonic() + ANSWER_S
+        while not done():
+            if time.monotonic() > deadline_s:
+                raise TimeoutError("it does not answer")
+            self.tend(0.2)
+
+    def _on_connect(
+        self, _client: Client, _data: Any, _flags: Any, why: ReasonCode, _: Any
+    ) -> None:
+        self._welcome = why
+
+    def _on_publish(self, _client: Client, _data: Any, mid: int, why: ReasonCode, _: Any) -> None:
+        self._acknowledged[mid] = why

@@ -1,0 +1,113 @@
+"""Follows the log from a stored cursor, which moves only when the broker has acknowledged."""
+
+import threading
+import time
+from collections import deque
+from itertools import islice
+
+import msgspec
+
+from voxbooth.outputs.base import Booth
+from voxbooth.outputs.log.reader import LogError, LogReader
+from voxbooth.outputs.mqtt import messages
+from voxbooth.outputs.mqtt.bookmark import Bookmark
+from voxbooth.outputs.mqtt.link import Link, Message, find_broker
+from voxbooth.screening.records import Record
+
+BATCH = 20
+MAX_UNLOGGED = 1000
+POLL_S = 1.0
+LONGEST_RETRY_S = 15.0
+CLOSING_S = 2.5
+_encode = msgspec.json.encode
+
+
+class Publisher:
+    def __init__(self, booth: Booth) -> None:
+        self._booth = booth
+        self._broker = find_broker(booth)
+        self._topics = messages.Topics.of(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
+        self._log = LogReader(booth.log_dir) if booth.log_dir else None
+        self._bookmark = Bookmark(booth.state_dir)
+        # While the disk fails, the broker may be the only place that a result can reach.
+        self._unlogged: deque[Record] = deque()
+        self._retry_s = 0.0
+        self._news = threading.Event()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="mqtt publisher", daemon=True)
+        self._thread.start()
+
+    def send(self, record: Record) -> None:
+        unlogged = record["type"] == "phonation" and not record.get("saved")
+        if unlogged and len(self._unlogged) < MAX_UNLOGGED:
+            self._unlogged.append(record)
+        if record["type"] != "window":
+            self._news.set()
+
+    def close(self) -> None:
+        """Give the broker a moment. Whatever it misses is sent by the next run."""
+        self._closing.set()
+        self._news.set()
+        self._thread.join(CLOSING_S)
+
+    def _run(self) -> None:
+        offline = Message(self._topics.status, b"offline", retain=True)
+        while not self._closing.wait(self._retry_s):
+            link = Link(self._broker, will=offline)
+            try:
+                link.open()
+                self._stay(link)
+                link.publish([offline])
+                link.leave()
+            except (OSError, ValueError, LogError) as error:  # ValueError: an impossible host.
+                self._retry_s = min(max(0.5, 2 * self._retry_s), LONGEST_RETRY_S)
+                if not self._closing.is_set():
+                    self._booth.fault("mqtt", self._explain(error))
+            finally:
+                link.drop()
+
+    def _stay(self, link: Link) -> None:
+        if self._booth.settings.mqtt.home_assistant:
+            entities = messages.discovery(self._booth.snapshot.booth, self._topics)
+            link.publish(Message(topic, _encode(body), True) for topic, body in entities.items())
+        told, told_s = None, 0.0
+        while True:
+            closing = self._closing.is_set()
+            health = messages.health(self._booth.snapshot)
+            state = (health["hearing"], health["faults"].keys(), health["model"])
+            if state != told or time.monotonic() - told_s >= messages.HEALTH_S:
+                # "online" is repeated because the will of an earlier connection may come late.
+                online = Message(self._topics.status, b"online", retain=True)
+                link.publish([Message(self._topics.health, _encode(health), True), online])
+                told, told_s = state, time.monotonic()
+            if self._publish_batch(link):
+                continue
+            self._booth.recover("mqtt")
+            self._retry_s = 0.0
+            if closing:
+                return
+            self._news.wait(POLL_S)
+            self._news.clear()
+            link.tend()
+
+    def _publish_batch(self, link: Link) -> bool:
+        """Send the next few phonations, and return whether there were any."""
+        if self._unlogged:
+            link.publish([Message(self._topics.phonation, _encode(self._unlogged[0]))])
+            self._unlogged.popleft()
+            return True
+        following = self._log.follow("phonation", self._bookmark.cursor) if self._log else ()
+        batch = list(islice(following, BATCH))
+        if batch:
+            link.publish(Message(self._topics.phonation, _encode(record)) for record, _ in batch)
+            self._bookmark.move(batch[-1][1])
+        return bool(batch)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, LogError):
+            return f"MQTT cannot follow the log. {error}"
+        cause = getattr(error, "strerror", None) or error
+        return (
+            f"Cannot publish to the MQTT broker {self._broker.host}:{self._broker.port}: {cause}. "
+            "Check the broker and the [mqtt] settings. Logged results are sent when it is back."
+        )

@@ -1,0 +1,146 @@
+import json
+import subprocess
+
+import jinja2
+import pytest
+
+from tests.support.made_up_log import MadeUpLog, phonation
+from tests.support.rigs import need_program
+from tests.support.staged_booth import hear, make_certificate, staged_booth, until
+from voxbooth.errors import VoxboothError
+from voxbooth.outputs.mqtt import open_output
+from voxbooth.outputs.mqtt.link import find_broker
+from voxbooth.service.output_settings import MqttSettings
+
+TIME = "2026-03-01 09:00"
+
+
+@pytest.fixture
+def log(tmp_path):
+    return MadeUpLog(tmp_path / "log")
+
+
+@pytest.fixture
+def publish(tmp_path, broker):
+    opened = []
+
+    def start(name="hall", **settings):
+        mqtt = MqttSettings(host="127.0.0.1", port=broker.port, **settings)
+        booth = staged_booth(tmp_path, booth=name, mqtt=mqtt)
+        hear(booth, noise_floor_dbfs=-61.0)
+        opened.append(open_output(booth))
+        return booth, opened[-1]
+
+    yield start
+    for output in opened:
+        output.close()
+
+
+def fault_of(booth):
+    return until(lambda: booth.snapshot.faults.get("mqtt"))
+
+
+def test_a_backlog_arrives_in_order_and_is_not_sent_again(broker, publish, log):
+    ids = [log.take(TIME)["id"] for _ in range(65)]
+    broker.start()
+    _, output = publish()
+    until(lambda: len(broker.phonation_ids()) >= 65)
+    output.close()
+    until(lambda: broker.payloads("status")[-1] == b"offline")
+    ids.append(log.take(TIME)["id"])
+    publish()
+    until(lambda: ids[-1] in broker.phonation_ids())
+    assert broker.phonation_ids() == ids
+
+
+def test_a_result_that_the_disk_refused_is_published_too(broker, publish):
+    broker.start()
+    unsaved = phonation(saved=False)
+    publish()[1].send(unsaved)
+    assert until(broker.phonation_ids) == [unsaved["id"]]
+
+
+def test_a_refused_phonation_is_kept_until_the_broker_allows_it(broker, publish, log, tmp_path):
+    taken = log.take(TIME)
+    (tmp_path / "acl").write_text("topic voxbooth/hall/health\ntopic voxbooth/hall/status\n")
+    broker.start("allow_anonymous true", f"acl_file {tmp_path}/acl")
+    booth, _ = publish()
+    assert "refused the topic voxbooth/hall/phonation" in fault_of(booth)
+    broker.stop()
+    broker.start()
+    assert until(broker.phonation_ids) == [taken["id"]]
+    until(lambda: not booth.snapshot.faults)
+
+
+def test_tls_and_credentials(broker, publish, log, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    client_certificate, _ = make_certificate(tmp_path, "client")
+    users = tmp_path / "users"
+    command = [need_program("mosquitto_passwd"), "-c", "-b", users, "hall", "sésame"]
+    subprocess.run(command, check=True)
+    (tmp_path / "right").write_text("sésame\n", encoding="utf-8")
+    (tmp_path / "wrong").write_text("hunter2\n")
+    broker.start(
+        *(f"certfile {certificate}", f"keyfile {key}", f"password_file {users}"),
+        *(f"cafile {client_certificate}", "require_certificate true"),
+    )
+    taken = log.take(TIME)
+    login = {"username": "hall", "certificate_file": "client.crt", "key_file": "client.key"}
+    assert "certificate verify failed" in fault_of(publish(password_file="right", **login)[0])
+    refusal = fault_of(publish(ca_file="tls.crt", password_file="wrong", **login)[0])
+    assert "refused the connection (Not authorized)" in refusal
+    assert "hunter2" not in refusal
+    assert broker.messages == []
+    publish(ca_file="tls.crt", password_file="right", **login)
+    assert until(broker.phonation_ids) == [taken["id"]]
+
+
+def test_tls_is_on_for_any_broker_but_a_local_one(tmp_path):
+    def port_and_tls(**settings):
+        found = find_broker(staged_booth(tmp_path, mqtt=MqttSettings(**settings)))
+        return found.port, found.tls is not None
+
+    assert port_and_tls(host="broker.example") == (8883, True)
+    assert port_and_tls(host="broker.example", tls=False) == (1883, False)
+    assert port_and_tls(host="localhost") == (1883, False)
+
+
+def test_health_follows_the_microphone_and_a_name_stays_one_level(broker, publish):
+    broker.start()
+    booth, _ = publish("Hall/2 +#")
+    until(lambda: broker.payloads("status") == [b"online"])
+    booth.fault("microphone", "Unplugged.")
+    until(lambda: len(broker.payloads("health")) > 1)
+    first, second = map(json.loads, broker.payloads("Hall%2F2%20%2B%23/health")[:2])
+    assert (first["hearing"], second["hearing"]) == (True, False)
+    assert second["faults"] == {"microphone": "Unplugged."}
+
+
+def test_home_assistants_templates_read_the_real_messages(broker, publish, log):
+    log.take(TIME, 0.75)
+    broker.start()
+    publish(home_assistant=True)
+    until(broker.phonation_ids)
+    latest = dict(broker.messages)
+    states = {}
+    for entity in map(json.loads, broker.payloads("config")):
+        template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
+        states[entity["name"]] = template.render(
+            value_json=json.loads(latest[entity["state_topic"]])
+        )
+        assert latest[entity["availability_topic"]] == b"online"
+    expected = {"Deaf": "OFF", "Fault": "OFF", "Noise floor": "-61.0", "Takes retry": "0"}
+    assert (expected | {"Last verdict": "refer", "Last score": "0.75"}).items() <= states.items()
+
+
+def test_a_damaged_cursor_loses_nothing_and_a_newer_one_is_refused(broker, publish, log, tmp_path):
+    taken = log.take(TIME)
+    cursor = tmp_path / "state" / "mqtt-cursor.json"
+    cursor.parent.mkdir()
+    cursor.write_text('{"format": 2}')
+    with pytest.raises(VoxboothError, match="newer"):
+        publish()
+    cursor.write_bytes(b"\0" * 40)
+    broker.start()
+    publish()
+    assert until(broker.phonation_ids) == [taken["id"]]

@@ -1,0 +1,49 @@
+"""The monitor's real shared state with no audio behind it, so that a test can stage anything."""
+
+import socket
+import subprocess
+import time
+
+from tests.support.made_up_log import MODEL
+from tests.support.rigs import need_program
+from voxbooth.service.booth import Hearing, InUse, RunningBooth
+from voxbooth.service.folders import Folders
+from voxbooth.service.settings import Settings
+
+
+def staged_booth(folder, logged=True, **settings):
+    folders = Folders(folder / "log", folder / "state", folder / "run")
+    folders.log.mkdir(exist_ok=True)
+    settings = Settings(**{"booth": "hall"} | settings)
+    booth = RunningBooth(settings, folders, InUse(MODEL, 0.5), logged=logged, live=True)
+    booth.config_path = folder / "voxbooth.toml"
+    hear(booth)
+    return booth
+
+
+def hear(booth, **state):
+    """Stage audio that stays fresh however slow the test is."""
+    booth.hearing = Hearing(**{"last_audio_monotonic_s": time.monotonic() + 3600} | state)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until(condition, timeout_s=60):
+    deadline_s = time.monotonic() + timeout_s
+    while not (answer := condition()):
+        assert time.monotonic() < deadline_s, "timed out"
+        time.sleep(0.05)
+    return answer
+
+
+def make_certificate(folder, name="tls"):
+    """Write NAME.crt and NAME.key, self-signed for 127.0.0.1."""
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    command = [need_program("openssl"), *options.split(), *subject, "-out", certificate]
+    subprocess.run([*command, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
