@@ -41,7 +41,7 @@ def read_folders(folder: Path) -> Draft:
     if guessed:
         path, speaker = next(iter(guessed.items()))
         draft.notes.append(
-            f"{len(guessed)} recordings are in no speaker's folder, so the start of each name is "
+            "Where a recording is in no speaker's folder, the start of its name is "
             f"taken as the speaker ({path.name} is '{speaker}'). Check that column: one person "
             "under two names makes results look better than they are."
         )
