@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import soxr
 from numpy.random import Generator
 from scipy import fft
 from scipy.signal import fftconvolve
@@ -95,3 +96,9 @@ def clip(signal: Floats, share: float) -> Floats:
     """Flatten this share of the samples, as an overdriven input does."""
     limit = np.float32(np.quantile(np.abs(signal), 1 - share))
     return np.clip(signal, -limit, limit)
+
+
+def through_rate(signal: Floats, rate_hz: int) -> Floats:
+    """Return a 25 kHz signal after a detour through a lower sample rate."""
+    narrowed = soxr.resample(soxr.resample(signal, RATE_HZ, rate_hz), rate_hz, RATE_HZ)
+    return np.resize(narrowed, len(signal)).astype(np.float32)

@@ -34,7 +34,7 @@ class ModelError(VoxboothError):
 
 class Outputs(NamedTuple):
     gate: Floats
-    """For each row of gate features, the probability that it is a held vowel."""
+    """For each row of gate features, the probabilities of a held /a/ and of another held vowel."""
     score: Floats
     severity: Floats | None
 
@@ -118,7 +118,7 @@ def self_test(session: onnxruntime.InferenceSession, front_end: FrontEnd) -> lis
     windows = next(window_batches(np.asarray(0.1 * buzz + 0.03 * hiss, np.float32)))
     outputs = _run(session, gate.gate_features(windows), front_end.rows(windows).values)
     severity = [] if outputs.severity is None else [outputs.severity / 100]
-    return [float(value) for value in np.concatenate([outputs.gate, outputs.score, *severity])]
+    return [float(value) for value in np.concatenate([outputs.gate[0], outputs.score, *severity])]
 
 
 def _run(session: onnxruntime.InferenceSession, gate_features: Floats, features: Floats) -> Outputs:

@@ -1,0 +1,55 @@
+"""Faults of the recording that would otherwise read as health."""
+
+import numpy as np
+
+from voxbooth.features.clock import RATE_HZ, Floats
+from voxbooth.features.strides import overlapping
+
+_BLOCK = 3200
+_MOST_BLOCKS = 16
+# (Distance from a block's extremes as a share of its amplitude, share of samples that may lie
+# there.) The wide pair is for hard clipping, whose corners ring once they are resampled.
+_CLIPPING_LIMITS = ((0.04, 0.028), (0.25, 0.33))
+
+_FFT_SIZE = 256
+_BIN_HZ = RATE_HZ / _FFT_SIZE
+_TAPER = np.kaiser(_FFT_SIZE, 12).astype(np.float32)
+_LOWEST_CUT_HZ = 2400
+_SLOPE_BINS = 8
+_CLIFF_DB = 30
+
+
+def is_clipped(signal: Floats) -> bool:
+    """Say whether samples crowd at the waveform's extremes, as a voice's own never do.
+
+    The extremes need not be full scale: a later gain stage or resampler does not undo clipping.
+    """
+    blocks = _blocks(signal)
+    low, high = blocks.min(axis=1, keepdims=True), blocks.max(axis=1, keepdims=True)
+    gaps = np.minimum(blocks - low, high - blocks) * (2 / (high - low + 1e-12))
+    return any(np.count_nonzero(gaps < near) > most * gaps.size for near, most in _CLIPPING_LIMITS)
+
+
+def is_narrowband(signal: Floats, bandwidth_hz: float) -> bool:
+    """Say whether the spectrum falls off a cliff below `bandwidth_hz`, as after upsampling."""
+    return cliff_db(signal, bandwidth_hz) > _CLIFF_DB
+
+
+def cliff_db(signal: Floats, bandwidth_hz: float) -> float:
+    """Return the largest fall from one stretch of the spectrum to everything 800 Hz above it."""
+    frames = _blocks(signal)[:, : 4 * _FFT_SIZE].reshape(-1, _FFT_SIZE)
+    power = np.square(np.abs(np.fft.rfft(frames * _TAPER))).sum(axis=0)
+    level_db = 10 * np.log10(power + np.float32(1e-20))
+    # The lowest of each stretch, so that the fall from a formant is no cliff.
+    below = overlapping(level_db, _SLOPE_BINS, 1).min(axis=1)
+    above = np.maximum.accumulate(level_db[::-1])[::-1][2 * _SLOPE_BINS :]
+    cuts = slice(
+        int(_LOWEST_CUT_HZ / _BIN_HZ) - _SLOPE_BINS, int(bandwidth_hz / _BIN_HZ) - 2 * _SLOPE_BINS
+    )
+    return float((below[cuts] - above[cuts]).max())
+
+
+def _blocks(signal: Floats) -> Floats:
+    """Return blocks from all over a take, so that a long one costs no more than a short one."""
+    blocks = signal[: len(signal) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+    return blocks[:: -(-len(blocks) // _MOST_BLOCKS)]

@@ -1,0 +1,162 @@
+"""Synthetic sounds that a booth hears and that are no held vowel.
+
+Each kind draws all its settings at random, so that the gate learns the kind and not an example.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from voxbooth.features.clock import RATE_HZ, Floats
+from voxbooth_trainer.augmentation import coloured_noise, filtered
+
+Track = NDArray[np.float64]
+_TABLE = 2048
+
+
+def _log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _wander(time_s: Track, rng: Generator, rate_hz: float) -> Track:
+    """Return a random track of unit spread that changes about `rate_hz` times a second."""
+    knots = rng.standard_normal(int(time_s[-1] * rate_hz) + 2)
+    return np.interp(time_s * rate_hz, np.arange(len(knots)), knots)
+
+
+def _tone(f0_hz: Track, rng: Generator, *, rich: bool = False) -> Track:
+    """Return a sine, square, sawtooth, pulse or arbitrary wave that follows a pitch track."""
+    harmonics = np.arange(1, int(np.clip(11_000 / f0_hz.max(), 1, _TABLE // 8)) + 1)
+    amplitude = harmonics ** -rng.choice([0.0, 0.5, 1, 1] if rich else [0.0, 0.5, 1, 1, 1.5, 2, 3])
+    if rng.random() < 0.25:
+        amplitude[1::2] *= rng.choice([0, 0.1])
+    if rng.random() < 0.5:
+        amplitude *= 10 ** (rng.normal(0, 6, len(harmonics)) / 20)
+    if not rich and rng.random() < 0.35:
+        amplitude[rng.integers(1, 12) :] = 0
+    phases = rng.choice([0, 2 * np.pi]) * rng.random(len(harmonics))
+    table = np.fft.irfft(np.r_[0, amplitude * np.exp(1j * phases)], _TABLE)
+    place = np.cumsum(f0_hz) / RATE_HZ % 1 * _TABLE
+    wave: Track = np.interp(place, np.arange(_TABLE + 1), np.r_[table, table[0]]) / table.std()
+    return wave
+
+
+def _resonant(wave: Track | Floats, rng: Generator, depth_db: float = 8) -> Track:
+    """Colour a wave by a random body, horn or duct."""
+    count = int(rng.integers(4, 20))
+    hz = np.geomspace(60, 12_000, count)
+    gain_db = rng.normal(0, depth_db, count) + rng.normal(-1, 2.5) * np.log2(hz / 1000)
+    shaped = filtered(wave.astype(np.float32), hz.tolist(), gain_db.tolist())
+    return np.asarray(shaped / (shaped.std() + 1e-12), np.float64)
+
+
+def _hiss(time_s: Track, rng: Generator) -> Track:
+    return _resonant(coloured_noise(len(time_s), rng, rng.uniform(0, 2)), rng, rng.uniform(0, 9))
+
+
+def _open_mouth(wave: Track, rng: Generator) -> Track:
+    """Give a wave the formants of an /a/, as coughs and laughs have."""
+    hz = np.geomspace(60, 12_000, 200)
+    formants = np.array([750, 1250, 2700, 3700, 4600]) * rng.uniform(0.85, 1.2, 5)
+    response = 1 / np.abs(1 - (hz[:, None] / formants) ** 2 + 0.14j * hz[:, None] / formants)
+    gain_db = np.maximum(20 * np.log10(response).sum(axis=1), -25) - 3 * np.log2(hz / 500)
+    return filtered(wave.astype(np.float32), hz.tolist(), gain_db.tolist()).astype(np.float64)
+
+
+def siren(time_s: Track, rng: Generator) -> Track:
+    cycle = (time_s * _log_uniform(rng, 0.08, 5) + rng.random()) % 1
+    shapes = [np.sin(2 * np.pi * cycle), 4 * np.abs(cycle - 0.5) - 1, np.sign(cycle - 0.5), cycle]
+    f0_hz = _log_uniform(rng, 280, 1400) * 2 ** (rng.uniform(0.1, 0.8) * shapes[rng.integers(4)])
+    return _resonant(_tone(f0_hz, rng), rng, rng.uniform(0, 8))
+
+
+def alarm(time_s: Track, rng: Generator) -> Track:
+    """Beeps, buzzers, horns, dial tones and ring tones."""
+    pitches = [_log_uniform(rng, 100, 3500) for _ in range(rng.choice([1, 1, 2, 3]))]
+    wave = np.sum([_tone(np.full_like(time_s, hz), rng) for hz in pitches], axis=0)
+    is_on = (time_s * _log_uniform(rng, 0.3, 8)) % 1 < rng.choice([0.5, 0.8, 1, 1])
+    return _resonant(wave * is_on, rng, rng.uniform(0, 8))
+
+
+def mains_hum(time_s: Track, rng: Generator) -> Track:
+    wave = _tone(np.full_like(time_s, rng.choice([50, 60, 100, 120])), rng)
+    return _resonant(wave, rng, rng.uniform(0, 8)) + _log_uniform(rng, 0.001, 1) * _hiss(
+        time_s, rng
+    )
+
+
+def humming(time_s: Track, rng: Generator) -> Track:
+    """A voice through a closed mouth."""
+    f0_hz = _log_uniform(rng, 85, 320) * 2 ** (0.01 * _wander(time_s, rng, 12))
+    wave = _tone(f0_hz, rng, rich=True) + 0.05 * coloured_noise(len(time_s), rng, 0)
+    hz = [100, 280, 500, 800, 1100, 1600, 2300, 3500, 8000]
+    gain_db = np.array([0, 2, -14, -30, -24, -36, -30, -42, -55]) + rng.normal(0, 3, 9)
+    return filtered(wave.astype(np.float32), hz, gain_db.tolist()).astype(np.float64)
+
+
+def machine(time_s: Track, rng: Generator) -> Track:
+    """Motors, engines, drills and pumps: a wandering rotation, its noise, and perhaps a whine."""
+    octaves = _log_uniform(rng, 0.0005, 0.15) * _wander(time_s, rng, _log_uniform(rng, 0.5, 30))
+    rotation = _tone(_log_uniform(rng, 12, 500) * 2**octaves, rng, rich=rng.random() < 0.7)
+    noise = _hiss(time_s, rng) * (1 + rng.random() * np.tanh(rotation))
+    whine = _tone(_log_uniform(rng, 300, 5000) * 2**octaves, rng) * rng.choice([0, 0, 0.1, 0.5])
+    return _resonant(rotation, rng) + _log_uniform(rng, 0.05, 3) * noise + whine
+
+
+def airflow(time_s: Track, rng: Generator) -> Track:
+    """Fans, ventilation, traffic, running water and breath on the microphone."""
+    swell_db = rng.choice([0, 1, 4]) * _wander(time_s, rng, _log_uniform(rng, 0.5, 20))
+    return _hiss(time_s, rng) * 10 ** (swell_db / 20)
+
+
+def music(time_s: Track, rng: Generator) -> Track:
+    """Held and plucked notes, alone and in chords."""
+    note_s = _log_uniform(rng, 0.3, 4)
+    note = (time_s / note_s).astype(int)
+    root_hz = _log_uniform(rng, 80, 700) * 2 ** (rng.integers(-5, 6, note[-1] + 1)[note] / 12)
+    vibrato = rng.choice([0, 0.003, 0.02]) * np.sin(2 * np.pi * rng.uniform(4.5, 7) * time_s)
+    semitones = np.r_[0, rng.choice([0.1, 3, 4, 5, 7, 9, 12, -12], rng.choice([0, 0, 1, 2, 3]))]
+    wave = np.sum([_tone(root_hz * 2 ** (s / 12 + vibrato), rng) for s in semitones], axis=0)
+    decay = np.exp(-rng.choice([0, 0, 1, 4]) * (time_s % note_s))
+    return _resonant(wave * decay, rng, rng.uniform(0, 7))
+
+
+def cry(time_s: Track, rng: Generator) -> Track:
+    """Infants, cats, birds and squeaks: a high gliding voice in a small throat."""
+    octaves = _log_uniform(rng, 0.02, 0.3) * _wander(time_s, rng, _log_uniform(rng, 1.5, 12))
+    wave = _tone(_log_uniform(rng, 330, 1200) * 2**octaves, rng, rich=True)
+    wave += _log_uniform(rng, 0.01, 0.6) * coloured_noise(len(time_s), rng, 0)
+    first_hz = rng.uniform(1000, 2000)
+    hz = [200, first_hz, 1.6 * first_hz, 2.4 * first_hz, 11_000]
+    gain_db = np.array([-25, 0, -8, -2, -25]) + rng.normal(0, 4, 5)
+    return _resonant(filtered(wave.astype(np.float32), hz, gain_db.tolist()), rng, 4)
+
+
+def cough(time_s: Track, rng: Generator) -> Track:
+    since_s = time_s % rng.uniform(0.3, 1.2)
+    voice = _tone(_log_uniform(rng, 120, 400) * 2 ** (-since_s), rng, rich=True) * rng.random()
+    burst = (voice + coloured_noise(len(time_s), rng, 0)) * np.exp(-since_s * rng.uniform(5, 20))
+    return _open_mouth(burst, rng) if rng.random() < 0.6 else _resonant(burst, rng)
+
+
+def laugh(time_s: Track, rng: Generator) -> Track:
+    syllable = (time_s * rng.uniform(3, 7) + 0.05 * _wander(time_s, rng, 3)) % 1
+    octaves = rng.uniform(0, 0.4) * np.sin(np.pi * syllable) - rng.uniform(0, 0.15) * time_s
+    voiced = np.sin(np.pi * np.minimum(syllable / rng.uniform(0.4, 0.9), 1)) ** rng.uniform(1, 3)
+    voice = _tone(_log_uniform(rng, 120, 450) * 2**octaves, rng, rich=True) * voiced
+    breath = _log_uniform(rng, 0.02, 0.2) * coloured_noise(len(time_s), rng, 0)
+    return _open_mouth(voice + breath, rng)
+
+
+KINDS: dict[str, Callable[[Track, Generator], Track]] = {
+    make.__name__: make
+    for make in (siren, alarm, mains_hum, humming, machine, airflow, music, cry, cough, laugh)
+}
+
+
+def synthesise(kind: str, duration_s: float, rng: Generator) -> Floats:
+    """Return one example of a kind at 25 kHz, at about the level of a voice."""
+    wave = KINDS[kind](np.arange(int(duration_s * RATE_HZ)) / RATE_HZ, rng)
+    return np.asarray(0.05 * wave / (wave.std() + 1e-12), np.float32)

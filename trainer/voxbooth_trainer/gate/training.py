@@ -1,0 +1,111 @@
+"""Fitting the gate."""
+
+import warnings
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+
+from voxbooth.features import gate
+from voxbooth.features.clock import RATE_HZ, WINDOW, Floats, Indices
+from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.corpora.manifest import Entry, Sound
+from voxbooth_trainer.gate import examples
+from voxbooth_trainer.gate.network import (
+    NO_VOWEL,
+    OPEN_VOWEL,
+    OTHER_VOWEL,
+    Gate,
+    bundled_gate,
+    export_gate,
+)
+from voxbooth_trainer.gate.sounds import KINDS, synthesise
+
+_SYNTHETIC_PER_KIND = 600
+_SYNTHETIC_S = 0.65
+_LONGEST_SOUND = 60 * RATE_HZ
+_MOST_RECORDINGS = 2000
+_CLIP_SHARE = 0.75
+
+Item = TypeVar("Item")
+
+
+class Rows(NamedTuple):
+    features: Floats
+    classes: Indices
+
+
+def rows_of(made: Iterable[examples.Example]) -> Rows:
+    parts = [(NO_VOWEL, np.empty((0, gate.WIDTH), np.float32))]
+    parts += [(kind, examples.unbroken_features(signal)) for kind, signal in made]
+    return Rows(
+        np.concatenate([features for _, features in parts]),
+        np.concatenate([np.full(len(features), kind) for kind, features in parts]),
+    )
+
+
+def fit_gate(parts: Sequence[Rows], seed: int) -> Gate:
+    features = np.concatenate([part.features for part in parts])
+    classes = np.concatenate([part.classes for part in parts])
+    scaler = StandardScaler().fit(features)
+    network = MLPClassifier((96, 48), alpha=0.03, batch_size=256, max_iter=15, random_state=seed)
+    with warnings.catch_warnings():
+        # The fixed number of passes is part of the regularisation.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        network.fit(scaler.transform(features), classes)
+    return export_gate(scaler, network, features[::50])
+
+
+def train_gate(vowels: Sequence[Entry], sounds: Sequence[Sound], seed: int) -> Gate:
+    """Fit a gate on held /a/ and on other sounds, with synthetic sounds added.
+
+    A sound of the kind `vowel a` is a further /a/, and `vowel i` and the like are other vowels.
+    """
+    ambience = load_ambience(sounds)
+    parts = [_vowel_rows(entry.path, OPEN_VOWEL, seed, ambience) for entry in _some(vowels, seed)]
+    for sound in _some(sounds, seed):
+        if sound.kind and sound.kind.casefold().startswith("vowel "):
+            kind = OPEN_VOWEL if sound.kind.casefold() == "vowel a" else OTHER_VOWEL
+            parts.append(_vowel_rows(sound.path, kind, seed, ambience))
+        else:
+            signal = load_signal(sound.path)[0][:_LONGEST_SOUND]
+            parts.append(rows_of(examples.sound_examples(signal, _rng(seed, signal), ambience)))
+    return fit_gate([*parts, *(synthetic_rows(kind, seed) for kind in KINDS)], seed)
+
+
+@cache
+def synthetic_rows(kind: str, seed: int) -> Rows:
+    rng = np.random.default_rng([seed, list(KINDS).index(kind)])
+    sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(_SYNTHETIC_PER_KIND))
+    return rows_of((NO_VOWEL, examples.in_any_booth(sound, rng, ())) for sound in sounds)
+
+
+def _vowel_rows(path: Path, kind: int, seed: int, ambience: Sequence[Floats]) -> Rows:
+    signal, _ = load_signal(path)
+    vowel = _vowel_in(signal)
+    return rows_of(examples.vowel_examples(vowel, kind, _rng(seed, signal), ambience))
+
+
+def _vowel_in(signal: Floats) -> Floats:
+    """Return a clip as it is, and of a whole take with pauses or talk only its longest /a/."""
+    if len(signal) < WINDOW or np.mean(examples.unbroken(signal)) >= _CLIP_SHARE:
+        return signal
+    takes = [take for take in bundled_gate().takes(signal) if take.is_open_vowel]
+    return max(takes, key=lambda take: take.duration_s).signal() if takes else signal[:0]
+
+
+def _some(items: Sequence[Item], seed: int) -> list[Item]:
+    order = np.random.default_rng(seed).permutation(len(items))
+    return [items[at] for at in sorted(order[:_MOST_RECORDINGS])]
+
+
+def _rng(seed: int, signal: Floats) -> Generator:
+    return np.random.default_rng([seed, zlib.crc32(signal.tobytes())])
