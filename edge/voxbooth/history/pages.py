@@ -20,6 +20,7 @@ from voxbooth.history.summary import summarise
 MAX_EMBEDDED_RESULTS = 250_000
 MIN_ID_CHARACTERS = 4
 MAX_MATCHES = 200
+LATEST_SHOWN = 10
 # What staff type when they copy an id from the screen by eye.
 _LOOK_ALIKES = str.maketrans("oil", "011", " -")
 
@@ -34,7 +35,7 @@ def summary_page(logs: Logs, period: Period, *, served: bool) -> str:
         served=served,
         summary=summary,
         period=period,
-        latest=results[:-21:-1],
+        latest=results[-LATEST_SHOWN:][::-1],
         damaged=logs.damaged,
         packed_csv=_packed_csv(results, participants) if embed else None,
     )

@@ -26,9 +26,9 @@ function element(tag, ...children) {
 
 function describe(cell) {
   const figures = SHOWN.filter(cell).map((name) =>
-    element("div", element("dt", name.replaceAll("_", " ")), element("dd", element("small", cell(name)))));
+    element("div", element("dt", name.replaceAll("_", " ")), element("dd", cell(name))));
   const list = element("dl", ...figures);
-  list.className = "figures";
+  list.className = "figures minor";
   const command = element("code", `voxbooth report --id ${cell("id").slice(0, 13)}`);
   return [element("h3", cell("id").slice(0, 8).toUpperCase()), list, element("p", "Printable page: ", command)];
 }

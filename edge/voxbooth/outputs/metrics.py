@@ -1,0 +1,89 @@
+"""The booth's figures for Prometheus. They are read from the snapshot when it scrapes."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from voxbooth.outputs.base import COUNTERS, Booth
+from voxbooth.outputs.health import audio_age_s, hears
+from voxbooth.screening.records import REFER, RETRY, TYPICAL, Reason, Record
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class Metrics(Collector):
+    def __init__(self, booth: Booth) -> None:
+        self._booth = booth
+        self._started_s = time.monotonic()
+        self._version = version("voxbooth")
+        self._registry = CollectorRegistry()
+        self._retries = Counter(
+            "voxbooth_retries", "Retries by reason", ["reason"], registry=self._registry
+        )
+        # A series must exist at zero, or Prometheus misses its first increase.
+        for reason in get_args(Reason):
+            self._retries.labels(reason)
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+
+    def note(self, phonation: Record) -> None:
+        if phonation["reason"]:
+            self._retries.labels(phonation["reason"]).inc()
+
+    def render(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        snapshot = self._booth.snapshot
+        yield from _counters(snapshot.counters)
+        age_s = audio_age_s(snapshot)
+        for name, meaning, value in (
+            ("hearing", "1 while the booth hears, 0 while it is deaf", float(hears(snapshot))),
+            (
+                "last_audio_age_seconds",
+                "Since the last live audio, or with none since the start",
+                time.monotonic() - self._started_s if age_s is None else age_s,
+            ),
+            ("noise_floor_dbfs", "The level of the room between voices", snapshot.noise_floor_dbfs),
+            ("threshold", "The score from which a voice is referred", snapshot.threshold),
+            ("records_held", COUNTERS["records_held"], snapshot.counters["records_held"]),
+            ("log_free_bytes", "Free space on the log's disk", free_bytes(self._booth.log_dir)),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"voxbooth_{name}", meaning, value)
+        yield _ones("fault", "1 for each fault that stands", ["fault"], zip(snapshot.faults))
+        yield _ones("model_info", "The SHA-256 of the model in use", ["model"], [[snapshot.model]])
+        about = [snapshot.booth, self._version]
+        yield _ones("booth_info", "The booth's name and software", ["booth", "version"], [about])
+
+
+def free_bytes(folder: os.PathLike[str] | None) -> int | None:
+    try:
+        return shutil.disk_usage(folder).free if folder else None
+    except OSError:
+        return None
+
+
+def _counters(counters: Mapping[str, float]) -> Iterator[Metric]:
+    phonations = CounterMetricFamily("voxbooth_phonations", "By verdict", labels=["verdict"])
+    for verdict in (TYPICAL, REFER, RETRY):
+        phonations.add_metric([verdict], counters.get(f"phonations_{verdict}", 0))
+    yield phonations
+    for name, meaning in COUNTERS.items():
+        if name != "records_held":
+            in_full = f"{name}econds" if name.endswith("_s") else name
+            yield CounterMetricFamily(f"voxbooth_{in_full}", meaning, counters[name])
+
+
+def _ones(name: str, meaning: str, labels: list[str], rows: Iterable[Iterable[str]]) -> Metric:
+    family = GaugeMetricFamily(f"voxbooth_{name}", meaning, labels=labels)
+    for row in rows:
+        family.add_metric(list(row), 1)
+    return family

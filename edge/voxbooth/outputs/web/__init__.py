@@ -1,0 +1,10 @@
+"""The visitor's page, the operator's pages, /healthz and /metrics. See docs/screens.md."""
+
+from voxbooth.errors import needs_extra
+from voxbooth.outputs.base import Booth, Output
+
+
+def open_output(booth: Booth) -> Output:
+    with needs_extra("web"):
+        from voxbooth.outputs.web.server import WebServer
+    return WebServer(booth)

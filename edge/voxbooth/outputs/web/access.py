@@ -1,0 +1,124 @@
+"""Who may see the pages: the Host header, the origin and the token."""
+
+import hmac
+import socket
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+
+from voxbooth.history.rendering import environment
+from voxbooth.outputs.base import Booth
+from voxbooth.outputs.credentials import read_secret
+from voxbooth.outputs.loopback import is_loopback
+from voxbooth.outputs.web.connection import Connection
+from voxbooth.service.settings import SettingsError
+
+MIN_TOKEN_CHARACTERS = 16
+
+HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Server": "voxbooth",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Access:
+    """Refuses to exist without a token, unless only this machine can reach the server."""
+
+    def __init__(self, booth: Booth, host: str, port: int) -> None:
+        settings = booth.settings.web
+        self._token = None
+        self._names = {name.lower() for name in (host, *settings.allowed_hosts)}
+        # Cookies are shared between the ports of a host, and a host may run several booths.
+        self._cookie = f"voxbooth-{port}"
+        if settings.token_file:
+            self._token = read_secret(booth, settings.token_file, "[web] token_file")
+            if len(self._token) < MIN_TOKEN_CHARACTERS or not self._token.isascii():
+                raise SettingsError(
+                    f"The token in [web] token_file needs {MIN_TOKEN_CHARACTERS} or more ASCII "
+                    "characters. Make one with: openssl rand -hex 24"
+                )
+            own_name = socket.gethostname().lower()
+            self._names |= {own_name, f"{own_name}.local"}
+        elif outside := sorted(name for name in self._names if not is_loopback(name)):
+            raise SettingsError(
+                f"The pages hold health data, so serving them as {outside[0]} needs a token. "
+                "Write one to a file (openssl rand -hex 24) and name it as token_file under [web] "
+                "in the settings, or listen on 127.0.0.1 with no allowed_hosts."
+            )
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not self._known_host(request):
+            raise web.HTTPForbidden(text="Unknown host name. Add it to [web] allowed_hosts.")
+        if _cross_origin(request):
+            raise web.HTTPForbidden(text="Requests from other sites are refused.")
+        if self._authorised(request):
+            if isinstance(request.protocol, Connection):
+                request.protocol.admit()
+            return await handler(request)
+        if request.match_info.route.name in ("healthz", "static"):
+            response = await handler(request)
+        else:
+            page = environment("voxbooth.outputs.web").get_template("login.html")
+            response = web.Response(
+                status=401,
+                headers={hdrs.WWW_AUTHENTICATE: "Bearer"},
+                text=page.render(served=False),
+                content_type="text/html",
+            )
+        response.force_close()
+        return response
+
+    async def log_in(self, request: web.Request) -> web.Response:
+        """Trade the token, which the guard has checked, for a cookie that does not reveal it."""
+        response = web.Response(status=204)
+        response.set_cookie(
+            self._cookie,
+            self._pass(),
+            httponly=True,
+            samesite="Strict",
+            secure=request.secure,
+        )
+        return response
+
+    def _pass(self) -> str:
+        return hmac.new((self._token or "").encode(), b"voxbooth cookie", "sha256").hexdigest()
+
+    def _authorised(self, request: web.Request) -> bool:
+        if self._token is None:
+            return True
+        scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(token.strip(), self._token)
+        return _same(request.cookies.get(self._cookie, ""), self._pass())
+
+    def _known_host(self, request: web.Request) -> bool:
+        """Another name is what a page elsewhere would use, after pointing it at this address."""
+        host = request.headers.get(hdrs.HOST, "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        own_address = request.get_extra_info("sockname", [None])[0]
+        return is_loopback(name) or name == own_address or name in self._names
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="surrogateescape"), secret.encode())
+
+
+def _cross_origin(request: web.Request) -> bool:
+    origin = request.headers.get(hdrs.ORIGIN)
+    if origin is not None:
+        return origin.lower().partition("://")[2] != request.host.lower()
+    # Following a link from elsewhere, such as a dashboard, shows that site nothing.
+    by_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+    return not by_link and request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")

@@ -1,0 +1,145 @@
+"""The routes."""
+
+import re
+import time
+from hashlib import sha256
+from importlib.resources import files
+
+import msgspec
+from aiohttp import web
+
+from voxbooth.features import modulation
+from voxbooth.history.rendering import environment
+from voxbooth.outputs import metrics
+from voxbooth.outputs.base import Booth
+from voxbooth.outputs.health import hears
+from voxbooth.outputs.web.access import Access, add_headers
+from voxbooth.outputs.web.desk import DEEPEST, Desk
+from voxbooth.outputs.web.history import History
+from voxbooth.outputs.web.streams import Streams
+from voxbooth.outputs.web.visit import Visit
+from voxbooth.outputs.web.wording import load_wording
+from voxbooth.screening.records import Record
+
+PARTICIPANT_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
+
+
+class _Participant(msgspec.Struct, forbid_unknown_fields=True):
+    code: str | None
+
+
+class Site:
+    """Everything here runs on the web server's thread, but the constructor."""
+
+    def __init__(self, booth: Booth, access: Access) -> None:
+        self._booth = booth
+        self._wording = load_wording(booth.settings.web.wording)
+        self._visit = Visit(booth.settings.web.result_s)
+        self._desk = Desk(booth)
+        self._metrics = metrics.Metrics(booth)
+        self._streams = Streams()
+        # Held in memory, so that the screen still loads when the disk has failed.
+        self._static = {
+            file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()
+        }
+        shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
+        self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
+        history = History(booth.log_dir)
+        self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
+        self.app.on_response_prepare.append(add_headers)
+        self.app.add_routes(
+            [
+                web.get("/", self._visitor_page),
+                web.get("/operator", self._operator_page),
+                web.get("/live/visitor", self._visitor_stream, allow_head=False),
+                web.get("/live/operator", self._operator_stream, allow_head=False),
+                web.post("/visit/done", self._finish_visit),
+                web.post("/visit/more-time", self._extend_visit),
+                web.put("/participant", self._set_participant),
+                web.get("/history", history.summary, allow_head=False),
+                web.get("/search", history.search, allow_head=False),
+                web.get("/phonations.csv", history.phonations, allow_head=False),
+                web.get("/participants.csv", history.participants, allow_head=False),
+                web.get("/healthz", self._health, name="healthz"),
+                web.get("/metrics", self._scrape),
+                web.post("/login", access.log_in),
+                web.get("/static/{name}", self._static_file, name="static"),
+            ]
+        )
+
+    def note(self, phonation: Record) -> None:
+        self._visit.note(phonation, time.monotonic())
+        self._desk.note(phonation)
+        self._metrics.note(phonation)
+
+    async def _visitor_page(self, request: web.Request) -> web.Response:
+        language = self._booth.settings.web.language
+        return _page(
+            "visitor.html", wording=self._wording, language=language, edition=self._edition
+        )
+
+    async def _operator_page(self, request: web.Request) -> web.Response:
+        return _page(
+            "operator.html",
+            served=True,
+            booth=self._booth.snapshot.booth,
+            lapse_s=self._booth.settings.web.participant_lapse_s,
+            modulation=modulation,
+            deepest=DEEPEST,
+        )
+
+    async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
+        since_s = time.monotonic()
+
+        def view() -> Record:
+            snapshot = self._booth.snapshot
+            shown = self._visit.view(snapshot, hears(snapshot), since_s, time.monotonic())
+            return shown | {"edition": self._edition}
+
+        return await self._streams.serve(request, view)
+
+    async def _operator_stream(self, request: web.Request) -> web.StreamResponse:
+        return await self._streams.serve(request, self._desk.view)
+
+    async def _finish_visit(self, request: web.Request) -> web.Response:
+        self._visit.finish()
+        return web.Response(status=204)
+
+    async def _extend_visit(self, request: web.Request) -> web.Response:
+        self._visit.extend(time.monotonic())
+        return web.Response(status=204)
+
+    async def _set_participant(self, request: web.Request) -> web.Response:
+        try:
+            typed = msgspec.json.decode(await request.read(), type=_Participant).code
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise web.HTTPBadRequest(text='Send {"code": "P17"}, or null to end it.') from None
+        code = (typed or "").strip().upper() or None
+        if code and not PARTICIPANT_CODE.fullmatch(code):
+            raise web.HTTPBadRequest(
+                text="A code has up to 32 letters and digits, with - _ . or / between them, and "
+                "no spaces. Use a number from your list, never a name."
+            )
+        self._booth.set_participant(code, self._booth.settings.web.participant_lapse_s)
+        return web.json_response({"code": code})
+
+    async def _health(self, request: web.Request) -> web.Response:
+        if hears(self._booth.snapshot):
+            return web.Response(text="ok\n")
+        return web.Response(status=503, text="deaf\n")
+
+    async def _scrape(self, request: web.Request) -> web.Response:
+        headers = {"Content-Type": metrics.CONTENT_TYPE}
+        return web.Response(body=self._metrics.render(), headers=headers)
+
+    async def _static_file(self, request: web.Request) -> web.Response:
+        name = request.match_info["name"]
+        if name not in self._static:
+            raise web.HTTPNotFound
+        kind = "text/css" if name.endswith(".css") else "text/javascript"
+        return web.Response(body=self._static[name], content_type=kind, charset="utf-8")
+
+
+def _page(template: str, **values: object) -> web.Response:
+    page = environment("voxbooth.outputs.web").get_template(template)
+    return web.Response(text=page.render(values), content_type="text/html")

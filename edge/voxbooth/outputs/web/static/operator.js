@@ -1,0 +1,125 @@
+// Draws the view that desk.py sends.
+import { follow, write } from "./live.js";
+
+const LOW_DISK_MB = 200;
+const PART_FAULTS = { microphone: ["microphone", "muted", "overflow"], disk: ["log"], model: ["model", "calibration"] };
+// From dark to light, so that it reads without colour.
+const PALETTE = [[18, 32, 58], [24, 92, 110], [66, 160, 132], [205, 214, 120], [255, 250, 225]];
+const byId = (id) => document.getElementById(id);
+const fixed = (value, digits = 0) => value?.toFixed(digits).replace("-", "−") ?? "–";
+
+let curve = [];
+let takesShown = null;
+
+function notify(id, text) {
+  write(byId(id), text);
+  byId(id).hidden = !text;
+}
+
+function drawPart(view, name, { state, detail, faulty = false, whenFaulty }) {
+  const faults = PART_FAULTS[name].map((fault) => view.faults[fault]).filter(Boolean).join(" ");
+  const bad = faulty || Boolean(faults);
+  byId(name).classList.toggle("faulty", bad);
+  write(byId(name).querySelector(".state"), bad ? `✕ ${whenFaulty}` : `✓ ${state}`);
+  write(byId(name).querySelector(".detail"), faults || detail);
+}
+
+function drawParts(view) {
+  const deaf = view.state === "deaf";
+  drawPart(view, "microphone", {
+    state: "Listening", faulty: deaf, whenFaulty: deaf ? "Deaf" : "Losing audio",
+    detail: deaf ? "No audio is arriving." : `${view.microphone ?? "Recorded input"} · overflows: ${view.overflows}`,
+  });
+  drawPart(view, "disk", {
+    state: "Saving results", faulty: !view.logged || (view.free_mb ?? Infinity) < LOW_DISK_MB,
+    whenFaulty: view.faults.log ? `Not saving: ${view.records_held} held` : view.logged ? "Nearly full" : "No log",
+    detail: view.logged ? `${fixed(view.free_mb / 1000, 1)} GB free` : "Start the monitor with --log-dir to keep results.",
+  });
+  drawPart(view, "model", {
+    state: "In use", whenFaulty: "Needs attention",
+    detail: `${view.model.slice(0, 12)} · threshold ${fixed(view.threshold, 2)}`,
+  });
+  const placed = Object.values(PART_FAULTS).flat();
+  notify("faults", Object.entries(view.faults).filter(([name]) => !placed.includes(name)).map(([, text]) => text).join(" "));
+}
+
+function drawScore({ state, rolling, held_s: heldS, threshold }) {
+  if (rolling !== null) {
+    if (curve.at(-1)?.ended || heldS < curve.at(-1)?.heldS) curve = [];
+    curve = [...curve.slice(-600), { heldS, rolling }];
+  } else if (state !== "holding" && curve.length) {
+    curve.at(-1).ended = true;
+  }
+  const spanS = Math.max(5, curve.at(-1)?.heldS ?? 0);
+  byId("curve").setAttribute("points", curve.map((at) => `${480 * at.heldS / spanS},${100 - 100 * at.rolling}`).join(" "));
+  byId("threshold").setAttribute("d", `M0 ${100 - 100 * threshold}h480`);
+  write(byId("rolling"), fixed(rolling, 2));
+  write(byId("held"), { holding: `held for ${fixed(heldS, 1)} s`, waiting: "waiting for a voice", deaf: "" }[state]);
+}
+
+function drawLevel({ level_dbfs: level, noise_floor_dbfs: floor }) {
+  const place = (dbfs) => `${Math.min(100, Math.max(0, 100 + (dbfs ?? -100)))}%`;
+  byId("meter").style.setProperty("--level", place(level));
+  byId("meter").style.setProperty("--floor", place(floor));
+  write(byId("levels"), `${fixed(level)} dBFS · noise floor ${fixed(floor)} dBFS`);
+}
+
+/** Fills a canvas with shades from 0 to 255, whose first row is the lowest. */
+function paint(canvas, shades) {
+  const image = new ImageData(canvas.width, canvas.height);
+  shades.forEach((shade, index) => {
+    const place = shade / 256 * (PALETTE.length - 1);
+    const [low, high] = PALETTE.slice(Math.floor(place));
+    const row = canvas.height - 1 - Math.floor(index / canvas.width);
+    const colour = low.map((value, channel) => value + (place % 1) * (high[channel] - value));
+    image.data.set([...colour, 255], 4 * (row * canvas.width + index % canvas.width));
+  });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}
+
+function drawTakes(takes) {
+  if (takesShown === (takes[0]?.id ?? "")) return;
+  takesShown = takes[0]?.id ?? "";
+  byId("takes").replaceChildren();
+  for (const take of takes) {
+    const link = Object.assign(document.createElement("a"), { href: `/search?id=${take.id}`, textContent: take.short_id });
+    const verdict = Object.assign(document.createElement("span"), { className: `verdict ${take.verdict}`, textContent: take.verdict });
+    const remark = ` ${take.reason?.replace("_", " ") ?? ""}${take.saved === false ? " (was not saved at once)" : ""}`;
+    const row = byId("takes").insertRow();
+    const time = new Date(take.time).toLocaleTimeString("en-GB");
+    for (const parts of [[link], [time], [take.participant ?? ""], [verdict, remark], [fixed(take.score, 2)]]) {
+      row.insertCell().append(...parts);
+    }
+    row.lastChild.className = "n";
+  }
+}
+
+async function setParticipant(code) {
+  try {
+    const answer = await fetch("/participant", { method: "PUT", body: JSON.stringify({ code }) });
+    const problem = answer.status === 400 ? await answer.text() : "The booth refused. Reload this page.";
+    notify("refusal", answer.ok ? "" : `The code was not changed. ${problem}`);
+    if (answer.ok) byId("code").elements.code.value = "";
+  } catch {
+    notify("refusal", "The code was not changed: no connection to the booth.");
+  }
+}
+
+byId("code").addEventListener("submit", (event) => {
+  event.preventDefault();
+  setParticipant(event.target.elements.code.value);
+});
+byId("code").addEventListener("reset", () => setParticipant(null));
+paint(byId("scale"), [...Array(256).keys()]);
+
+follow("/live/operator", (view) => {
+  byId("offline").hidden = Boolean(view);
+  document.body.classList.toggle("stale", !view);
+  if (!view) return document.querySelectorAll(".state").forEach((state) => write(state, "Unknown"));
+  drawParts(view);
+  drawScore(view);
+  drawLevel(view);
+  drawTakes(view.takes);
+  write(byId("participant"), view.participant ?? "No code");
+  if (view.spectrum) paint(byId("spectrum"), Uint8Array.from(atob(view.spectrum), (c) => c.charCodeAt(0)));
+});

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support.rigs import need_module, need_program
+from tests.support.staged_booth import free_port, staged_booth
+from voxbooth.outputs.web import open_output
+from voxbooth.service.output_settings import WebSettings
+
+
+class Served:
+    """The web output, over a staged booth."""
+
+    def __init__(self, folder, port=None, logged=True, **settings):
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        web = WebSettings(**{"listen": str(self.port)} | settings)
+        self.booth = staged_booth(folder, logged, web=web)
+        self._output = open_output(self.booth)
+        self.send = self._output.send
+
+    def close(self):
+        if self._output:
+            self._output.close()
+        self._output = None
+
+
+@pytest.fixture
+def serve(tmp_path):
+    opened = []
+
+    def start(**settings):
+        opened.append(Served(tmp_path, **settings))
+        return opened[-1]
+
+    yield start
+    for served in opened:
+        served.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with need_module("playwright.sync_api").sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=need_program("chromium"))
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Open pages of a booth's display size. A script error or a blocked resource fails the test."""
+    need_module("playwright.sync_api").expect.set_options(timeout=60_000)
+    context = browser.new_context(viewport={"width": 800, "height": 480})
+    context.set_default_timeout(60_000)
+    problems = []
+
+    def open_one(url):
+        page = context.new_page()
+        page.on("pageerror", problems.append)
+        page.on("console", lambda said: "Security Policy" in said.text and problems.append(said))
+        page.goto(url)
+        return page
+
+    yield open_one
+    context.close()
+    assert problems == []

@@ -1,0 +1,170 @@
+import re
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from tests.support.made_up_log import MODEL, MadeUpLog, phonation
+from tests.support.rigs import need_program
+from tests.support.staged_booth import hear, until
+from tests.support.web_client import ask, metric, open_stream, views
+from voxbooth.features.modulation import SHAPE
+from voxbooth.outputs.web import connection, streams
+from voxbooth.outputs.web.wording import load_wording
+from voxbooth.screening.records import Reason
+from voxbooth.service.settings import SettingsError
+
+DEPLOY = Path(__file__).parents[3] / "deploy"
+
+
+def test_healthz_fails_while_the_booth_is_deaf_or_stuck(serve):
+    served = serve()
+    statuses = [ask(served.port, "/healthz").status]
+    for change in (
+        lambda: served.booth.fault("muted", "Muted."),
+        lambda: served.booth.recover("muted"),
+        lambda: hear(served.booth, last_audio_monotonic_s=time.monotonic() - 10),
+        lambda: hear(served.booth, last_audio_monotonic_s=None),
+    ):
+        change()
+        statuses.append(ask(served.port, "/healthz").status)
+    assert statuses == [200, 503, 200, 503, 503]
+
+
+def test_metrics(serve):
+    served = serve()
+    hear(served.booth, noise_floor_dbfs=-61.5, last_audio_monotonic_s=time.monotonic() - 100)
+    served.booth.count("phonations_refer", 2)
+    served.booth.count("overflows", 3)
+    served.booth.count("processing_s", 0.25)
+    served.booth.fault("log", "Full.")
+    served.send(phonation(reason="noisy"))
+    expected = {
+        'voxbooth_phonations_total{verdict="refer"}': 2,
+        'voxbooth_phonations_total{verdict="typical"}': 0,
+        'voxbooth_retries_total{reason="noisy"}': 1,
+        "voxbooth_hearing": 0,
+        "voxbooth_overflows_total": 3,
+        "voxbooth_noise_floor_dbfs": -61.5,
+        "voxbooth_processing_seconds_total": 0.25,
+        "voxbooth_log_faults_total": 1,
+        'voxbooth_fault{fault="log"}': 1,
+        f'voxbooth_model_info{{model="{MODEL}"}}': 1,
+    }
+    assert {name: metric(served.port, name) for name in expected} == expected
+    assert 100 <= metric(served.port, "voxbooth_last_audio_age_seconds") < 400
+
+
+def test_promtool_accepts_the_metrics_and_they_are_all_that_deploy_asks_for(serve):
+    served = serve()
+    hear(served.booth, noise_floor_dbfs=-60.0)
+    scraped = ask(served.port, "/metrics").text
+    for path in (DEPLOY / "prometheus" / "alerts.yml", DEPLOY / "grafana" / "fleet.json"):
+        asked = set(re.findall(r"voxbooth_\w+", path.read_text()))
+        assert asked
+        assert asked <= set(re.findall(r"# TYPE (\w+)", scraped))
+    command = [need_program("promtool"), "check", "metrics"]
+    subprocess.run(command, input=scraped, text=True, check=True)
+
+
+def test_participant_codes_are_tidied_checked_and_ended(serve):
+    served = serve()
+
+    def put(body):
+        return ask(served.port, "/participant", "PUT", body).status, served.booth.participant
+
+    assert put({"code": " p-17 "}) == (200, "P-17")
+    for bad in ("Ann Smith", "=1+1", "<b>", "P" * 33, 17):
+        assert put({"code": bad}) == (400, "P-17")
+    assert put({"code": None}) == (200, None)
+
+
+def test_history_search_and_downloads(serve):
+    served = serve()
+    log = MadeUpLog(served.booth.log_dir)
+    old = log.take("2020-03-01 12:00", 0.9, participant="P1")
+    new = log.take(datetime.now(UTC), 0.1, participant="P1")
+    history = ask(served.port, "/history").text
+    assert new["id"] in history
+    assert old["id"] not in history
+    assert "Refer: a clinician" in ask(served.port, f"/search?id={old['id'][:8].upper()}").text
+    assert "fits several visits" in ask(served.port, "/search?id=p1").text
+    assert ask(served.port, "/search?id=%3Cb%3E").status == 404
+    download = ask(served.port, "/participants.csv?from=&to=2020-03-02&decimal_comma=on")
+    assert download.headers.get_filename() == "participants.csv"
+    assert ";P1;refer;;0,9;" in download.text
+    assert len(download.text.splitlines()) == 2
+    assert ask(served.port, "/phonations.csv?from=yesterday").status == 400
+
+
+def test_a_log_that_is_missing_is_explained(serve):
+    assert "keeps no log" in ask(serve(logged=False).port, "/history").text
+    answer = ask(serve().port, "/phonations.csv")
+    assert (answer.status, answer.headers.get_filename()) == (500, None)
+    assert "holds no voxbooth log" in answer.text
+
+
+def test_viewers_beyond_the_limit_are_refused_until_one_leaves(serve):
+    port = serve().port
+
+    def admitted():
+        with open_stream(port, "/live/visitor") as link:
+            return b" 200 " in link.recv(20)
+
+    with ExitStack() as stack:
+        links = [open_stream(port, "/live/visitor") for _ in range(streams.MAX_VIEWERS)]
+        assert {next(views(stack.enter_context(link)))["screen"] for link in links} == {"waiting"}
+        assert not admitted()
+        assert ask(port, "/healthz").status == 200
+        links[0].close()
+        until(admitted)
+
+
+def test_connections_beyond_the_limit_are_refused(serve, monkeypatch):
+    monkeypatch.setattr(connection, "ADMISSION_S", 200)
+    address = ("127.0.0.1", serve().port)
+    with ExitStack() as stack:
+        for _ in range(connection.MAX_CONNECTIONS + 1):
+            link = stack.enter_context(socket.create_connection(address, timeout=60))
+        assert b" 503 " in link.recv(100)
+
+
+def test_a_connection_that_asks_nothing_is_cut(serve, monkeypatch):
+    monkeypatch.setattr(connection, "ADMISSION_S", 0.1)
+    with socket.create_connection(("127.0.0.1", serve().port), timeout=60) as link:
+        assert link.recv(100) == b""
+
+
+def test_a_viewer_that_never_reads_loses_its_place(serve, monkeypatch):
+    for name, value in {"MAX_VIEWERS": 1, "STALLED_S": 0.2, "TICK_S": 0.005, "REPEAT_S": 0}.items():
+        monkeypatch.setattr(streams, name, value)
+    served = serve()
+    hear(served.booth, holding=True, spectrum=np.zeros(SHAPE, np.float32))
+
+    def admitted():
+        with open_stream(served.port, "/live/visitor") as link:
+            return b" 200 " in link.recv(20)
+
+    with open_stream(served.port, "/live/operator", receive_bytes=1024) as stalled:
+        assert b" 200 " in stalled.recv(20)
+        until(admitted)
+
+
+def test_every_language_has_every_sentence_and_advice_for_every_reason():
+    wording = load_wording({})
+    assert wording["en"].keys() == wording["de"].keys() == wording["es"].keys()
+    reasons = set(get_args(Reason)) - {"too_long", "unreadable"}
+    assert {f"retry_{reason}" for reason in reasons} <= wording["en"].keys()
+
+
+def test_bad_wording_is_named():
+    with pytest.raises(SettingsError, match=r"'refer_nxt' under \[web.wording.de\].*'refer_next'"):
+        load_wording({"de": {"refer_nxt": "Schalter 4"}})
+    with pytest.raises(SettingsError, match="1 to 240 characters"):
+        load_wording({"en": {"notice": " "}})
