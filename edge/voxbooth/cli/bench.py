@@ -1,0 +1,40 @@
+"""`voxbooth bench`: processing headroom on this board."""
+
+import platform
+from pathlib import Path
+
+import click
+import msgspec
+
+from voxbooth.cli.options import json_option, model_option
+from voxbooth.errors import VoxboothError
+from voxbooth.features.clock import HOP_S
+from voxbooth.screening.model import load_model
+from voxbooth.service.headroom import measure_headroom
+
+_VOWELS = 15
+
+
+@click.command("bench")
+@model_option
+@json_option
+def command(model_path: Path | None, as_json: bool) -> None:
+    """Measure how much of one core scoring needs here. It uses no microphone."""
+    model = load_model(model_path)
+    headroom = measure_headroom(model, _VOWELS)
+    if as_json:
+        where = {"type": "bench", "machine": platform.machine(), "model": model.sha256}
+        click.echo(msgspec.json.encode(where | headroom._asdict()))
+    else:
+        click.echo(
+            f"{platform.machine()}, Python {platform.python_version()}, recipe {model.card.recipe}, "
+            "synthetic vowels at 48 kHz; capture and outputs are not counted\n"
+            f"During a vowel:  {headroom.cpu_share:.2%} of one core "
+            f"({1 / headroom.cpu_share:.0f} times faster than real time)\n"
+            f"In a quiet room: {headroom.quiet_cpu_share:.2%} of one core\n"
+            f"Slowest hop:     {headroom.slowest_hop_ms:.1f} ms of the {1000 * HOP_S:.0f} ms it has"
+        )
+    if headroom.cpu_share >= 1:
+        raise VoxboothError(
+            "This board cannot keep up with this model. Use the bundled one, or a faster board."
+        )

@@ -1,0 +1,94 @@
+"""`voxbooth demo`: the real pipeline on synthesised voices."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+import msgspec
+
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
+from voxbooth.cli.options import json_option, min_duration_option, model_option
+from voxbooth.features.clock import HOP_S, Floats
+from voxbooth.outputs.base import Snapshot
+from voxbooth.outputs.wording import describe
+from voxbooth.screening.model import load_model
+from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.records import Record, Window
+
+RATE_HZ = 48_000
+_VOWEL_S = 3.0
+_PAUSE_S = 1.0
+_VOICES = {"A clear voice": clear_voice, "A hoarse voice": hoarse_voice}
+_NOTICE = "These voices are synthetic. No microphone is used, and the model never trained on them."
+
+
+@click.command("demo")
+@min_duration_option
+@model_option
+@json_option
+def command(min_duration_s: float, model_path: Path | None, as_json: bool) -> None:
+    """Screen two synthesised voices, one clear and one hoarse."""
+    screener = Screener(load_model(model_path), RATE_HZ, min_duration_s=min_duration_s)
+    click.echo(_NOTICE, err=as_json)
+    if as_json:
+        for _, record in _records(screener):
+            click.echo(msgspec.json.encode(record))
+        return
+    if sys.stdout.isatty():
+        _show_live(screener)
+    else:
+        for voice, record in _records(screener):
+            if record["type"] != "window":
+                click.echo(f"{voice}:\n{describe(record)}")
+    click.echo("This screens; it does not diagnose. To try your own voice: voxbooth monitor")
+
+
+def _show_live(screener: Screener) -> None:
+    from voxbooth.outputs.terminal import LiveDisplay
+
+    shown = [_snapshot(screener)]
+    with closing(LiveDisplay(lambda: shown[0])) as display:
+        for voice, block in _blocks():
+            time.sleep(HOP_S)
+            for record in screener.feed(block):
+                if not isinstance(record, Window):
+                    display.send({"type": "event", "event": "demo", "message": f"{voice}:"})
+                display.send(msgspec.to_builtins(record))
+            shown[0] = _snapshot(screener)
+
+
+def _records(screener: Screener) -> Iterator[tuple[str, Record]]:
+    for voice, block in _blocks():
+        for record in screener.feed(block):
+            yield voice, msgspec.to_builtins(record)
+
+
+def _blocks() -> Iterator[tuple[str, Floats]]:
+    """Yield each voice in a quiet room, a hop at a time as a microphone would."""
+    hop = round(HOP_S * RATE_HZ)
+    for seed, (name, synthesise) in enumerate(_VOICES.items()):
+        voice = synthesise(_VOWEL_S, RATE_HZ)
+        scene = room_noise(_VOWEL_S + 2 * _PAUSE_S, RATE_HZ, seed)
+        scene[round(_PAUSE_S * RATE_HZ) :][: len(voice)] += voice
+        for start in range(0, len(scene), hop):
+            yield name, scene[start : start + hop]
+
+
+def _snapshot(screener: Screener) -> Snapshot:
+    live = screener.live
+    return Snapshot(
+        state="holding" if live.holding else "waiting",
+        booth="demo",
+        run="demo",
+        microphone=None,
+        model=screener.model.sha256,
+        threshold=screener.threshold,
+        min_duration_s=screener.min_duration_s,
+        level_dbfs=live.level_dbfs,
+        noise_floor_dbfs=live.noise_floor_dbfs,
+        held_s=live.held_s,
+        rolling=live.rolling,
+    )
