@@ -1,0 +1,167 @@
+"""`voxbooth calibrate`."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+import msgspec
+
+from voxbooth.cli import options
+from voxbooth.errors import VoxboothError
+from voxbooth.outputs.log.layout import format_time
+from voxbooth.screening.calibration import CONFIDENCE, DEFAULT_SPECIFICITY, site_threshold
+from voxbooth.screening.model import Model
+from voxbooth.service import calibration_takes as gather
+from voxbooth.service.calibration_file import (
+    FORMAT,
+    Calibration,
+    read_calibration,
+    write_calibration,
+)
+from voxbooth.service.folders import Folders, find_booth
+from voxbooth.service.installed_model import booth_model, load_screening_model
+from voxbooth.service.state_files import CALIBRATION, changing, is_present
+
+_PATH = click.Path(path_type=Path)
+
+
+def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
+    try:
+        number = float(typed.removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = 0.0
+    share = number / 100 if number > 1 else number
+    if not 0.5 <= share <= 0.99:
+        raise click.BadParameter("Give a share from 50% to 99%, such as 80% or 0.8.")
+    return share
+
+
+@click.command()
+@click.argument("takes", nargs=-1, metavar="[FILE|FOLDER|ID]...")
+@click.option(
+    "--specificity",
+    default=f"{DEFAULT_SPECIFICITY:.0%}",
+    show_default=True,
+    callback=_as_share,
+    metavar="SHARE",
+    help="The share of healthy people who should come out typical.",
+)
+@click.option(
+    "--microphone", metavar="NAME", help="The one that made the files.  [default: the booth's]"
+)
+@click.option(
+    "--log-dir", "log_dirs", type=_PATH, multiple=True, metavar="DIR", help="Where the ids are."
+)
+@click.option(
+    "-o", "--output", type=_PATH, metavar="FILE", help="Write here, and leave the booth as it is."
+)
+@click.option("--install", type=_PATH, metavar="FILE", help="Use a like booth's calibration.")
+@click.option("--remove", is_flag=True, help="Return to the model's own threshold.")
+@options.config_option
+@options.model_option
+@options.channel_option
+@options.min_duration_option
+@options.json_option
+def command(
+    takes: tuple[str, ...],
+    specificity: float,
+    microphone: str | None,
+    log_dirs: tuple[Path, ...],
+    output: Path | None,
+    install: Path | None,
+    remove: bool,
+    config_path: Path | None,
+    model_path: Path | None,
+    channel: int | None,
+    min_duration_s: float,
+    as_json: bool,
+) -> None:
+    """Set this site's threshold from local healthy voices.
+
+    Give one take each from 20 or more people whom a clinician, not the booth, judged healthy: as
+    recordings, or as the ids of phonations in the log.
+    """
+    if bool(takes) + bool(install) + remove != 1:
+        raise click.UsageError("Give the takes, or --install FILE, or --remove.")
+    settings, folders, config_path = find_booth(config_path)
+    if remove:
+        _remove(folders.state)
+        return
+    load_booth_model = partial(booth_model, settings, config_path, folders.state)
+    model = load_screening_model(model_path) if model_path else load_booth_model()
+    if install:
+        calibration = read_calibration(install)
+    else:
+        paths, ids = gather.split_ids(takes)
+        found = [
+            *gather.logged_takes(ids, log_dirs or [folders.log], model),
+            *gather.recorded_takes(paths, model, channel, min_duration_s),
+        ]
+        scores = gather.usable_scores(found, lambda why: click.echo(why, err=True))
+        calibration = Calibration(
+            **msgspec.structs.asdict(site_threshold(scores, model.card, specificity)),
+            format=FORMAT,
+            model=model.sha256,
+            microphone=gather.microphone_of(found, microphone) or _booth_microphone(folders),
+            made=format_time(time.time()),
+        )
+    if not output:
+        _check_fits(calibration, load_booth_model() if model_path else model, folders)
+    path = output or folders.state / CALIBRATION
+    write_calibration(calibration, path)
+    if as_json:
+        fields = {"id": calibration.id, "file": str(path), **msgspec.structs.asdict(calibration)}
+        click.echo(msgspec.json.encode(fields))
+    else:
+        click.echo(_explain(calibration, model, path, installed=not output))
+
+
+def _remove(state_dir: Path) -> None:
+    path = state_dir / CALIBRATION
+    if not is_present(path):
+        click.echo(f"There is no calibration in {state_dir}.", err=True)
+        return
+    with changing(state_dir):
+        kept = path.replace(path.with_name(f"removed-{CALIBRATION}"))
+    click.echo(f"The booth returns to its model's own threshold. The file is kept as {kept}.")
+
+
+def _booth_microphone(folders: Folders) -> str:
+    microphone = gather.last_microphone(folders.log)
+    if microphone is None:
+        raise VoxboothError(
+            "A calibration names its microphone, and no booth here has listened to one yet. "
+            "Add --microphone NAME, with the whole name that `voxbooth devices` gives on the booth."
+        )
+    return microphone
+
+
+def _check_fits(calibration: Calibration, model: Model, folders: Folders) -> None:
+    if problem := calibration.mismatch(model, gather.last_microphone(folders.log)):
+        raise VoxboothError(
+            f"{problem} Nothing was changed. Calibrate with this booth's model and microphone, "
+            "or write a file for another booth with -o."
+        )
+
+
+def _explain(calibration: Calibration, model: Model, path: Path, *, installed: bool) -> str:
+    low, high = calibration.specificity_interval
+    lines = [
+        f"Threshold    {calibration.threshold:.3f} (the model's own is {model.card.threshold:.3f}),"
+        f" from {calibration.people} healthy people",
+        f"Specificity  {calibration.expected_specificity:.0%} expected on new people here, "
+        f"and with {CONFIDENCE:.0%} confidence from {low:.0%} to {high:.0%}",
+        f"Sensitivity  {calibration.expected_sensitivity:.0%} expected, "
+        "on the patients that the model was cross-validated on",
+        f"Holds for    the model {calibration.model[:12]} "
+        f"with the microphone {calibration.microphone!r}",
+    ]
+    if calibration.capped:
+        lines.append(
+            f"The chosen {calibration.chosen_specificity:.0%} is not reached, because a higher "
+            "threshold would miss too many patients. Check the room and the microphone."
+        )
+    use = "A running monitor takes it up between phonations." if installed else ""
+    lines.append(f"Wrote {path}. {use or 'On a booth, run `voxbooth calibrate --install` on it.'}")
+    return "\n".join(lines)

@@ -1,0 +1,117 @@
+"""`voxbooth model`: show, install and rollback."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from voxbooth.cli.options import config_option, json_option
+from voxbooth.errors import VoxboothError
+from voxbooth.screening.calibration import highest_threshold
+from voxbooth.screening.model import Model, load_model
+from voxbooth.service.calibration_file import read_calibration
+from voxbooth.service.folders import find_booth
+from voxbooth.service.installed_model import booth_model, install_model, roll_back
+from voxbooth.service.state_files import CALIBRATION, is_present
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.group()
+def command() -> None:
+    """Read a model's card, or replace the booth's model."""
+
+
+@command.command()
+@click.argument("file", type=_FILE, required=False)
+@config_option
+@json_option
+def show(file: Path | None, config_path: Path | None, as_json: bool) -> None:
+    """Verify a model and print its card. With no FILE, the booth's model."""
+    if file:
+        model = load_model(file)
+    else:
+        settings, folders, config_path = find_booth(config_path)
+        model = booth_model(settings, config_path, folders.state)
+    if as_json:
+        card = msgspec.to_builtins(model.card)
+        fields = {"sha256": model.sha256, "rates_severity": model.rates_severity, **card}
+        click.echo(msgspec.json.encode(fields))
+    else:
+        click.echo("\n".join(f"{label:<11}{text}" for label, text in _card_rows(model)))
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+@config_option
+def install(file: Path, config_path: Path | None) -> None:
+    """Verify a model and make it the booth's. A running monitor needs no restart."""
+    state_dir = _changeable_state(config_path)
+    _announce(install_model(file, state_dir), f"Installed in {state_dir}", state_dir)
+
+
+@command.command()
+@config_option
+def rollback(config_path: Path | None) -> None:
+    """Return to the model before the last install."""
+    state_dir = _changeable_state(config_path)
+    _announce(roll_back(state_dir), "Rolled back", state_dir)
+
+
+def _changeable_state(config_path: Path | None) -> Path:
+    settings, folders, config_path = find_booth(config_path)
+    if settings.screening.model:
+        raise VoxboothError(
+            f"{config_path} names the booth's model, so an installed one would not be used. "
+            "Change or remove `model` there, and reload."
+        )
+    return folders.state
+
+
+def _announce(model: Model, done: str, state_dir: Path) -> None:
+    click.echo(
+        f"{done}: the booth's model is now {model.sha256[:12]}. "
+        "A running monitor takes it up between phonations."
+    )
+    try:
+        path = state_dir / CALIBRATION
+        problem = read_calibration(path).mismatch(model, None) if is_present(path) else None
+    except VoxboothError as error:
+        problem = str(error)
+    if problem:
+        click.echo(
+            f"{problem} The booth reports a fault until you run `voxbooth calibrate` again, "
+            "or `voxbooth calibrate --remove`.",
+            err=True,
+        )
+
+
+def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
+    card = model.card
+    yield "SHA-256", model.sha256
+    yield "Purpose", card.purpose
+    yield "Recipe", f"{card.recipe} (front end {card.front_end} {card.front_end_version})"
+    yield "Verdicts", f"{card.classes[0]} below {card.threshold:.3f}, {card.classes[1]} from there"
+    if card.purpose == "screening":
+        yield "", f"a calibration may raise that to {highest_threshold(card):.3f} at most"
+    yield "Needs", f"{card.bandwidth_hz:.0f} Hz of bandwidth, {card.min_snr_db:.0f} dB of SNR"
+    yield "Severity", "rated from 0 to 100" if model.rates_severity else "not rated"
+    corpora = [
+        f"{corpus.name}: {corpus.speakers} speakers; recordings: "
+        + ", ".join(f"{count} {label}" for label, count in corpus.recordings.items())
+        for corpus in card.corpora
+    ]
+    results = list(_flatten(card.results))
+    for label, lines in (("Data", corpora), ("Results", results), ("Credits", card.credits)):
+        for index, line in enumerate(lines):
+            yield "" if index else label, line
+
+
+def _flatten(results: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in results.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}, ")
+        else:
+            yield f"{prefix}{name}: {round(value, 3) if isinstance(value, float) else value}"

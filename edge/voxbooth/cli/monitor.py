@@ -1,0 +1,71 @@
+"""`voxbooth monitor`."""
+
+import resource
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from voxbooth.audio.capture import Capture
+from voxbooth.cli import options
+from voxbooth.service.invocation import Invocation
+from voxbooth.service.output_settings import split_listen
+
+
+def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None) -> str | None:
+    try:
+        if listen is not None:
+            split_listen(listen)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    return listen
+
+
+@click.command()
+@click.option(
+    "--device", metavar="NAME", help="A microphone from `voxbooth devices`, or part of its name."
+)
+@click.option("--input", metavar="FILE", help="Screen a file, or - for standard input, and exit.")
+@options.channel_option
+@click.option(
+    "--log-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The log folder.  [default: ~/.local/state/voxbooth/log; with --input, no log]",
+)
+@options.config_option
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    callback=_check_listen,
+    help="Serve the visitor's and the operator's pages.",
+)
+@options.json_option
+@options.model_option
+@options.min_duration_option
+@click.pass_context
+def command(ctx: click.Context, /, **given: Any) -> None:
+    """Listen to a microphone, and screen every held vowel.
+
+    Without --device it listens to the system's default input. No audio is stored.
+    """
+    if given["device"] is not None and given["input"] is not None:
+        raise click.UsageError("Give --device or --input, not both.")
+    if ctx.get_parameter_source("min_duration_s") is ParameterSource.DEFAULT:
+        del given["min_duration_s"]
+    invocation = Invocation(**given)
+    settings = invocation.settings()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold audio.
+    microphone = settings.microphone
+    # The child opens the microphone while this process loads numpy and the model.
+    capture = Capture(microphone.device, microphone.channel) if invocation.live else None
+    with capture or nullcontext():
+        from voxbooth.service.monitor import Monitor
+
+        monitor = Monitor(invocation, settings)
+        if capture:
+            monitor.listen(capture)
+        else:
+            monitor.replay(given["input"])

@@ -1,0 +1,84 @@
+"""The live display: results scroll by above a few lines that show the booth as it is now."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from voxbooth.outputs.base import Snapshot
+from voxbooth.outputs.wording import describe
+from voxbooth.screening.records import REFER, RETRY, TYPICAL, Record
+
+QUIETEST_DBFS = -80.0
+_STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
+
+
+class LiveDisplay:
+    """An Output that draws whatever `snapshot()` returns, ten times a second, until closed."""
+
+    def __init__(self, snapshot: Callable[[], Snapshot], console: Console | None = None) -> None:
+        self._live = Live(
+            console=console,
+            get_renderable=lambda: render(snapshot()),
+            refresh_per_second=10,
+            transient=True,
+        )
+        self._live.start()
+
+    def send(self, record: Record) -> None:
+        if record["type"] == "window" or record.get("event") == "heartbeat":
+            return
+        if record["type"] == "event":
+            style = "red" if record["event"] == "fault" else "dim"
+        else:
+            style = _STYLES.get(record["verdict"], "bold")
+        self._live.console.print(Text(describe(record), style))
+
+    def close(self) -> None:
+        with suppress(OSError):  # The terminal may have been closed.
+            self._live.stop()
+
+
+def render(snapshot: Snapshot) -> RenderableType:
+    meters = Table.grid(padding=(0, 2))
+    meters.add_column(no_wrap=True)
+    meters.add_column()
+    meters.add_column(no_wrap=True)
+    level, floor, rolling = snapshot.level_dbfs, snapshot.noise_floor_dbfs, snapshot.rolling
+    heard = snapshot.state != "deaf" and level is not None
+    holding = snapshot.state == "holding"
+    meters.add_row(
+        "Level",
+        _bar(1 - level / QUIETEST_DBFS if heard and level is not None else 0, "cyan"),
+        (f"{level:.0f} dBFS" if heard else "") + ("" if floor is None else f" (room {floor:.0f})"),
+    )
+    meters.add_row(
+        "Held",
+        _bar(snapshot.held_s / max(snapshot.min_duration_s, 0.1) if holding else 0, "blue"),
+        f"{snapshot.held_s:.1f} s" if holding else "",
+    )
+    scored = holding and rolling is not None
+    meters.add_row(
+        "Score",
+        _bar(rolling or 0 if scored else 0, "white"),
+        (f"{rolling:.2f} " if scored else "") + f"(threshold {snapshot.threshold:.2f})",
+    )
+    faults = [Text(message, "red") for message in snapshot.faults.values()]
+    footer = Text("This screens; it does not diagnose. Ctrl+C stops.", "dim")
+    return Group(Text(), Text(_prompt(snapshot), "bold"), meters, *faults, footer)
+
+
+def _prompt(snapshot: Snapshot) -> str:
+    if snapshot.state == "deaf":
+        return "The booth cannot hear." if snapshot.faults else "Opening the microphone..."
+    if snapshot.state == "waiting":
+        return 'Take a breath, and say "aaah" for a few seconds.'
+    return "Keep going..."
+
+
+def _bar(share: float, style: str) -> ProgressBar:
+    return ProgressBar(1, min(max(share, 0), 1), 30, complete_style=style, finished_style=style)

@@ -1,0 +1,166 @@
+"""The live loop: it keeps a capture child alive, and turns what goes wrong into faults."""
+
+import select
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from voxbooth.audio.capture import ANSWER_S, Block, Capture, Stream, no_answer
+from voxbooth.audio.channels import ChannelPicker
+from voxbooth.audio.devices import MicrophoneError
+from voxbooth.service.booth import RunningBooth
+from voxbooth.service.scoring import Scorer
+
+TICK_S = 0.25
+"""The longest wait with no audio. While audio flows, only its blocks wake the loop."""
+STALLED_S = 2.0
+SLOW_START_S = 5.0
+# Each attempt starts a Python. This keeps that cheap, and a returning microphone heard within 5 s.
+RETRY_S = 2.5
+MUTED_S = 3.0
+OVERFLOW_OVER_S = 3.0
+
+
+class Listener:
+    def __init__(self, booth: RunningBooth, scorer: Scorer, capture: Capture) -> None:
+        self._booth = booth
+        self._scorer = scorer
+        self._capture: Capture | None = capture
+        self._wanted = booth.settings.microphone
+        # Once the default has been heard it is asked for by name, so no other can take its place.
+        self._device = self._wanted.device
+        self._picker: ChannelPicker | None = None
+        """None until this capture's first block."""
+        self._channel_noted = False
+        self._heard_s: float | None = None
+        self._retry_s = self._overflowed_s = 0.0
+
+    def run(self, on_tick: Callable[[], None]) -> None:
+        """Listen until the booth is told to stop."""
+        try:
+            while self._booth.stop_reason is None:
+                on_tick()
+                self._follow_settings()
+                self._step()
+        finally:
+            self._drop_capture(retry_in_s=0)
+
+    def _step(self) -> None:
+        capture = self._capture
+        if self._picker is None:
+            self._scorer.follow_choice()
+        if capture is None:
+            self._start_capture()
+            return
+        if select.select([capture], [], [], TICK_S)[0] and (blocks := capture.read()):
+            assert capture.stream
+            self._hear(blocks, capture.stream)
+            return
+        if capture.error:
+            self._lose(capture.error)
+        elif self._picker and self._heard_s:
+            if time.monotonic() - self._heard_s > STALLED_S:
+                self._lose(no_answer())
+        elif (waited_s := time.monotonic() - capture.started_monotonic_s) > ANSWER_S:
+            self._lose(no_answer())
+        elif waited_s > SLOW_START_S:
+            # A child that waits on a frozen sound server goes on the moment that it thaws.
+            self._report(no_answer())
+
+    def _start_capture(self) -> None:
+        wait_s = self._retry_s - time.monotonic()
+        if wait_s > 0:
+            time.sleep(min(wait_s, TICK_S))
+            return
+        try:
+            self._capture = Capture(self._device, self._wanted.channel)
+        except OSError as error:
+            cure = "Free some memory, or reinstall voxbooth."
+            self._lose(MicrophoneError("failed", f"Capture does not start ({error}). {cure}"))
+
+    def _follow_settings(self) -> None:
+        wanted = self._booth.settings.microphone
+        if wanted != self._wanted and not self._booth.hearing.holding:
+            self._wanted, self._device = wanted, wanted.device
+            self._drop_capture(retry_in_s=0)
+
+    def _hear(self, blocks: list[Block], stream: Stream) -> None:
+        if self._picker is None:
+            self._begin(stream, blocks[0])
+        self._heard_s = time.monotonic()
+        # A backlog is scored in one call, but never across a loss.
+        first = 0
+        for index, block in enumerate(blocks):
+            if block.lost_s:
+                self._score(blocks[first:index], stream)
+                self._overflow(block.lost_s)
+                first = index
+        self._score(blocks[first:], stream)
+        if self._booth.stands("overflow") and self._heard_s - self._overflowed_s > OVERFLOW_OVER_S:
+            self._booth.recover("overflow")
+
+    def _begin(self, stream: Stream, first: Block) -> None:
+        self._picker, self._channel_noted = ChannelPicker(self._wanted.channel), False
+        self._device = self._booth.microphone = stream.microphone
+        lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
+        self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
+        self._booth.hearing = self._booth.hearing._replace(
+            last_audio_monotonic_s=first.arrived_monotonic_s
+        )
+        self._booth.recover("microphone")
+        default = "" if self._wanted.device else ", the system's default input,"
+        self._booth.event(
+            "listening",
+            f"Listening to {stream.microphone!r}{default} at {stream.rate_hz} Hz.",
+            **stream._asdict(),
+        )
+
+    def _score(self, blocks: list[Block], stream: Stream) -> None:
+        if not blocks:
+            return
+        assert self._picker
+        frames = np.frombuffer(b"".join(block.samples for block in blocks), np.float32)
+        frames = frames.reshape(-1, stream.channels)
+        if not np.isfinite(frames).all():
+            self._overflow(len(frames) / stream.rate_hz)
+            return
+        samples = self._picker.pick(frames)
+        if self._booth.stands("muted") and samples.min() != samples.max():
+            self._booth.recover("muted")
+        self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
+        if self._scorer.constant_s >= MUTED_S:
+            self._booth.fault(
+                "muted",
+                f"The microphone {stream.microphone!r} gives only constant samples, so it is muted "
+                "or not wired. Check its mute switch, its wiring, and its level in `alsamixer`.",
+            )
+        if self._picker.note and not self._channel_noted:
+            self._channel_noted = True
+            self._booth.event("channel", self._picker.note, channel=self._picker.channel)
+
+    def _overflow(self, lost_s: float) -> None:
+        self._overflowed_s = time.monotonic()
+        self._booth.count("overflows")
+        self._scorer.gap(lost_s)
+        self._booth.fault(
+            "overflow",
+            "Audio was lost on its way from the microphone. If this repeats, stop other busy "
+            "programs, and check the power supply and the cable.",
+        )
+
+    def _lose(self, error: MicrophoneError) -> None:
+        self._report(error)
+        # A stream that has just died is tried again sooner than one that never opened.
+        self._drop_capture(retry_in_s=1.0 if self._picker else RETRY_S)
+
+    def _report(self, error: MicrophoneError) -> None:
+        self._booth.fault("microphone", str(error), cause=error.cause)
+
+    def _drop_capture(self, retry_in_s: float) -> None:
+        if self._picker:
+            self._scorer.gap()
+        if self._capture:
+            self._capture.close()
+        self._capture = self._picker = None
+        self._retry_s = time.monotonic() + retry_in_s
