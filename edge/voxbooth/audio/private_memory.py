@@ -1,0 +1,17 @@
+"""Keeping the audio in a process's memory off the disk. The capture child imports this."""
+
+import ctypes
+import resource
+import sys
+
+# MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT: pages are locked as they are used, so none is added.
+_LOCK_USED_PAGES = 7
+
+
+def keep_memory_private() -> None:
+    """Forbid core files and, where the limit allows it as the systemd unit's does, swapping."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Under any finite limit, a lock on future pages would make later allocations fail.
+    unlimited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
+    if sys.platform == "linux" and unlimited:
+        ctypes.CDLL(None).mlockall(_LOCK_USED_PAGES)
