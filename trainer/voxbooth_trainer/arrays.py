@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 Reals = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
-CHUNK_VALUES = 2**20
+# One megabyte, which stays in the processor's cache.
+CHUNK_VALUES = 2**18
 
 
 class RowSource(Protocol):
@@ -22,7 +23,7 @@ class RowSource(Protocol):
 
 
 def chunks(source: RowSource) -> Iterator[Reals]:
-    """Yield all rows, a few megabytes at a time."""
+    """Yield all rows, a few at a time."""
     count, width = source.shape
     step = max(1, CHUNK_VALUES // width)
     for first in range(0, count, step):

@@ -94,7 +94,7 @@ def subgroups(
     }
     found = {}
     for column, values in columns.items():
-        names = {values[index] or "unknown" for index in np.flatnonzero(tested)}
+        names = {values[index] or "unknown" for index in np.flatnonzero(tested).tolist()}
         if names != {"unknown"}:
             group_of = np.array([value or "unknown" for value in values])
             order = sorted(names, key=lambda name: (name == "unknown", name != "under 18", name))
@@ -152,7 +152,7 @@ def _matched_pairs(entries: Sequence[Entry], y: Indices) -> tuple[Indices, Indic
 
 def _sites(entries: Sequence[Entry], tested: Mask) -> list[str | None]:
     """Where several corpora are pooled, one that names no sites counts as one."""
-    manifests = {entries[index].manifest for index in np.flatnonzero(tested)}
+    manifests = {entries[index].manifest for index in np.flatnonzero(tested).tolist()}
     names = {manifest: corpus_name(manifest) for manifest in manifests if len(manifests) > 1}
     return [entry.site or names.get(entry.manifest) for entry in entries]
 

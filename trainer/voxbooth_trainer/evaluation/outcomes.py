@@ -47,7 +47,7 @@ def score_split(problem: Problem, split: Split, trained: Trained) -> Outcome:
     tested = split.test & ((task.labels != NEITHER) | rated)
     windows = trained.score_windows(table, table.test_rows(tested))
     rated_rows = table.test_rows(tested & rated)
-    reasons = {int(index): table.unscored[index] for index in np.flatnonzero(tested)}
+    reasons = {index: table.unscored[index] for index in np.flatnonzero(tested).tolist()}
     return Outcome(
         split=split,
         threshold=trained.threshold,

@@ -88,8 +88,8 @@ class OtherCorpus:
         return "training on one corpus and testing on another"
 
     def require(self, entries: Sequence[Entry], task: Task, among: Mask, note: str = "") -> None:
-        trained_on = {entries[index].speaker for index in np.flatnonzero(~self.test)}
-        tested = {entries[index].speaker for index in np.flatnonzero(self.test)}
+        trained_on = {entries[index].speaker for index in np.flatnonzero(~self.test).tolist()}
+        tested = {entries[index].speaker for index in np.flatnonzero(self.test).tolist()}
         if shared := sorted(trained_on & tested):
             more = ", ..." if len(shared) > SPEAKERS_SHOWN else ""
             raise VoxboothError(
@@ -128,4 +128,4 @@ def _equalise(
         return side
     so_far = np.cumsum(np.bincount(speakers[longer], duration_s[longer])[drawn])
     kept = max(MIN_TRAINING_SPEAKERS, int(np.argmin(np.abs(so_far - min(totals)))) + 1)
-    return side & ~(longer & np.isin(speakers, drawn[kept:]))
+    return np.asarray(side & ~(longer & np.isin(speakers, drawn[kept:])))

@@ -107,7 +107,7 @@ class Study:
     def _gate_trained_on(self, training: Mask) -> Gate:
         key = training.tobytes()
         if key not in self._gates:
-            vowels = [self.entries[index] for index in np.flatnonzero(training)]
+            vowels = [self.entries[index] for index in np.flatnonzero(training).tolist()]
             heard = {entry.speaker for entry in vowels}
             tested = {entry.speaker for entry in self.entries} - heard
             sounds = [sound for sound in self.sounds if sound.speaker not in tested]

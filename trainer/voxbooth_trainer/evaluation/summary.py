@@ -8,7 +8,14 @@ import numpy as np
 
 from voxbooth.features.front_end import make_front_end
 from voxbooth_trainer.arrays import Mask, Reals
-from voxbooth_trainer.evaluation import confounds
+from voxbooth_trainer.evaluation.confounds import (
+    Confound,
+    Matched,
+    Subgroup,
+    confounds,
+    matched_auc,
+    subgroups,
+)
 from voxbooth_trainer.evaluation.intervals import known_mean, speaker_draws
 from voxbooth_trainer.evaluation.metrics import pearson_r
 from voxbooth_trainer.evaluation.outcomes import Outcome, by_repeat, recording_cases, window_cases
@@ -57,9 +64,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """The mean of the folds' thresholds, each chosen in training."""
     counts: dict[str, Counts]
     left_out: dict[str, int]
-    matched: confounds.Matched | None
-    confounds: dict[str, confounds.Confound]
-    subgroups: dict[str, dict[str, confounds.Subgroup]]
+    matched: Matched | None
+    confounds: dict[str, Confound]
+    subgroups: dict[str, dict[str, Subgroup]]
     predictive_values: list[PredictiveValues]
     severity: SeverityFit | None
     warnings: list[str]
@@ -79,7 +86,7 @@ def summarise(problem: Problem, outcomes: Sequence[Outcome]) -> Summary:
         name: _counts(problem, outcomes, tested & (labels == label))
         for label, name in enumerate(task.classes)
     }
-    found = confounds.confounds(table, labels, tested)
+    found = confounds(table, labels, tested)
     rates = recording.sensitivity, recording.specificity
     return Summary(
         recipe=problem.recipe.name,
@@ -92,9 +99,9 @@ def summarise(problem: Problem, outcomes: Sequence[Outcome]) -> Summary:
         left_out={"recordings_with_a_blank_label": int(np.sum(labels == NEITHER))}
         if task.detection
         else {"speakers_on_both_sides": task.speakers_on_both_sides},
-        matched=confounds.matched_auc(table.entries, labels, cases, draws()),
+        matched=matched_auc(table.entries, labels, cases, draws()),
         confounds=found,
-        subgroups=confounds.subgroups(table.entries, labels, scored, cases),
+        subgroups=subgroups(table.entries, labels, scored, cases),
         predictive_values=predictive_values(*rates) if task.detection else [],
         severity=_severity(table.ratings, outcomes),
         warnings=[*_data_warnings(counts, found), *_recipe_warnings(problem, counts, scored)],
@@ -127,9 +134,7 @@ def _severity(ratings: Reals, outcomes: Sequence[Outcome]) -> SeverityFit | None
     )
 
 
-def _data_warnings(
-    counts: dict[str, Counts], found: dict[str, confounds.Confound]
-) -> Iterator[str]:
+def _data_warnings(counts: dict[str, Counts], found: dict[str, Confound]) -> Iterator[str]:
     for name, confound in found.items():
         if confound.predicts_label:
             yield (

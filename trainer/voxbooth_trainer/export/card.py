@@ -55,7 +55,7 @@ def _corpora(problem: Problem, *, rates_severity: bool) -> tuple[Corpus, ...]:
     rated = ~np.isnan(table.ratings) & rates_severity
     speakers: dict[Path, set[str]] = {}
     recordings: dict[Path, Counter[str]] = {}
-    for index in np.flatnonzero(table.scored & ((task.labels != NEITHER) | rated)):
+    for index in np.flatnonzero(table.scored & ((task.labels != NEITHER) | rated)).tolist():
         entry, label = table.entries[index], task.labels[index]
         speakers.setdefault(entry.manifest, set()).add(entry.speaker)
         name = "rated only" if label == NEITHER else task.classes[label]

@@ -28,9 +28,8 @@ class Hosvd(TransformerMixin, BaseEstimator):
         for chunk in chunks(X):
             centred = self._matrices(chunk) - self.mean_
             by_bin = centred.reshape(-1, bins)
-            by_band = centred.transpose(1, 0, 2).reshape(bands, -1)
             modulation += by_bin.T @ by_bin
-            acoustic += by_band @ by_band.T
+            acoustic += (centred @ centred.transpose(0, 2, 1)).sum(axis=0)
         self.acoustic_, self.acoustic_contribution_ = self._basis(acoustic)
         self.modulation_, self.modulation_contribution_ = self._basis(modulation)
         return self

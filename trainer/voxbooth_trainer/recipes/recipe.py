@@ -18,19 +18,19 @@ class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     pass
 
 
-class Rows(Section):
+class Rows(Section, frozen=True):
     final: RowLimit = 10_000
     inner: RowLimit = 3000
     held_out_windows: RowLimit = 20_000
     degraded_copies: Annotated[int, Meta(ge=0, le=50)] = 0
 
 
-class Bases(Section):
+class Bases(Section, frozen=True):
     min_contribution: Share = 0.002
     speakers_per_class: Count | None = None
 
 
-class Selection(Section):
+class Selection(Section, frozen=True):
     method: Literal["maxrel", "maxcontrib"] = "maxrel"
     counts: Annotated[tuple[Count, ...], Candidates] = (20,)
     bins: Annotated[int, Meta(ge=2, le=256)] | Literal["shuffle-test"] = "shuffle-test"
@@ -41,7 +41,7 @@ class Selection(Section):
         return self.counts if self.method == "maxrel" else self.contributions
 
 
-class Classifier(Section):
+class Classifier(Section, frozen=True):
     kind: Literal["rbf-svm", "linear-svm", "gmm"] = "rbf-svm"
     scaling: Literal["standard", "range"] = "standard"
     spherical: bool = False
@@ -51,24 +51,24 @@ class Classifier(Section):
     components: Annotated[int, Meta(ge=1, le=512)] = 16
 
 
-class Severity(Section):
+class Severity(Section, frozen=True):
     c: Positive = 10.0
     gamma: Positive = 0.3
     epsilon: Annotated[float, Meta(ge=0, le=50)] = 5.0
     rows: RowLimit = 3000
 
 
-class Search(Section):
+class Search(Section, frozen=True):
     folds: Annotated[int, Meta(ge=2, le=20)] = 4
     criterion: Literal["eer", "accuracy"] = "eer"
 
 
-class Decision(Section):
+class Decision(Section, frozen=True):
     quantile: Annotated[float, Meta(ge=0, le=1)] = 0.5
     threshold: Literal["balanced", "boundary"] = "balanced"
 
 
-class Recipe(Section):
+class Recipe(Section, frozen=True):
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     front_end: str
     purpose: Literal["screening", "research"] = "research"

@@ -1,0 +1,104 @@
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from voxbooth.errors import VoxboothError
+from voxbooth.features import gate
+from voxbooth.screening.model import Model
+from voxbooth.screening.recording import screen_recording
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.dataset.extraction import extract
+from voxbooth_trainer.export import model_file
+from voxbooth_trainer.fitting import fit_model
+from voxbooth_trainer.gate import bundled_gate
+from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
+from voxbooth_trainer.recipes.recipe import Classifier
+from voxbooth_trainer.workers import Workers
+
+
+@pytest.fixture(scope="module")
+def fitted(made_up_entries):
+    return fit_model(made_up_entries, load_recipe("booth"), bundled_gate())
+
+
+def run(fitted, rows):
+    return Model(fitted.content, "model").run(np.empty((0, gate.WIDTH), np.float32), rows)
+
+
+@pytest.mark.parametrize("name", sorted(BUNDLED))
+def test_the_booth_scores_a_new_voice_as_the_trainer_does(name, made_up_entries):
+    fitted = fit_model(made_up_entries[:12], load_recipe(name), bundled_gate())
+    model, trained = Model(fitted.content, name), fitted.trained
+    for new in made_up_entries[12:14]:
+        signal, rate_hz = load_signal(new.path)
+        *records, _, recording = screen_recording(
+            [signal], rate_hz, model, file=new.file, min_duration_s=0.3
+        )
+        table = extract([new], load_recipe(name))
+        expected = trained.score_windows(table, table.test_rows(np.ones(1, bool))).values
+        assert len(records) >= 3
+        assert all(np.abs(expected - window.score).min() < 2e-4 for window in records)
+        assert recording.verdict == {"healthy": "typical", "pathological": "refer"}[new.label]
+
+
+def test_a_huge_c_still_exports_exactly(made_up_entries):
+    labels = np.random.default_rng(0).permutation([row.label for row in made_up_entries])
+    entries = [replace(row, label=new) for row, new in zip(made_up_entries, labels, strict=True)]
+    classifier = Classifier(c=(1e5,), gamma=(1e-4,))
+    recipe = structs.replace(load_recipe("mfcc-svm"), classifier=classifier)
+    fitted = fit_model(entries, recipe, bundled_gate())
+    # Shuffled labels flatten the sigmoid, which would hide the rounding.
+    trained, table = fitted.trained, fitted.problem.table
+    trained.sigmoid.slope_ = 1.0
+    sample = table.values(np.arange(len(table.slot)))
+    content = model_file.export_model(trained, bundled_gate().graph, fitted.card, sample)
+    expected = trained.sigmoid.predict(trained.pipeline.decision_function(sample[:].astype(float)))
+    scores = run(replace(fitted, content=content), sample[:]).score
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(fitted, made_up_entries):
+    arguments = made_up_entries, load_recipe("booth"), bundled_gate()
+    assert fit_model(*arguments, workers=Workers(3)).content == fitted.content
+    assert fit_model(*arguments, seed=1).content != fitted.content
+
+
+def test_either_input_may_have_no_rows(fitted):
+    no_rows = np.empty((0, fitted.problem.table.store.width), np.float32)
+    outputs = Model(fitted.content, "model").run(np.zeros((2, gate.WIDTH), np.float32), no_rows)
+    assert (len(outputs.gate), outputs.score.shape, outputs.severity.shape) == (2, (0,), (0,))
+
+
+def test_severity_follows_the_ratings(fitted):
+    table = fitted.problem.table
+    rows = table.test_rows(table.scored)
+    severity = run(fitted, table.values(rows)[:]).severity
+    assert np.corrcoef(severity, table.ratings[table.recording[rows]])[0, 1] > 0.9
+    assert [r > 0.8 for name, r in fitted.card.results.items() if "Pearson" in name] == [True]
+
+
+def test_there_is_no_severity_without_ratings(made_up_entries):
+    unrated = [replace(row, severity=None) for row in made_up_entries[:8]]
+    content = fit_model(unrated, load_recipe("booth"), bundled_gate()).content
+    assert not Model(content, "model").rates_severity
+
+
+def test_ratings_that_are_all_equal_export(made_up_entries):
+    entries = [replace(row, severity=30) for row in made_up_entries[:8]]
+    fitted = fit_model(entries, load_recipe("booth"), bundled_gate())
+    assert run(fitted, fitted.problem.table.values(np.arange(1))[:]).severity == pytest.approx(30)
+
+
+@pytest.mark.parametrize(("slope", "offset"), [(-1, 0), (1, 0.01)])
+def test_a_graph_that_differs_from_scikit_learn_is_refused(fitted, monkeypatch, slope, offset):
+    wrong = copy.deepcopy(fitted.trained)
+    wrong.sigmoid.slope_ *= slope
+    wrong.sigmoid.offset_ += offset
+    build = model_file.scoring_graph
+    monkeypatch.setattr(model_file, "scoring_graph", lambda _, *rest: build(wrong, *rest))
+    sample = fitted.problem.table.values(np.arange(50))
+    with pytest.raises(VoxboothError, match="differ from scikit-learn's"):
+        model_file.export_model(fitted.trained, bundled_gate().graph, fitted.card, sample)
