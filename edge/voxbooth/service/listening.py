@@ -9,6 +9,7 @@ import numpy as np
 from voxbooth.audio.capture import ANSWER_S, Block, Capture, Stream, no_answer
 from voxbooth.audio.channels import ChannelPicker
 from voxbooth.audio.devices import MicrophoneError
+from voxbooth.features.clock import Floats
 from voxbooth.service.booth import RunningBooth
 from voxbooth.service.scoring import Scorer
 
@@ -126,10 +127,11 @@ class Listener:
             self._overflow(len(frames) / stream.rate_hz)
             return
         samples = self._picker.pick(frames)
-        if self._booth.stands("muted") and samples.min() != samples.max():
+        if self._booth.stands("muted") and not _is_constant(samples):
             self._booth.recover("muted")
         self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
-        if self._scorer.constant_s >= MUTED_S:
+        # The pipeline's count lags the newest samples, so those are looked at too.
+        if self._scorer.constant_s >= MUTED_S and _is_constant(samples):
             self._booth.fault(
                 "muted",
                 f"The microphone {stream.microphone!r} gives only constant samples, so it is muted "
@@ -164,3 +166,7 @@ class Listener:
             self._capture.close()
         self._capture = self._picker = None
         self._retry_s = time.monotonic() + retry_in_s
+
+
+def _is_constant(samples: Floats) -> bool:
+    return bool(samples.min() == samples.max())

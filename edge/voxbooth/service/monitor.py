@@ -4,7 +4,6 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from voxbooth.audio.capture import Capture
 from voxbooth.errors import VoxboothError
@@ -64,14 +63,12 @@ class Monitor:
     def replay(self, source: str) -> None:
         """Screen a file, or for `-` standard input, to its end."""
         # Imported here because a booth has no use for libsndfile.
-        from voxbooth.audio.files import open_audio
-        from voxbooth.service.replay import replay
+        from voxbooth.service.replay import open_source, replay
 
         channel = self.booth.settings.microphone.channel
-        signals = None if source != "-" and Path(source).is_file() else self._signals
         self._claim_log()
-        with open_audio(source, channel) as audio, self._running():
-            replay(audio, self.booth, self._scorer, self._tick, signals)
+        with open_source(source, channel) as audio, self._running():
+            replay(audio, self.booth, self._scorer, self._tick)
 
     def _claim_log(self) -> None:
         try:

@@ -8,17 +8,12 @@ from contextlib import contextmanager
 from voxbooth.service.booth import RunningBooth
 
 
-class Stopped(BaseException):
-    """Ends a read that could wait for ever. No handler of ordinary errors may swallow it."""
-
-
 class Signals:
-    """Handlers only set attributes, since they run between any two steps of the main thread."""
+    """Handlers take no lock, since they run between any two steps of the main thread."""
 
     def __init__(self, booth: RunningBooth) -> None:
         self.reload_wanted = False
         self._booth = booth
-        self._waiting = False
         self._had_terminal = os.isatty(2)
 
     @contextmanager
@@ -31,23 +26,14 @@ class Signals:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    @contextmanager
-    def interrupting(self) -> Iterator[None]:
-        """Within this, a signal to stop raises Stopped."""
-        self._waiting = True
-        try:
-            if self._booth.stop_reason:
-                raise Stopped
-            yield
-        finally:
-            self._waiting = False
-
     def _handle(self, number: int, frame: object) -> None:
         terminal_closed = self._had_terminal and not os.isatty(2)
         if number == signal.SIGHUP and not terminal_closed:
             self.reload_wanted = True
             return
         self._booth.stop_reason = signal.Signals(number).name
-        if self._waiting:
-            self._waiting = False
-            raise Stopped
+        # A read of standard input could wait for ever; taken up again, it now finds an end.
+        # Raising from here instead could tear a library's clean-up in half.
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
