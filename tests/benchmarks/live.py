@@ -51,19 +51,16 @@ def cpu_s(pid):
 
 
 def pss_mb(pid):
-    """Libraries that the benchmark itself has loaded are counted as the service's alone."""
-    total = 0
-    ours = {m.path for m in psutil.Process().memory_maps() if m.path.startswith("/")}
-    shared = {}
+    """Return the PSS that the service would have alone on the machine.
+
+    The kernel's own figure shares Python's and numpy's pages with the benchmark, and flatters.
+    """
+    own, files = 0, {}
     for process in family(pid):
         for mapped in process.memory_maps():
-            if mapped.path in ours:
-                private = mapped.private_dirty
-                total += private
-                shared[mapped.path] = max(shared.get(mapped.path, 0), mapped.rss - private)
-            else:
-                total += mapped.pss
-    return (total + sum(shared.values())) / 1e6
+            own += mapped.anonymous
+            files[mapped.path] = max(files.get(mapped.path, 0), mapped.rss - mapped.anonymous)
+    return (own + sum(files.values())) / 1e6
 
 
 def real_vowels(seconds):
@@ -101,11 +98,11 @@ def arrived_monotonic_s(record):
 
 def start_to_listening(microphone):
     times_s = []
-    for _ in range(STARTS):
+    for _ in range(1 + STARTS):
         began_s = time.monotonic()
         with RunningMonitor("--device", DEVICE, env=microphone.env) as monitor:
             times_s.append(monitor.seen_s[monitor.expect(event="listening")["seq"]] - began_s)
-    return {"start_to_listening_s": np.median(times_s), "slowest_start_s": max(times_s)}
+    return {"start_to_listening_s": np.median(times_s[1:]), "slowest_start_s": max(times_s[1:])}
 
 
 def quiet_room(microphone, monitor, seconds):
@@ -166,12 +163,17 @@ def stream_origin_s(monitor):
 def measure(seconds):
     with VirtualMicrophone() as microphone:
         microphone.start_room_noise(3 * seconds + 120)
+        # An installed package has its bytecode; a checkout may not. The first start writes it.
+        microphone.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        microphone.env["PYTHONPYCACHEPREFIX"] = str(microphone.folder / "bytecode")
         figures = start_to_listening(microphone)
         with RunningMonitor("--device", DEVICE, env=microphone.env) as monitor:
             until(lambda: monitor.matching(event="listening"))
             figures |= quiet_room(microphone, monitor, seconds)
             figures |= vowels(microphone, monitor, seconds)
             figures["pss_mb"] = pss_mb(monitor.process.pid)
+            pss = [process.memory_full_info().pss for process in family(monitor.process.pid)]
+            figures["pss_beside_benchmark_mb"] = sum(pss) / 1e6
             figures["faults"] = len(monitor.matching(event="fault"))
     return {name: round(float(value), 3) for name, value in figures.items()}
 

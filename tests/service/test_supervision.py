@@ -100,8 +100,10 @@ def test_a_whole_life_opens_no_network_socket_and_writes_only_its_own_files(micr
     assert set(re.findall(r"socket\((AF_\w+)", calls)) == {"AF_UNIX"}
     written = re.findall(r'open\w*\([^"]*"([^"]+)", [A-Z_|]*O_(?:WRONLY|RDWR|CREAT)', calls)
     ours = [f"{microphone.folder}/{name}/" for name in ("state/voxbooth/log", "voxbooth")]
-    devices_and_rig = ["/dev/null", "/dev/snd/", "/dev/dsp", f"{microphone.folder}/.config/pulse/"]
-    assert [path for path in written if not path.startswith((*ours, *devices_and_rig))] == []
+    # PortAudio probes every sound system, and JACK's and PulseAudio's libraries leave a mark.
+    probes = ["/dev/null", "/dev/snd/", "/dev/dsp", "/dev/shm/jack_db-"]
+    probes.append(f"{microphone.folder}/.config/pulse/")
+    assert [path for path in written if not path.startswith((*ours, *probes))] == []
     assert any("phonations-" in path for path in written)
     assert limits == (0, 0), "a core file would hold audio"
     for unasked in ("aiohttp", "paho", "prometheus_client", "rich", "jinja2", "scipy"):

@@ -1,9 +1,9 @@
 """What the monitor's threads share: faults, counters, the participant code and the snapshot."""
 
+import os
 import socket
 import threading
 import time
-import uuid
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -48,7 +48,7 @@ class RunningBooth:
     ) -> None:
         self.settings = settings
         self.name = settings.booth or socket.gethostname()
-        self.run = uuid.uuid4().hex[:16]
+        self.run = os.urandom(8).hex()
         self.log_dir = folders.log if logged else None
         self.state_dir = folders.state
         self.live = live

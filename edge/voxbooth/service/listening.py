@@ -1,15 +1,14 @@
 """The live loop: it keeps a capture child alive, and turns what goes wrong into faults."""
 
+import os
 import select
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 from voxbooth.audio.capture import ANSWER_S, Block, Capture, Stream, no_answer
-from voxbooth.audio.channels import ChannelPicker
 from voxbooth.audio.devices import MicrophoneError
-from voxbooth.features.clock import Floats
+from voxbooth.audio.mono_stream import MonoStream
+from voxbooth.features.clock import HOP_S, Floats
 from voxbooth.service.booth import RunningBooth
 from voxbooth.service.scoring import Scorer
 
@@ -21,6 +20,9 @@ SLOW_START_S = 5.0
 RETRY_S = 2.5
 MUTED_S = 3.0
 OVERFLOW_OVER_S = 3.0
+QUIET_DB = 4.0
+# Waking costs more than a quiet block does. This is under one window, so it delays no record.
+DOZE_S = 0.24
 
 
 class Listener:
@@ -31,9 +33,10 @@ class Listener:
         self._wanted = booth.settings.microphone
         # Once the default has been heard it is asked for by name, so no other can take its place.
         self._device = self._wanted.device
-        self._picker: ChannelPicker | None = None
+        self._mono: MonoStream | None = None
         """None until this capture's first block."""
         self._channel_noted = False
+        self._on_terminal = os.isatty(1)
         self._heard_s: float | None = None
         self._retry_s = self._overflowed_s = 0.0
 
@@ -49,7 +52,7 @@ class Listener:
 
     def _step(self) -> None:
         capture = self._capture
-        if self._picker is None:
+        if self._mono is None:
             self._scorer.follow_choice()
         if capture is None:
             self._start_capture()
@@ -57,10 +60,12 @@ class Listener:
         if select.select([capture], [], [], TICK_S)[0] and (blocks := capture.read()):
             assert capture.stream
             self._hear(blocks, capture.stream)
+            if self._may_doze():
+                time.sleep(DOZE_S)
             return
         if capture.error:
             self._lose(capture.error)
-        elif self._picker and self._heard_s:
+        elif self._mono and self._heard_s:
             if time.monotonic() - self._heard_s > STALLED_S:
                 self._lose(no_answer())
         elif (waited_s := time.monotonic() - capture.started_monotonic_s) > ANSWER_S:
@@ -68,6 +73,14 @@ class Listener:
         elif waited_s > SLOW_START_S:
             # A child that waits on a frozen sound server goes on the moment that it thaws.
             self._report(no_answer())
+
+    def _may_doze(self) -> bool:
+        """Whether the room is quiet, and no page or terminal shows its level hop by hop."""
+        hearing = self._booth.hearing
+        if hearing.holding or self._on_terminal or self._booth.settings.web.listen:
+            return False
+        level_dbfs, floor_dbfs = hearing.level_dbfs, hearing.noise_floor_dbfs
+        return level_dbfs is None or (floor_dbfs is not None and level_dbfs < floor_dbfs + QUIET_DB)
 
     def _start_capture(self) -> None:
         wait_s = self._retry_s - time.monotonic()
@@ -87,7 +100,7 @@ class Listener:
             self._drop_capture(retry_in_s=0)
 
     def _hear(self, blocks: list[Block], stream: Stream) -> None:
-        if self._picker is None:
+        if self._mono is None:
             self._begin(stream, blocks[0])
         self._heard_s = time.monotonic()
         # A backlog is scored in one call, but never across a loss.
@@ -102,7 +115,8 @@ class Listener:
             self._booth.recover("overflow")
 
     def _begin(self, stream: Stream, first: Block) -> None:
-        self._picker, self._channel_noted = ChannelPicker(self._wanted.channel), False
+        self._mono = MonoStream(stream.channels, self._wanted.channel)
+        self._channel_noted = False
         self._device = self._booth.microphone = stream.microphone
         lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
         self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
@@ -120,13 +134,11 @@ class Listener:
     def _score(self, blocks: list[Block], stream: Stream) -> None:
         if not blocks:
             return
-        assert self._picker
-        frames = np.frombuffer(b"".join(block.samples for block in blocks), np.float32)
-        frames = frames.reshape(-1, stream.channels)
-        if not np.isfinite(frames).all():
-            self._overflow(len(frames) / stream.rate_hz)
+        assert self._mono
+        samples = self._mono.decode(b"".join([block.samples for block in blocks]))
+        if samples is None:
+            self._overflow(len(blocks) * HOP_S)
             return
-        samples = self._picker.pick(frames)
         if self._booth.stands("muted") and not _is_constant(samples):
             self._booth.recover("muted")
         self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
@@ -137,9 +149,10 @@ class Listener:
                 f"The microphone {stream.microphone!r} gives only constant samples, so it is muted "
                 "or not wired. Check its mute switch, its wiring, and its level in `alsamixer`.",
             )
-        if self._picker.note and not self._channel_noted:
+        picker = self._mono.picker
+        if picker.note and not self._channel_noted:
             self._channel_noted = True
-            self._booth.event("channel", self._picker.note, channel=self._picker.channel)
+            self._booth.event("channel", picker.note, channel=picker.channel)
 
     def _overflow(self, lost_s: float) -> None:
         self._overflowed_s = time.monotonic()
@@ -154,17 +167,17 @@ class Listener:
     def _lose(self, error: MicrophoneError) -> None:
         self._report(error)
         # A stream that has just died is tried again sooner than one that never opened.
-        self._drop_capture(retry_in_s=1.0 if self._picker else RETRY_S)
+        self._drop_capture(retry_in_s=1.0 if self._mono else RETRY_S)
 
     def _report(self, error: MicrophoneError) -> None:
         self._booth.fault("microphone", str(error), cause=error.cause)
 
     def _drop_capture(self, retry_in_s: float) -> None:
-        if self._picker:
+        if self._mono:
             self._scorer.gap()
         if self._capture:
             self._capture.close()
-        self._capture = self._picker = None
+        self._capture = self._mono = None
         self._retry_s = time.monotonic() + retry_in_s
 
 

@@ -9,6 +9,7 @@ from voxbooth.service import systemd
 from voxbooth.service.booth import RunningBooth
 from voxbooth.service.choice import Choice, load_choice
 from voxbooth.service.invocation import Invocation
+from voxbooth.service.memory import release_memory
 from voxbooth.service.reporting import Reporter
 from voxbooth.service.scoring import Scorer
 from voxbooth.service.settings import Settings, SettingsError
@@ -43,7 +44,11 @@ class Upkeep:
 
     def _run(self) -> None:
         self._reporter.report(time.monotonic())
+        tidied_after = None
         while not self._closing.wait(1.0):
+            if tidied_after != self._booth.in_use and not self._booth.hearing.holding:
+                tidied_after = self._booth.in_use
+                release_memory()
             if self._signals.reload_wanted:
                 self._signals.reload_wanted = False
                 self._reload()
