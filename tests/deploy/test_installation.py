@@ -1,0 +1,103 @@
+"""The installer's decisions about settings, microphones and models."""
+
+import hashlib
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from tests.support.calibrated import write_calibration_for
+from tests.support.running_monitor import other_model
+from voxbooth.audio.devices import Device
+from voxbooth.screening.model import BUNDLED_MODEL
+from voxbooth.service import installation
+from voxbooth.service.installed_model import booth_model, install_model, roll_back
+from voxbooth.service.settings import load_settings
+
+EXAMPLE = Path(__file__).parents[2] / "deploy/voxbooth.toml"
+
+
+def run(*arguments, typed=None):
+    return CliRunner().invoke(installation.main, list(map(str, arguments)), input=typed)
+
+
+def digest(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def model_of(config):
+    return booth_model(load_settings(config), config, config.parent / "state").sha256
+
+
+@pytest.fixture
+def config(tmp_path):
+    (tmp_path / "booth.toml").write_text('[folders]\nstate = "state"\n')
+    return tmp_path / "booth.toml"
+
+
+@pytest.fixture
+def old(tmp_path):
+    other_model(tmp_path / "old.onnx", credits=["The release before"])
+    return tmp_path / "old.onnx"
+
+
+def test_an_upgrade_changes_the_model_unless_it_is_calibrated(config, old, tmp_path):
+    assert run("prepare", config, "--old-model", old).exit_code == 0
+    assert model_of(config) == digest(BUNDLED_MODEL)
+    write_calibration_for(digest(old), tmp_path / "state/calibration.json")
+    assert run("prepare", config, "--old-model", old).exit_code == 0
+    assert model_of(config) == digest(old)
+
+
+def test_an_installed_model_stays_and_rollback_still_finds_the_calibrated_one(config, old):
+    state = config.parent / "state"
+    own = other_model(config.parent / "own.onnx", credits=["The site's own"])
+    install_model(config.parent / "own.onnx", state)
+    write_calibration_for(digest(old), state / "calibration.json")
+    assert run("prepare", config, "--old-model", old).exit_code == 0
+    assert model_of(config) == own
+    assert roll_back(state).sha256 == digest(old)
+
+
+def test_a_calibrated_model_that_the_new_version_cannot_run_stops_the_upgrade(config, old):
+    state = config.parent / "state"
+    write_calibration_for(other_model(old, front_end_version=0), state / "calibration.json")
+    assert "calibrate --remove" in str(run("prepare", config, "--old-model", old).exception)
+    assert not (state / "model.onnx").exists()
+
+
+def test_the_bundled_model_joins_the_data_only_when_it_is_about_to_go(config, tmp_path):
+    write_calibration_for(digest(BUNDLED_MODEL), tmp_path / "state/calibration.json")
+    assert run("prepare", config, "--old-model", BUNDLED_MODEL).exit_code == 0
+    assert not (tmp_path / "state/model.onnx").exists()
+    assert run("keep", config, "--old-model", BUNDLED_MODEL).exit_code == 0
+    assert digest(tmp_path / "state/model.onnx") == digest(BUNDLED_MODEL)
+
+
+@pytest.mark.parametrize(
+    ("table", "needs"),
+    [("[web]", ""), ('[web]\nlisten = ":8080"', "network"), ('[mqtt]\nhost = "b"', "network")],
+)
+def test_only_settings_that_use_the_network_get_it(config, tmp_path, table, needs):
+    (tmp_path / "given.toml").write_text(config.read_text() + table)
+    result = run("prepare", config, "--settings", tmp_path / "given.toml")
+    assert (result.exit_code, result.stdout.strip()) == (0, needs)
+
+
+@pytest.mark.parametrize(
+    ("names", "typed", "chosen"),
+    [
+        (["default"], None, None),
+        (["default", 'Señor "Mic" \\1: Audio (hw:2,0)'], None, 'Señor "Mic" \\1: Audio'),
+        (["A: Audio (hw:1,0)", "B: Audio (hw:2,0)"], None, None),
+        (["A: Audio (hw:1,0)", "B: Audio (hw:2,0)"], "3\n2\n", "B: Audio"),
+        (["A: Audio (hw:1,0)", "A: Audio (hw:2,0)"], "1\n", None),
+    ],
+)
+def test_first_settings_name_a_microphone_that_is_certain(
+    config, monkeypatch, names, typed, chosen
+):
+    monkeypatch.setattr(installation, "list_devices", lambda: list(map(Device, names)))
+    monkeypatch.setattr(installation.os, "isatty", lambda _: typed is not None)
+    assert run("first-settings", EXAMPLE, config, typed=typed).exit_code == 0
+    assert load_settings(config).microphone.device == chosen

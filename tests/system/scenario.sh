@@ -1,0 +1,228 @@
+#!/bin/bash
+# Runs inside the guest of test_appliance.py, with its files under /mnt. Each step_ function is one
+# test. They run in this order, and each leaves the booth listening for the next.
+# shellcheck disable=SC2317  # The steps are called by name.
+
+INSTALL=/mnt/checkout/deploy/install.sh
+SETTINGS=/etc/voxbooth/voxbooth.toml
+LOG=/var/log/voxbooth
+DRIVER=/sys/bus/platform/drivers/snd_aloop
+PATIENCE_S=300
+PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
+
+eventually() {
+    local deadline=$((SECONDS + PATIENCE_S))
+    until "$@"; do
+        ((SECONDS < deadline)) || { echo "Gave up on: $*" && return 1; }
+        sleep 1
+    done
+}
+
+fails() { if "$@"; then return 1; fi; }
+property() { systemctl show --value --property="$1" "${2:-voxbooth}"; }
+property_is() { [[ $(property "$1") == "$2" ]]; }
+status_is() { jq -e "$1" "/run/${2:-voxbooth}/status.json" >/dev/null 2>&1; }
+count() { cat "${2:-$LOG}"/{event,phonation}*.jsonl 2>/dev/null | jq -s "map(select($1)) | length"; }
+more_than() { (($(count "$2" "${3:-}") > $1)); }
+next_record() { eventually more_than "$(count "$@")" "$@"; }
+next_verdict() { next_record '.verdict == "typical" and .saved'; }
+fetch() { python3 -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1]).read()' "$1"; }
+
+# Plays a quiet room with a vowel in it, for ever. What goes into one end of the card comes out of
+# the other, which is the microphone.
+keep_playing() {
+    systemd-run --quiet --unit="player-$1" --nice=-10 --property=Restart=always \
+        --property=StartLimitIntervalSec=0 --property=RestartSec=2 sh -c \
+        "while cat /mnt/scene.raw; do :; done | aplay -q -D plughw:Loopback,$1 -f S16_LE -r 48000"
+}
+
+doctor_says() {
+    voxbooth doctor --json | tee /dev/stderr | jq -se "INDEX(.check) | $1"
+}
+
+step_installs_offline_with_no_microphone() {
+    printf '[microphone]\ndevice = "Loopback: PCM (hw:*,1)"\n' >/root/site.toml
+    fails test -e /proc/asound
+    $INSTALL --wheels /mnt/first --config /root/site.toml </dev/null
+    cmp /root/site.toml $SETTINGS
+    systemctl is-enabled voxbooth
+    [[ $(stat -c %U "/proc/$(property MainPID)") == voxbooth ]]
+    [[ $(property StatusText) == Deaf* ]]
+    runuser -u nobody -- voxbooth --version
+}
+
+step_hears_a_card_that_comes_later_and_logs_a_verdict() {
+    modprobe snd-aloop pcm_substreams=1
+    keep_playing 0
+    next_verdict
+    [[ $(property StatusText) == "Listening to Loopback"* ]]
+    property_is NRestarts 0
+}
+
+step_keeps_audio_and_results_private() {
+    local main child
+    main=$(property MainPID)
+    child=$(grep -vx "$main" /sys/fs/cgroup/system.slice/voxbooth.service/cgroup.procs)
+    for pid in "$main" "$child"; do
+        grep -E '^VmLck:\s+[1-9]' "/proc/$pid/status"
+        grep -E '^Max core file size +0 +0 ' "/proc/$pid/limits"
+        [[ $(readlink "/proc/$pid/ns/net") != $(readlink /proc/1/ns/net) ]]
+    done
+    grep VmRSS "/proc/$main/status" "/proc/$child/status"
+    fails runuser -u nobody -- ls $LOG
+    runuser -u nobody -g voxbooth -- voxbooth export | grep -c typical
+    journalctl -u voxbooth >/tmp/journal
+    grep -c Listening /tmp/journal
+    fails grep typical /tmp/journal
+}
+
+step_learns_inside_its_sandbox_that_the_clock_is_synchronised() {
+    [[ $(count .clock_synced) == 0 ]]
+    # As any time daemon does: clear the kernel's status (mode 0x10) and its error bound (0x4).
+    python3 -c 'import ctypes; ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(b"\x14", 512))'
+    next_record .clock_synced
+}
+
+step_outlives_a_pulled_card() {
+    local pid faults recoveries
+    pid=$(property MainPID)
+    faults=$(count '.event == "fault" and .fault == "microphone"')
+    recoveries=$(count '.event == "recovery" and .fault == "microphone"')
+    echo snd_aloop.0 >$DRIVER/unbind # Returns once everybody has let go of the card.
+    eventually status_is '.state == "deaf"'
+    sleep 5
+    fails voxbooth status
+    echo snd_aloop.0 >$DRIVER/bind
+    next_verdict
+    property_is MainPID "$pid"
+    [[ $(count '.event == "fault" and .fault == "microphone"') == $((faults + 1)) ]]
+    [[ $(count '.event == "recovery" and .fault == "microphone"') == $((recoveries + 1)) ]]
+}
+
+step_is_restarted_by_the_watchdog() {
+    local pid
+    pid=$(property MainPID)
+    property_is NRestarts 0
+    kill -STOP "$pid"
+    eventually property_is NRestarts 1
+    journalctl -u voxbooth | grep 'Watchdog timeout'
+    next_verdict
+    fails test -e "/proc/$pid"
+}
+
+step_reloads_good_settings_and_survives_bad_ones() {
+    local pid
+    pid=$(property MainPID)
+    printf '[screening]\nmin_duration_s = 5\n' >>$SETTINGS
+    systemctl reload voxbooth
+    next_record '.reason == "too_short" and .duration_s > 1.5'
+    echo 'min_durration_s = 1' >>$SETTINGS
+    systemctl reload voxbooth
+    eventually status_is '.faults.settings | contains("min_durration_s")'
+    next_record '.reason == "too_short" and .duration_s > 1.5'
+    cp /root/site.toml $SETTINGS
+    systemctl reload voxbooth
+    next_verdict
+    property_is MainPID "$pid"
+}
+
+step_stays_down_with_bad_settings() {
+    echo 'chanel = 1' >>$SETTINGS
+    fails systemctl restart voxbooth
+    sleep 5
+    property_is ActiveState failed
+    property_is ExecMainStatus 78
+    cp /root/site.toml $SETTINGS
+    systemctl start voxbooth
+    next_verdict
+}
+
+step_doctor_works_beside_the_service_and_as_its_user() {
+    doctor_says '[.permissions, .microphone, .model] | all(.status != "fail")
+        and (.[0].message | contains("user voxbooth")) and (.[1].message | contains("monitor"))'
+    systemctl stop voxbooth
+    systemd-run --quiet --unit=recorder arecord -q -D plughw:Loopback,1 /dev/null
+    eventually grep -q RUNNING /proc/asound/Loopback/pcm1c/sub0/status
+    doctor_says '.microphone | .status == "fail" and (.message | contains("in use"))'
+    systemctl stop recorder
+    chmod 600 /dev/snd/pcmC0D1c
+    doctor_says '.microphone | .status == "fail" and (.message | contains("may not be opened"))'
+    chmod 660 /dev/snd/pcmC0D1c
+    systemctl start voxbooth
+    next_verdict
+}
+
+step_runs_a_second_booth_from_the_template() {
+    printf 'booth = "annex"\n[microphone]\ndevice = "Loopback: PCM"\n' >/etc/voxbooth/annex.toml
+    keep_playing 1
+    systemctl enable --now voxbooth@annex
+    next_record '.booth == "annex" and .verdict == "typical"' $LOG-annex
+    voxbooth status --json --config /etc/voxbooth/annex.toml | jq -e '.booth == "annex"'
+    next_verdict
+    [[ $(count '.booth == "annex"') == 0 ]]
+}
+
+step_upgrades_and_keeps_settings_log_and_calibrated_model() {
+    local old calibrated verdicts
+    voxbooth calibrate --install /mnt/calibration.json
+    printf '[web]\nlisten = "127.0.0.1:8080"\n' >>$SETTINGS
+    cp $SETTINGS /root/before.toml
+    old=$(readlink /opt/voxbooth/current)
+    calibrated=$(jq .model /mnt/calibration.json)
+    verdicts=$(count .verdict)
+    $INSTALL --wheels /mnt/second </dev/null
+    fails test -e "$old"
+    cmp $SETTINGS /root/before.toml
+    (($(count .verdict) >= verdicts))
+    next_record ".verdict == \"typical\" and .calibration and .model == $calibrated"
+    # The booth with no calibration takes the new model.
+    status_is ".model == \"$(sha256sum </mnt/other.onnx | cut -c-64)\"" voxbooth-annex
+}
+
+step_gives_the_network_only_to_the_booth_that_asks() {
+    fetch http://127.0.0.1:8080/metrics
+    fetch http://127.0.0.1:8080/history
+    [[ $(property PrivateNetwork voxbooth@annex) == yes ]]
+}
+
+step_returns_to_the_old_version_when_the_new_one_dies() {
+    local old
+    old=$(readlink /opt/voxbooth/current)
+    fails $INSTALL --wheels /mnt/broken --config /root/site.toml </dev/null >/tmp/output 2>&1
+    cat /tmp/output
+    grep 'did not come up' /tmp/output
+    [[ $(readlink /opt/voxbooth/current) == "$old" && $(echo /opt/voxbooth/releases/*) == "$old" ]]
+    cmp $SETTINGS /root/before.toml
+    next_record '.verdict == "typical" and .calibration'
+    systemctl is-active voxbooth@annex
+}
+
+step_uninstalls_and_keeps_the_data() {
+    $INSTALL --uninstall
+    fails grep -l 'voxboot[h]' /proc/[0-9]*/cmdline
+    [[ -z $(find /opt /usr/local /etc/systemd -name '*voxbooth*') ]]
+    cmp $SETTINGS /root/before.toml
+    cmp /var/lib/voxbooth/calibration.json /mnt/calibration.json
+    [[ $(sha256sum </var/lib/voxbooth/model.onnx) == "$(jq -r .model /mnt/calibration.json)"* ]]
+    more_than 0 .verdict
+    more_than 0 .verdict $LOG-annex
+}
+
+mapfile -t steps < <(sed -n 's/^step_\(\w*\)().*/\1/p' "$0")
+for step in "${steps[@]}"; do
+    echo "BEGIN $step"
+    # Not in an `if`, where bash would ignore -e.
+    (
+        set -eE
+        trap 'echo "Line $LINENO failed: $BASH_COMMAND"' ERR
+        "step_$step"
+    )
+    outcome=$?
+    if ((outcome == 0)); then
+        echo "PASS $step at $SECONDS s"
+    else
+        journalctl --no-pager --lines=30
+        echo "FAIL $step at $SECONDS s"
+        exit 1
+    fi
+done
