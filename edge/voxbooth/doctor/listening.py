@@ -1,0 +1,144 @@
+"""A few seconds of the microphone: heard directly, or through the monitor that holds it."""
+
+import select
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from voxbooth.audio.capture import Block, Capture, no_answer
+from voxbooth.audio.channels import ChannelPicker
+from voxbooth.audio.resample import resample
+from voxbooth.errors import VoxboothError
+from voxbooth.outputs.base import DEAF_FAULTS
+from voxbooth.outputs.log.reader import LogReader
+from voxbooth.screening.model import Model
+from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.quality import is_narrowband
+from voxbooth.screening.records import Phonation, Record
+from voxbooth.service.settings import MicrophoneSettings
+from voxbooth.service.status import Status, read_status
+
+PATIENCE_S = 10.0
+_FULL_SCALE = 0.99
+# Good clinical recordings have up to a third of this at full scale.
+_MOST_FULL_SCALE_SHARE = 0.01
+# A voice's peaks stand further than this over its level, so a louder one has lost them.
+_LOUDEST_DBFS = -6.0
+
+
+class Hearing(NamedTuple):
+    microphone: str
+    rate_hz: int | None
+    noise_floor_dbfs: float | None
+    takes: list[Record]
+    overloaded: bool = False
+    band_limited: bool = False
+    gated: bool = False
+    """Whether the input fell to constant samples between sounds."""
+    lost_audio: bool = False
+    note: str | None = None
+
+
+def listen_directly(
+    wanted: MicrophoneSettings, model: Model, duration_s: float, on_start: Callable[[], None]
+) -> Hearing:
+    with Capture(wanted.device, wanted.channel) as capture:
+        blocks = _next_blocks(capture)
+        assert capture.stream
+        name, rate_hz, channels = capture.stream
+        on_start()
+        while sum(len(block.samples) for block in blocks) < 4 * channels * rate_hz * duration_s:
+            blocks += _next_blocks(capture)
+    picker = ChannelPicker(wanted.channel)
+    frames = (np.frombuffer(block.samples, np.float32).reshape(-1, channels) for block in blocks)
+    hops = [picker.pick(np.nan_to_num(block, posinf=1, neginf=-1)) for block in frames]
+    live = [index for index, hop in enumerate(hops) if hop.min() != hop.max()]
+    if not live:
+        raise VoxboothError(
+            f"{name!r} gives only constant samples, so it is muted or not wired. "
+            "Check its mute switch, its wiring, and its level in `alsamixer`."
+        )
+    screener, floor_dbfs, records = Screener(model, rate_hz), None, []
+    for hop in hops:
+        records += screener.feed(hop)
+        floor_dbfs = screener.live.noise_floor_dbfs or floor_dbfs
+    records += screener.finish()
+    signal = np.concatenate(hops)
+    return Hearing(
+        name,
+        rate_hz,
+        floor_dbfs,
+        takes=[msgspec.to_builtins(record) for record in records if isinstance(record, Phonation)],
+        overloaded=bool(np.mean(np.abs(signal) > _FULL_SCALE) > _MOST_FULL_SCALE_SHARE),
+        band_limited=is_narrowband(resample(signal, rate_hz), model.card.bandwidth_hz),
+        # Many cards begin with a moment of zeros, which is no gate.
+        gated=len(live) < len(hops) - live[0],
+        lost_audio=any(block.lost_s for block in blocks),
+        note=picker.note,
+    )
+
+
+def listen_through_monitor(
+    runtime_dir: Path, duration_s: float, on_start: Callable[[], None]
+) -> Hearing:
+    """Follow the monitor's status and log. Opening the card could take it from the monitor."""
+    first = status = _hearing_status(runtime_dir)
+    log = LogReader(Path(first.log_dir)) if first.log_dir else None
+    cursor = log.end("phonation") if log else None
+    on_start()
+    levels_dbfs, end_s = [], time.monotonic() + duration_s
+    # A take that is still being held at the end is waited for.
+    while time.monotonic() < end_s + PATIENCE_S * (status.state == "holding"):
+        time.sleep(0.25)
+        status = _hearing_status(runtime_dir)
+        levels_dbfs += [] if status.level_dbfs is None else [status.level_dbfs]
+    return Hearing(
+        status.microphone or "the input",
+        _rate_hz(log, status.run) if log else None,
+        status.noise_floor_dbfs,
+        takes=[take for take, _ in log.follow("phonation", cursor)] if log and cursor else [],
+        overloaded=any(level > _LOUDEST_DBFS for level in levels_dbfs),
+        lost_audio=status.counters["overflows"] > first.counters["overflows"],
+        note="Heard through the running monitor.",
+    )
+
+
+def settled_status(runtime_dir: Path) -> Status | None:
+    """Read the status, but wait while a monitor that has just started is deaf with no fault."""
+    deadline_s = time.monotonic() + PATIENCE_S
+    while (status := read_status(runtime_dir)) and time.monotonic() < deadline_s:
+        if status.hears or DEAF_FAULTS & status.faults.keys():
+            break
+        time.sleep(0.25)
+    return status
+
+
+def _next_blocks(capture: Capture) -> list[Block]:
+    while not capture.error and select.select([capture], [], [], PATIENCE_S)[0]:
+        if blocks := capture.read():
+            return blocks
+    raise capture.error or no_answer()
+
+
+def _hearing_status(runtime_dir: Path) -> Status:
+    """Return the monitor's status, or raise the reason why it does not hear."""
+    status = settled_status(runtime_dir)
+    if status is None:
+        raise VoxboothError("The monitor stopped during the check. See `journalctl -u voxbooth`.")
+    if faults := [text for name, text in status.faults.items() if name in DEAF_FAULTS]:
+        raise VoxboothError(f"The monitor is deaf. {' '.join(faults)}")
+    if not status.hears:
+        raise VoxboothError("The monitor is stuck. Run: sudo systemctl restart voxbooth")
+    return status
+
+
+def _rate_hz(log: LogReader, run: str) -> int | None:
+    for path in reversed(log.files("event")):
+        opened = [event for event in log.records_in(path) if event.get("event") == "listening"]
+        if opened:
+            return int(opened[-1]["rate_hz"]) if opened[-1]["run"] == run else None
+    return None

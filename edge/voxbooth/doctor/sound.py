@@ -1,0 +1,91 @@
+"""Judging what the microphone gave. A wrong microphone or room reads as a wrong voice."""
+
+from collections.abc import Iterator
+
+from voxbooth.doctor.finding import Finding
+from voxbooth.doctor.listening import Hearing
+from voxbooth.screening.card import Card
+
+CHECKS = ("microphone", "clipping", "bandwidth", "room noise")
+# The level that the gain should give a comfortable voice, and the most that leaves its peaks whole.
+USUAL_VOICE_DBFS = -25.0
+LOUD_VOICE_DBFS = -12.0
+FAINT_VOICE_DBFS = -45.0
+# Patients' voices are weaker than that of whoever tests the booth.
+SPARE_SNR_DB = 10.0
+_SAY_AAAH = 'Run this again, and say "aaah" after two seconds of quiet.'
+_QUIETER = "Move the microphone closer to the mouth, stop fans, or find a quieter place."
+
+
+def check_sound(hearing: Hearing, card: Card) -> Iterator[Finding]:
+    yield _check_stream(hearing)
+    yield _check_clipping(hearing)
+    yield _check_bandwidth(hearing, card)
+    yield _check_noise(hearing, card)
+
+
+def _check_stream(hearing: Hearing) -> Finding:
+    rate = f" at {hearing.rate_hz} Hz" if hearing.rate_hz else ""
+    found = f"{hearing.microphone!r}{rate}. {hearing.note or ''}".rstrip()
+    if hearing.lost_audio:
+        cure = "Stop other busy programs, and check the power supply and the cable."
+        return Finding("microphone", "warn", f"{found} Some audio was lost. {cure}")
+    if hearing.gated:
+        cure = "Turn off its noise suppression; docs/setup.md says how."
+        return Finding("microphone", "warn", f"{found} It goes dead between sounds. {cure}")
+    return Finding("microphone", "ok", found)
+
+
+def _check_clipping(hearing: Hearing) -> Finding:
+    aim = f"until a voice is near {USUAL_VOICE_DBFS:.0f} dBFS"
+    if hearing.overloaded or _refused_as(hearing, "clipped"):
+        cure = f"Lower the gain in `alsamixer` {aim}, or move the microphone back."
+        return Finding("clipping", "fail", f"The input clips, which hides hoarseness. {cure}")
+    if not hearing.takes:
+        return Finding("clipping", "skip", f"No vowel was heard. {_SAY_AAAH}")
+    level_dbfs = max(take["level_dbfs"] for take in hearing.takes)
+    found = f"The voice was at {level_dbfs:.0f} dBFS."
+    if level_dbfs > LOUD_VOICE_DBFS:
+        cure = f"A louder one will clip. Lower the gain in `alsamixer` {aim}."
+        return Finding("clipping", "warn", f"{found} {cure}")
+    if level_dbfs < FAINT_VOICE_DBFS:
+        cure = f"Move closer, or raise the gain in `alsamixer` {aim}."
+        return Finding("clipping", "warn", f"{found} {cure}")
+    return Finding("clipping", "ok", found)
+
+
+def _check_bandwidth(hearing: Hearing, card: Card) -> Finding:
+    needed = f"the {card.bandwidth_hz:.0f} Hz that the model needs"
+    too_slow = hearing.rate_hz is not None and hearing.rate_hz < 2 * card.bandwidth_hz
+    if too_slow or hearing.band_limited or _refused_as(hearing, "narrowband"):
+        cure = "Use a wired USB or I2S microphone, not Bluetooth or a telephone headset."
+        return Finding("bandwidth", "fail", f"The input is narrowband, short of {needed}. {cure}")
+    if not hearing.takes:
+        return Finding("bandwidth", "skip", f"No fault shows without a voice. {_SAY_AAAH}")
+    return Finding("bandwidth", "ok", f"The sound reaches {needed}.")
+
+
+def _check_noise(hearing: Hearing, card: Card) -> Finding:
+    needed = f"The model needs {card.min_snr_db:.0f} dB."
+    measured = [take["snr_db"] for take in hearing.takes if take["snr_db"] is not None]
+    if measured:
+        best_db = max(measured)
+        usual_db = best_db - SPARE_SNR_DB
+        found = f"The voice was {best_db:.0f} dB over the room. {needed}"
+    elif (floor_dbfs := hearing.noise_floor_dbfs) is not None:
+        best_db, usual_db = LOUD_VOICE_DBFS - floor_dbfs, USUAL_VOICE_DBFS - floor_dbfs
+        found = (
+            f"The room is at {floor_dbfs:.0f} dBFS, so a voice at {USUAL_VOICE_DBFS:.0f} dBFS "
+            f"would be {usual_db:.0f} dB over it. {needed}"
+        )
+    else:
+        return Finding("room noise", "skip", f"The room was not heard alone. {_SAY_AAAH}")
+    if best_db < card.min_snr_db:
+        return Finding("room noise", "fail", f"{found} {_QUIETER}")
+    if usual_db < card.min_snr_db:
+        return Finding("room noise", "warn", f"{found} Weak voices will be refused. {_QUIETER}")
+    return Finding("room noise", "ok", found)
+
+
+def _refused_as(hearing: Hearing, reason: str) -> bool:
+    return any(take["reason"] == reason for take in hearing.takes)
