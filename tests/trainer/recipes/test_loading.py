@@ -16,7 +16,7 @@ def test_published_recipes_add_no_noise(name):
 
 def test_a_file_varies_only_what_it_names(tmp_path):
     path = tmp_path / "mine.toml"
-    path.write_text('based_on = "Godino"\r\n[classifier]\r\nc = 5\r\n', "utf-8-sig")
+    path.write_text('based_on = "Godino"\r\n[Classifier]\r\nC = 5\r\n', "utf-8-sig")
     recipe, base = load_recipe(path), load_recipe("godino")
     assert (recipe.name, recipe.classifier.c) == ("mine", (5,))
     assert (recipe.classifier.gamma, recipe.decision) == (base.classifier.gamma, base.decision)
@@ -33,6 +33,7 @@ def test_a_file_varies_only_what_it_names(tmp_path):
         ('based_on = "booth"\n[classifier]\nc = -1', r"classifier\.c"),
         ('based_on = "booth"\n[classifier]\nc = nan', r"classifier\.c"),
         ('based_on = "booth"\n[selection]\ncounts = []', r"selection\.counts"),
+        ('based_on = "booth"\n[classifier]\nc = 1\nC = 2', "`c` is set twice"),
         ('based_on = "markaki"\npurpose = "screening"', "depends on the recording's level"),
     ],
 )

@@ -12,6 +12,12 @@ from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.store import RowStore, StoredRows
 
+UNSCORED_REASONS = {
+    "too_short": "shorter than one window (262 ms)",
+    "no_vowel": "with no steady /a/",
+    "narrowband": "sampled at too low a rate for this recipe",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureTable:
@@ -22,7 +28,7 @@ class FeatureTable:
     level_dbfs: Reals
     duration_s: Reals
     unscored: Sequence[str | None]
-    """Why a recording has no rows: `too_short`, `no_vowel` or `narrowband`."""
+    """Why a recording has no rows: a key of UNSCORED_REASONS."""
 
     store: RowStore
     recording: Indices
@@ -48,8 +54,8 @@ class FeatureTable:
     def unscored_note(self) -> str:
         """Words to follow a count of speakers, which say why it is lower than the manifest's."""
         counts = Counter(filter(None, self.unscored))
-        reasons = ", ".join(f"{count} {reason}" for reason, count in counts.most_common())
-        return f" once the unusable recordings ({reasons}) are left out" if counts else ""
+        reasons = ", ".join(f"{n} {UNSCORED_REASONS[why]}" for why, n in counts.most_common())
+        return f" after leaving out unusable recordings ({reasons})" if counts else ""
 
     def training_rows(self, recordings: Mask) -> Indices:
         return np.flatnonzero(recordings[self.recording])

@@ -73,6 +73,7 @@ class Study:
             if recipe.screening and self.sounds:
                 gate = self._gate_trained_on(split.training)
                 table = self._table(recipe, gate, ambience, split.training, inner)
+                self.protocol.require(self.entries, task, table.scored, table.unscored_note)
                 own = replace(problem, table=table)
             trained = train(own, split.training, inner)
             outcome = score_split(own, split, trained)

@@ -49,7 +49,8 @@ class Task:
         problem = "Only one class" if min(found) == 0 < max(found) else "Too few speakers"
         raise VoxboothError(
             f"{problem}{where}: {found[0]} {self.classes[0]} and {found[1]} {self.classes[1]} "
-            f"speakers. {need} needs at least {count} of each class; add more speakers."
+            f"speakers. {need} needs at least {count} of each class; "
+            "add speakers with usable recordings."
         )
 
 

@@ -39,11 +39,11 @@ def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
 def _settings(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise VoxboothError(f"{path} is over 1 MB, so it is no recipe. Name a recipe's TOML file.")
-    settings = {"name": path.stem, **tomllib.loads(path.read_text("utf-8-sig"))}
+    settings = {"name": path.stem, **_lower_case(tomllib.loads(path.read_text("utf-8-sig")))}
     _list_single_candidates(settings)
     if "based_on" not in settings:
         return settings
-    base_name = str(settings.pop("based_on")).lower()
+    base_name = str(settings.pop("based_on"))
     if base_name not in BUNDLED:
         raise VoxboothError(
             f"The recipe {path} is based on '{base_name}', which is not a bundled recipe. "
@@ -54,6 +54,19 @@ def _settings(path: Path) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     return merged
+
+
+def _lower_case(table: dict[str, Any]) -> dict[str, Any]:
+    """Read `C = 1` and `kind = "RBF-SVM"` as they are meant. A name keeps its spelling."""
+    lowered: dict[str, Any] = {}
+    for typed, value in table.items():
+        key = typed.lower()
+        if key in lowered:
+            raise msgspec.ValidationError(f"`{key}` is set twice")
+        if isinstance(value, dict):
+            value = _lower_case(value)
+        lowered[key] = value.lower() if isinstance(value, str) and key != "name" else value
+    return lowered
 
 
 def _list_single_candidates(settings: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from voxbooth_trainer.dataset.table import UNSCORED_REASONS
 from voxbooth_trainer.evaluation.metrics import auc
 from voxbooth_trainer.evaluation.study import Result, Study
 from voxbooth_trainer.evaluation.summary import FEW_SPEAKERS, Summary, distinct_warnings
@@ -42,7 +43,7 @@ def _left_out(fitted: Fitted) -> Iterator[str]:
         yield f"Left out for a diagnosis on both sides: {task.speakers_on_both_sides} speakers"
     for reason, count in Counter(filter(None, table.unscored)).most_common():
         example = table.entries[table.unscored.index(reason)]
-        yield f"Left out as {reason}: {count} recordings, such as {example.file} ({example.place})"
+        yield f"Left out: {count} {UNSCORED_REASONS[reason]}, such as the one in {example.place}"
 
 
 def print_results(study: Study, results: Sequence[Result]) -> None:
