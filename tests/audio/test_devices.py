@@ -4,7 +4,14 @@ from types import SimpleNamespace
 import pytest
 
 from voxbooth.audio import capture_child
-from voxbooth.audio.devices import Device, MicrophoneError, choose, hidden_devices, stable_name
+from voxbooth.audio.devices import (
+    Device,
+    MicrophoneError,
+    choose,
+    hardware_in_use,
+    hidden_devices,
+    stable_name,
+)
 
 USB = Device("USB PnP Sound Device: Audio (hw:2,0)")
 LOOP = [Device("Loopback: PCM (hw:0,0)"), Device("Loopback: PCM (hw:0,1)")]
@@ -46,11 +53,11 @@ def test_no_other_microphone_is_taken_instead(wanted, devices, cause):
     assert caught.value.cause == cause
 
 
-def test_the_kernel_tells_busy_from_forbidden(tmp_path):
+def test_the_kernel_tells_busy_from_forbidden_and_what_is_behind_an_alias(tmp_path):
     sound = tmp_path / "proc/asound"
     (tmp_path / "dev/snd").mkdir(parents=True)
     cards = ""
-    for card, (name, free) in enumerate([("Open", 1), ("Busy", 0), ("Locked", 1)]):
+    for card, (name, free) in enumerate([("Open", 1), ("USB PnP", 0), ("Locked", 1)]):
         (sound / f"card{card}/pcm0c").mkdir(parents=True)
         (sound / f"card{card}/pcm0c/info").write_text(
             f"card: {card}\ndevice: 0\nname: USB Audio\nsubdevices_avail: {free}\n"
@@ -60,9 +67,14 @@ def test_the_kernel_tells_busy_from_forbidden(tmp_path):
             (tmp_path / f"dev/snd/pcmC{card}D0c").touch()
     (sound / "cards").write_text(cards)
     assert hidden_devices([Device("Open Mic: USB Audio (hw:0,0)")], tmp_path) == [
-        Device("Busy Mic: USB Audio (hw:1,0)", "busy"),
+        Device("USB PnP Mic: Audio (hw:1,0)", "busy"),
         Device("Locked Mic: USB Audio (hw:2,0)", "forbidden"),
     ]
+
+    (tmp_path / "proc/self/fd").mkdir(parents=True)
+    assert hardware_in_use(Device("default"), tmp_path) is None
+    (tmp_path / "proc/self/fd/5").symlink_to(tmp_path / "dev/snd/pcmC1D0c")
+    assert hardware_in_use(Device("default"), tmp_path) == "USB PnP Mic: Audio"
 
 
 def test_a_drivers_overflow_marks_the_next_block(monkeypatch):

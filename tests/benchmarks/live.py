@@ -51,16 +51,20 @@ def cpu_s(pid):
 
 
 def pss_mb(pid):
-    """Return the PSS that the service would have alone on the machine.
+    """Return the PSS, but with Python and its packages counted as the service's alone.
 
-    The kernel's own figure shares Python's and numpy's pages with the benchmark, and flatters.
+    The kernel's own figure shares those with this benchmark, which a booth does not run.
     """
-    own, files = 0, {}
+    total, packages = 0, {}
     for process in family(pid):
         for mapped in process.memory_maps():
-            own += mapped.anonymous
-            files[mapped.path] = max(files.get(mapped.path, 0), mapped.rss - mapped.anonymous)
-    return (own + sum(files.values())) / 1e6
+            if "python" in mapped.path.lower():
+                total += mapped.anonymous
+                clean = mapped.rss - mapped.anonymous
+                packages[mapped.path] = max(packages.get(mapped.path, 0), clean)
+            else:
+                total += mapped.pss
+    return (total + sum(packages.values())) / 1e6
 
 
 def real_vowels(seconds):

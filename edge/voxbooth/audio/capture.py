@@ -24,6 +24,7 @@ ANSWER_S = 30.0
 
 class Stream(NamedTuple):
     microphone: str
+    """The hardware's name where the kernel tells it, also behind an alias such as `default`."""
     rate_hz: int
     channels: int
 
@@ -44,6 +45,8 @@ class Capture:
     ) -> None:
         request = {"device": device, "channel": channel, "list": list_only, "parent": os.getpid()}
         self.started_monotonic_s = time.monotonic()
+        self.device = device
+        """Once the stream is open, the whole name that opens it again."""
         self.stream: Stream | None = None
         self.devices: list[Device] = []
         self.error: MicrophoneError | None = None
@@ -118,7 +121,8 @@ class Capture:
             if kind == AUDIO:
                 blocks.append(Block(payload, arrived_s, lost_s))
             elif kind == OPENED:
-                self.stream = Stream(*json.loads(payload))
+                self.device, *fields = json.loads(payload)
+                self.stream = Stream(*fields)
             elif kind == DEVICES:
                 self.devices = [Device(*fields) for fields in json.loads(payload)]
             elif kind == FAILED:

@@ -9,14 +9,21 @@ It writes messages to standard output: a HEADER, then JSON or interleaved float3
 import ctypes
 import json
 import os
-import resource
 import signal
 import struct
 import sys
 import time
 from typing import Any
 
-from voxbooth.audio.devices import Device, MicrophoneError, choose, hidden_devices, stable_name
+from voxbooth.audio.devices import (
+    Device,
+    MicrophoneError,
+    choose,
+    hardware_in_use,
+    hidden_devices,
+    stable_name,
+)
+from voxbooth.audio.private_memory import keep_memory_private
 
 HEADER = struct.Struct("<cIdd")
 """Kind, length in bytes, monotonic time of arrival, seconds lost just before this block."""
@@ -79,7 +86,7 @@ def _bind_to_parent(parent_pid: int) -> None:
     # A signal to the whole service must not look like a failing microphone: the parent ends us.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold audio.
+    keep_memory_private()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent_pid:
@@ -138,7 +145,7 @@ def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
             dither_off=True,
             callback=Sender(),
         )
-        _tell(OPENED, [name, round(stream.samplerate), channels])
+        _tell(OPENED, [name, hardware_in_use(device) or name, round(stream.samplerate), channels])
         os.set_blocking(1, False)
         stream.start()
     except portaudio.PortAudioError as error:

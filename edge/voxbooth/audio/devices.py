@@ -72,23 +72,49 @@ def choose(wanted: str | None, devices: Sequence[Device]) -> Device:
 
 def hidden_devices(listed: Sequence[Device], root: Path = Path("/")) -> list[Device]:
     """Return the kernel's inputs that PortAudio left out because it could not open them."""
-    hidden = []
+    addresses = {device.name.rpartition(" ")[2] for device in listed}
+    inputs = _kernel_inputs(root).values()
+    return [device for device in inputs if device.name.rpartition(" ")[2] not in addresses]
+
+
+def hardware_in_use(opened: Device, root: Path = Path("/")) -> str | None:
+    """Name the card behind an alias that this process has opened. A sound server hides it."""
+    if _ADDRESS.search(opened.name):
+        return None
+    held = {link.resolve().name for link in root.glob("proc/self/fd/*")}
+    names = [device.name for node, device in _kernel_inputs(root).items() if node in held]
+    return stable_name(names[0]) if len(names) == 1 else None
+
+
+def _kernel_inputs(root: Path) -> dict[str, Device]:
+    """Return each input by its node in /dev/snd, with why it would fail to open."""
+    inputs = {}
     try:
         cards = dict(_CARD.findall((root / "proc/asound/cards").read_text(errors="replace")))
         for path in sorted(root.glob("proc/asound/card[0-9]*/pcm*c/info")):
             info = dict(re.findall(r"^(\w+): *(.*)$", path.read_text(errors="replace"), re.M))
             card, number = info["card"], info["device"]
-            address = f"(hw:{card},{number})"
-            if any(device.name.endswith(address) for device in listed):
-                continue
-            if not os.access(root / f"dev/snd/pcmC{card}D{number}c", os.R_OK | os.W_OK):
+            node = f"pcmC{card}D{number}c"
+            if not os.access(root / "dev/snd" / node, os.R_OK | os.W_OK):
                 state = "forbidden"
             else:
                 state = "busy" if info["subdevices_avail"] == "0" else "unusable"
-            hidden.append(Device(f"{cards[card]}: {info['name'] or '-'} {address}", state))
+            name = _as_portaudio_names(cards[card], info["name"])
+            inputs[node] = Device(f"{name} (hw:{card},{number})", state)
     except (OSError, KeyError):
         pass  # No ALSA here, or a card was pulled while it was being read.
-    return hidden
+    return inputs
+
+
+def _as_portaudio_names(card: str, stream: str) -> str:
+    """PortAudio leaves out the first words of a stream's name where they repeat the card's."""
+    card_words, words = card.split(), stream.split()
+    start = card_words.index(words[0]) if words and words[0] in card_words else len(card_words)
+    for word in card_words[start:]:
+        if words[:1] != [word]:
+            break
+        del words[0]
+    return f"{card}: {' '.join(words).removeprefix('- ') or '-'}"
 
 
 def _defaults(devices: Sequence[Device]) -> list[Device]:

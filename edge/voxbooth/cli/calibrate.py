@@ -23,6 +23,7 @@ from voxbooth.service.folders import Folders, find_booth
 from voxbooth.service.installed_model import booth_model, load_screening_model
 from voxbooth.service.state_files import CALIBRATION, changing, is_present
 
+SOUND_SERVERS = ("default", "pulse", "pipewire")
 _PATH = click.Path(path_type=Path)
 
 
@@ -161,6 +162,11 @@ def _explain(calibration: Calibration, model: Model, path: Path, *, installed: b
         lines.append(
             f"The chosen {calibration.chosen_specificity:.0%} is not reached, because a higher "
             "threshold would miss too many patients. Check the room and the microphone."
+        )
+    if calibration.microphone in SOUND_SERVERS:
+        lines.append(
+            f"{calibration.microphone!r} stands for whatever the sound server chooses, so the "
+            "booth cannot notice another microphone. Calibrate again if you change it."
         )
     use = "A running monitor takes it up between phonations." if installed else ""
     lines.append(f"Wrote {path}. {use or 'On a booth, run `voxbooth calibrate --install` on it.'}")

@@ -1,6 +1,5 @@
 """`voxbooth monitor`."""
 
-import resource
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from voxbooth.audio.capture import Capture
+from voxbooth.audio.private_memory import keep_memory_private
 from voxbooth.cli import options
 from voxbooth.service.invocation import Invocation
 from voxbooth.service.output_settings import split_listen
@@ -57,7 +57,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
         del given["min_duration_s"]
     invocation = Invocation(**given)
     settings = invocation.settings()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold audio.
+    keep_memory_private()
     microphone = settings.microphone
     # The child opens the microphone while this process loads numpy and the model.
     capture = Capture(microphone.device, microphone.channel) if invocation.live else None

@@ -60,6 +60,10 @@ class Booth(Protocol):
     def settings(self) -> "Settings": ...
 
     @property
+    def config_path(self) -> Path | None:
+        """The settings file, beside which its relative paths lie."""
+
+    @property
     def log_dir(self) -> Path | None:
         """None when no log is kept."""
 

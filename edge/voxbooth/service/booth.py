@@ -5,12 +5,13 @@ import socket
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from voxbooth.features.clock import Floats
 from voxbooth.outputs.base import COUNTERS, DEAF_FAULTS, Snapshot
 from voxbooth.screening.records import Record
-from voxbooth.service.folders import Folders
+from voxbooth.service.folders import Folders, instance_suffix
 from voxbooth.service.record_queue import RecordQueue
 from voxbooth.service.settings import Settings
 
@@ -44,10 +45,19 @@ class RunningBooth:
     """The `Booth` that outputs are given. Any thread may use it."""
 
     def __init__(
-        self, settings: Settings, folders: Folders, in_use: InUse, *, logged: bool, live: bool
+        self,
+        settings: Settings,
+        folders: Folders,
+        in_use: InUse,
+        *,
+        logged: bool,
+        live: bool,
+        config_path: Path | None = None,
     ) -> None:
         self.settings = settings
-        self.name = settings.booth or socket.gethostname()
+        self.config_path = config_path
+        self.name = settings.booth or socket.gethostname() + instance_suffix(config_path)
+        self.started_monotonic_s = time.monotonic()
         self.run = os.urandom(8).hex()
         self.log_dir = folders.log if logged else None
         self.state_dir = folders.state
@@ -111,7 +121,8 @@ class RunningBooth:
 
     def event(self, event: str, message: str, **fields: Any) -> None:
         record = {"type": "event", "event": event, "message": message, **fields}
-        self.records.put(record | {"time": time.time()}, may_wait=False)
+        uptime_s = round(time.monotonic() - self.started_monotonic_s, 1)
+        self.records.put(record | {"uptime_s": uptime_s, "time": time.time()}, may_wait=False)
 
     def stands(self, name: str) -> bool:
         return name in self._faults

@@ -42,10 +42,19 @@ def beside(config_path: Path | None, name: str) -> Path:
     return folder / os.path.expanduser(name)  # noqa: PTH111  Path's raises on an unknown user.
 
 
+def instance_suffix(config_path: Path | None) -> str:
+    """Return "-NAME" for /etc/voxbooth/NAME.toml, the settings of the unit voxbooth@NAME."""
+    named = config_path and _is_installed(config_path) and config_path.name != SYSTEM_SETTINGS.name
+    return f"-{config_path.stem}" if config_path and named else ""
+
+
+def _is_installed(config_path: Path) -> bool:
+    return config_path.parent.resolve() == SYSTEM_SETTINGS.parent.resolve()
+
+
 def _usual(config_path: Path | None) -> Folders:
-    if config_path and config_path.resolve().parent == SYSTEM_SETTINGS.parent:
-        # /etc/voxbooth/NAME.toml belongs to the unit voxbooth@NAME.
-        name = "voxbooth" if config_path.stem == "voxbooth" else f"voxbooth-{config_path.stem}"
+    if config_path and _is_installed(config_path):
+        name = "voxbooth" + instance_suffix(config_path)
         return Folders(Path("/var/log", name), Path("/var/lib", name), Path("/run", name))
     state = _from_environment("XDG_STATE_HOME", beside(None, "~/.local/state")) / "voxbooth"
     # The status file is rewritten every second, so it must be in RAM.

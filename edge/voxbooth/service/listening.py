@@ -59,6 +59,7 @@ class Listener:
             return
         if select.select([capture], [], [], TICK_S)[0] and (blocks := capture.read()):
             assert capture.stream
+            self._device = capture.device
             self._hear(blocks, capture.stream)
             if self._may_doze():
                 time.sleep(DOZE_S)
@@ -117,7 +118,7 @@ class Listener:
     def _begin(self, stream: Stream, first: Block) -> None:
         self._mono = MonoStream(stream.channels, self._wanted.channel)
         self._channel_noted = False
-        self._device = self._booth.microphone = stream.microphone
+        self._booth.microphone = stream.microphone
         lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
         self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
         self._booth.hearing = self._booth.hearing._replace(

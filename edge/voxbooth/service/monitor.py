@@ -36,7 +36,12 @@ class Monitor:
         choice = load_choice(invocation, settings, folders.state)
         self._invocation = invocation
         self.booth = booth = RunningBooth(
-            settings, folders, in_use(choice.model), logged=invocation.logged, live=invocation.live
+            settings,
+            folders,
+            in_use(choice.model),
+            logged=invocation.logged,
+            live=invocation.live,
+            config_path=invocation.config_path,
         )
         self._scorer = Scorer(booth, choice)
         self._store = LogStore(folders.log, settings.log) if invocation.logged else None

@@ -1,7 +1,6 @@
 """Saying how the booth is: the status file, systemd's status line and the hourly heartbeat."""
 
 import os
-import time
 from pathlib import Path
 
 from voxbooth.outputs.base import Snapshot
@@ -18,7 +17,7 @@ class Reporter:
         self._booth = booth
         self._runtime_dir = runtime_dir
         self._file = StatusFile(runtime_dir) if runtime_dir else None
-        self._started_s = self._since_s = self._heartbeat_s = time.monotonic()
+        self._since_s = self._heartbeat_s = booth.started_monotonic_s
         self._deaf = True
         self._line = ""
 
@@ -54,7 +53,7 @@ class Reporter:
             booth=snapshot.booth,
             run=snapshot.run,
             state=snapshot.state,
-            started_monotonic_s=self._started_s,
+            started_monotonic_s=booth.started_monotonic_s,
             since_monotonic_s=self._since_s,
             last_audio_monotonic_s=snapshot.last_audio_monotonic_s,
             microphone=snapshot.microphone,

@@ -1,6 +1,5 @@
 """The settings file. deploy/voxbooth.toml is a commented example."""
 
-import difflib
 import re
 import tomllib
 from pathlib import Path
@@ -113,10 +112,12 @@ def _explain(complaint: str) -> str:
         ("`array`", "a list"),
     ):
         problem = re.sub(theirs, ours, problem)
-    return f"bad value for {place!r}. {problem.rstrip('.')}."
+    return f"bad value for {place!r}. {problem.rstrip('.')}. docs/settings.md says what it takes."
 
 
 def _suggest(key: str) -> str:
+    import difflib  # Only a mistake needs it, and the service's memory is counted.
+
     known = _keys(Settings())
     leaf = key.rpartition(".")[2].lower()
     misplaced = [name for name in known if name.rpartition(".")[2] == leaf]

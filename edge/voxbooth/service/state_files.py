@@ -1,7 +1,6 @@
 """The state folder's files. A running monitor takes up whatever is renamed into their places."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,18 +31,18 @@ def changing(folder: Path) -> Iterator[None]:
 @contextmanager
 def staged(path: Path, content: bytes) -> Iterator[None]:
     """Write content beside a path, and put it in that place when the block has ended well."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with draft.open("xb") as file:
             # Root writes these and the service reads them. None holds anything about a person.
-            os.fchmod(descriptor, 0o644)
+            os.fchmod(file.fileno(), 0o644)
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
+            os.fsync(file)
         yield
-        Path(name).replace(path)
+        draft.replace(path)
     finally:
-        Path(name).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -41,7 +41,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     last_result: Record | None
     faults: dict[str, str]
     fault_counts: dict[str, int]
-    counters: dict[str, float]
+    counters: dict[str, int | float]
 
     @property
     def audio_age_s(self) -> float | None:
