@@ -26,6 +26,7 @@ from tests.support.virtual_microphone import DEVICE, RATE_HZ, VirtualMicrophone
 from voxbooth.audio.capture_child import BLOCK_S, LATENCY_S
 from voxbooth.audio.files import read_audio
 from voxbooth.features.clock import WINDOW_S
+from voxbooth.service.listening import RETRY_S
 
 PAUSE_S = 0.5  # Just long enough to end a phonation.
 STARTS = 5
@@ -164,6 +165,20 @@ def stream_origin_s(monitor):
     return min(arrived_s - end_s for arrived_s, end_s in ends_s)
 
 
+def return_to_listening(microphone, monitor):
+    """Plug the microphone in again at moments spread over the monitor's retry interval."""
+    times_s = []
+    for absent_s in np.linspace(1.5, 1.5 + RETRY_S, 4):
+        microphone.unplug()
+        monitor.expect(event="fault", fault="microphone")
+        time.sleep(absent_s)
+        microphone.plug()
+        began_s = time.monotonic()
+        microphone.start_room_noise(20)
+        times_s.append(monitor.seen_s[monitor.expect(event="listening")["seq"]] - began_s)
+    return {"return_to_listening_slowest_s": max(times_s)}
+
+
 def measure(seconds):
     with VirtualMicrophone() as microphone:
         microphone.start_room_noise(3 * seconds + 120)
@@ -179,6 +194,7 @@ def measure(seconds):
             pss = [process.memory_full_info().pss for process in family(monitor.process.pid)]
             figures["pss_beside_benchmark_mb"] = sum(pss) / 1e6
             figures["faults"] = len(monitor.matching(event="fault"))
+            figures |= return_to_listening(microphone, monitor)
     return {name: round(float(value), 3) for name, value in figures.items()}
 
 
@@ -189,6 +205,7 @@ TARGETS = {
     "window_latency_p99_ms": 10,
     "end_to_verdict_slowest_s": 0.7,
     "pss_mb": 90,
+    "return_to_listening_slowest_s": 5,
 }
 
 
@@ -201,7 +218,7 @@ def main():
     for name, value in figures.items():
         target = TARGETS.get(name)
         verdict = f"at most {target}: {'met' if value <= target else 'MISSED'}" if target else ""
-        print(f"{name:28}{value:9g}  {verdict}")
+        print(f"{name:31}{value:9g}  {verdict}")
     if arguments.json:
         arguments.json.write_text(json.dumps(figures, indent=2) + "\n")
 

@@ -21,6 +21,12 @@ def capture_child(monitor):
     return psutil.Process(monitor.process.pid).children()[0]
 
 
+def freeze(monitor):
+    monitor.process.send_signal(signal.SIGSTOP)
+    time.sleep(4.5)  # The pipe holds three seconds.
+    monitor.process.send_signal(signal.SIGCONT)
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -100,6 +106,9 @@ def test_a_microphone_that_is_absent_pulled_moved_and_stalled(tmp_path):
 
 def test_zeros_and_overflow_are_faults_that_restart_nothing(microphone, tmp_path):
     with RunningMonitor("--device", DEVICE, env=microphone.env) as monitor:
+        # As slow a start as a small board's, which must not count as an overflow.
+        until(psutil.Process(monitor.process.pid).children)
+        freeze(monitor)
         monitor.expect(event="fault", fault="muted")
         child = capture_child(monitor)
         until(lambda: "muted" in voxbooth("status", env=microphone.env).stdout)
@@ -108,9 +117,7 @@ def test_zeros_and_overflow_are_faults_that_restart_nothing(microphone, tmp_path
         microphone.play(wav(tmp_path / "long.wav", "clear", vowel_s=30))
         monitor.expect(event="recovery", fault="muted")
         monitor.expect(type="window")
-        monitor.process.send_signal(signal.SIGSTOP)
-        time.sleep(4)  # The pipe holds three seconds.
-        monitor.process.send_signal(signal.SIGCONT)
+        freeze(monitor)
         assert monitor.expect(type="phonation")["reason"] == "interrupted"
         monitor.expect(event="fault", fault="overflow")
         monitor.expect(event="recovery", fault="overflow")

@@ -4,6 +4,7 @@ import json
 import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,6 +84,14 @@ def test_a_reader_that_leaves_stops_the_monitor_quietly(env, two_takes):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 0
+
+
+def test_output_that_cannot_be_written_fails_the_run(env, two_takes):
+    with Path("/dev/full").open("w") as full:
+        command = [*VOXBOOTH, "monitor", "--json", "--input", two_takes]
+        result = subprocess.run(command, env=env, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
 
 
 def test_a_research_model_runs_by_name_but_never_before_visitors(env, tmp_path, two_takes):

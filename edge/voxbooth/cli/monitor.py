@@ -12,6 +12,7 @@ from voxbooth.audio.private_memory import keep_memory_private
 from voxbooth.cli import options
 from voxbooth.service.invocation import Invocation
 from voxbooth.service.output_settings import split_listen
+from voxbooth.service.signals import while_starting
 
 
 def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None) -> str | None:
@@ -61,7 +62,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     microphone = settings.microphone
     # The child opens the microphone while this process loads numpy and the model.
     capture = Capture(microphone.device, microphone.channel) if invocation.live else None
-    with capture or nullcontext():
+    with while_starting(), capture or nullcontext():
         from voxbooth.service.monitor import Monitor
 
         monitor = Monitor(invocation, settings)

@@ -120,7 +120,7 @@ class RunningBooth:
         self._counters[name] = value
 
     def event(self, event: str, message: str, **fields: Any) -> None:
-        record = {"type": "event", "event": event, "message": message, **fields}
+        record = {"type": "event", "event": event, "message": as_text(message), **fields}
         uptime_s = round(time.monotonic() - self.started_monotonic_s, 1)
         self.records.put(record | {"uptime_s": uptime_s, "time": time.time()}, may_wait=False)
 
@@ -130,7 +130,7 @@ class RunningBooth:
     def fault(self, name: str, message: str, **fields: Any) -> None:
         with self._lock:
             new = name not in self._faults
-            self._faults[name] = message
+            self._faults[name] = as_text(message)
             if not new:
                 return
             self._fault_began_s[name] = time.monotonic()
@@ -169,3 +169,8 @@ class RunningBooth:
         with self._lock:
             if code == self._participant:
                 self._participant_used_s = time.monotonic()
+
+
+def as_text(value: object) -> str:
+    """A path may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return str(value).encode(errors="replace").decode()

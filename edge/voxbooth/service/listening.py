@@ -39,6 +39,7 @@ class Listener:
         self._on_terminal = os.isatty(1)
         self._heard_s: float | None = None
         self._retry_s = self._overflowed_s = 0.0
+        self._began_s = time.monotonic()
 
     def run(self, on_tick: Callable[[], None]) -> None:
         """Listen until the booth is told to stop."""
@@ -109,7 +110,10 @@ class Listener:
         for index, block in enumerate(blocks):
             if block.lost_s:
                 self._score(blocks[first:index], stream)
-                self._overflow(block.lost_s)
+                if block.arrived_monotonic_s - block.lost_s > self._began_s:
+                    self._overflow(block.lost_s)
+                else:  # On a slow board the pipe fills while the model loads, which is no fault.
+                    self._scorer.gap(block.lost_s)
                 first = index
         self._score(blocks[first:], stream)
         if self._booth.stands("overflow") and self._heard_s - self._overflowed_s > OVERFLOW_OVER_S:

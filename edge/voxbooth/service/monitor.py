@@ -12,7 +12,7 @@ from voxbooth.outputs.log.reader import LogError
 from voxbooth.outputs.log.saver import LogSaver
 from voxbooth.outputs.log.store import LogStore
 from voxbooth.service import systemd
-from voxbooth.service.booth import RunningBooth
+from voxbooth.service.booth import RunningBooth, as_text
 from voxbooth.service.choice import load_choice
 from voxbooth.service.folders import find_folders
 from voxbooth.service.invocation import Invocation
@@ -74,6 +74,8 @@ class Monitor:
         self._claim_log()
         with open_source(source, channel) as audio, self._running():
             replay(audio, self.booth, self._scorer, self._tick)
+        if problem := self.booth.snapshot.faults.get("console_output"):
+            raise VoxboothError(problem)
 
     def _claim_log(self) -> None:
         try:
@@ -134,7 +136,7 @@ class Monitor:
             "stop",
             f"Stopped ({reason}). Takes: {takes(snapshot)}.",
             reason=reason,
-            error=error and str(error),
+            error=error and as_text(error),
             counters=rounded_counters(snapshot),
         )
 

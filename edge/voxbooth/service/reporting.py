@@ -5,7 +5,7 @@ from pathlib import Path
 
 from voxbooth.outputs.base import Snapshot
 from voxbooth.service import systemd
-from voxbooth.service.booth import RunningBooth
+from voxbooth.service.booth import RunningBooth, as_text
 from voxbooth.service.status import Status, StatusFile
 
 HEARTBEAT_S = 3600.0
@@ -62,7 +62,7 @@ class Reporter:
             model=snapshot.model,
             threshold=snapshot.threshold,
             calibration=booth.in_use.calibration,
-            log_dir=str(booth.log_dir) if booth.log_dir else None,
+            log_dir=as_text(booth.log_dir) if booth.log_dir else None,
             last_result=last and {key: last[key] for key in _RESULT_FIELDS},
             faults=snapshot.faults,
             fault_counts=booth.fault_counts,

@@ -2,29 +2,40 @@
 
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
 
-from voxbooth.service.booth import RunningBooth
+if TYPE_CHECKING:
+    from voxbooth.service.booth import RunningBooth
+
+
+def while_starting() -> AbstractContextManager[None]:
+    """Until a monitor has logged its start it has nothing to save, and can leave at once."""
+    return _handling(lambda number, frame: None if number == signal.SIGHUP else os._exit(0))
+
+
+@contextmanager
+def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 class Signals:
     """Handlers take no lock, since they run between any two steps of the main thread."""
 
-    def __init__(self, booth: RunningBooth) -> None:
+    def __init__(self, booth: "RunningBooth") -> None:
         self.reload_wanted = False
         self._booth = booth
         self._had_terminal = os.isatty(2)
 
-    @contextmanager
-    def handled(self) -> Iterator[None]:
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        before = {number: signal.signal(number, self._handle) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+    def handled(self) -> AbstractContextManager[None]:
+        return _handling(self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
         terminal_closed = self._had_terminal and not os.isatty(2)

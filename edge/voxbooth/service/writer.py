@@ -10,7 +10,7 @@ from voxbooth.service.booth import RunningBooth
 from voxbooth.service.wall_clock import clock_synced
 
 OUTPUT_QUEUE = 1024
-CLOSING_S = 3.0
+CLOSING_S = 4.0
 
 
 class QueuedOutput:
@@ -35,8 +35,8 @@ class QueuedOutput:
             except Exception as error:  # Whatever an output does, screening goes on.
                 self._booth.fault(
                     f"{self._name}_output",
-                    f"The {self._name} output failed ({error!r}). The log is not affected. "
-                    "Restart the monitor.",
+                    f"The {self._name} output failed ({error}) and lacks records. The log is not "
+                    "affected. Cure that, and run the monitor again.",
                 )
         self._output.close()
 

@@ -16,7 +16,7 @@ from voxbooth.service.wall_clock import clock_synced
 
 PATIENCE_S = 0.3
 RETRY_S = 2.0
-EXPIRE_EVERY_S = 3600.0
+EXPIRE_EVERY_S = 1800.0
 WINDOW_BATCH = 16
 # 10,000 phonations are 50 days of a busy booth, in about 10 MB.
 HELD_LIMITS: dict[Kind, int] = {"window": 2_000, "phonation": 10_000, "event": 2_000}
