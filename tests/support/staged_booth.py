@@ -15,8 +15,8 @@ def staged_booth(folder, logged=True, **settings):
     folders = Folders(folder / "log", folder / "state", folder / "run")
     folders.log.mkdir(exist_ok=True)
     settings = Settings(**{"booth": "hall"} | settings)
-    booth = RunningBooth(settings, folders, InUse(MODEL, 0.5), logged=logged, live=True)
-    booth.config_path = folder / "voxbooth.toml"
+    options = {"logged": logged, "live": True, "config_path": folder / "voxbooth.toml"}
+    booth = RunningBooth(settings, folders, InUse(MODEL, 0.5), **options)
     hear(booth)
     return booth
 
@@ -29,14 +29,6 @@ def hear(booth, **state):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def until(condition, timeout_s=60):
-    deadline_s = time.monotonic() + timeout_s
-    while not (answer := condition()):
-        assert time.monotonic() < deadline_s, "timed out"
-        time.sleep(0.05)
-    return answer
 
 
 def make_certificate(folder, name="tls"):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 HEIGHT = 190
+MAX_DOTS = 45
 LEFT, RIGHT, TOP, BOTTOM = 44, 22, 10, 26
 
 
@@ -37,6 +38,17 @@ class Axes:
                 steps.append(f"{'L' if pen_down else 'M'}{self.x(index)} {self.y(value)}h0")
             pen_down = value is not None
         return "".join(steps)
+
+    def dots(self, values: Sequence[float | None]) -> str:
+        """Return a path of the points of `line`, unless there are too many to tell apart."""
+        return self.line(values).replace("L", "M") if len(values) <= MAX_DOTS else ""
+
+    def levels(self, values: Sequence[float | None]) -> str:
+        """Return a path that holds each value for its whole day, and until the next value."""
+        known = [(index, value) for index, value in enumerate(values) if value is not None]
+        steps = "".join(f"H{self.x(index - 0.5)}V{self.y(value)}" for index, value in known)
+        start = f"M{self.x(known[0][0] - 0.5)} {self.y(known[0][1])}" if known else ""
+        return start and f"{start}{steps}H{self.x(self.x_span[1])}"
 
     def bars(self, bottoms: Sequence[float], heights: Sequence[float]) -> str:
         """Return a path of bars at x = 0, 1, 2..."""

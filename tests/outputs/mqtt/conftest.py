@@ -9,7 +9,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.support.rigs import missing
-from tests.support.staged_booth import free_port, until
+from tests.support.running_monitor import until
+from tests.support.staged_booth import free_port
 
 
 class Mosquitto:

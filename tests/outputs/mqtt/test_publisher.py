@@ -6,7 +6,8 @@ import pytest
 
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_program
-from tests.support.staged_booth import hear, make_certificate, staged_booth, until
+from tests.support.running_monitor import until
+from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.errors import VoxboothError
 from voxbooth.outputs.mqtt import open_output
 from voxbooth.outputs.mqtt.link import find_broker

@@ -47,6 +47,7 @@ def show(page, served, take):
 def test_every_result_fits_the_small_display_and_is_legible_in_every_language(serve, open_page):
     served = serve(result_s=300)
     page = open_screen(open_page, served)
+    served.booth.fault("log", "Full.")
     takes = [phonation(0.9), phonation(0.9, saved=False)]
     for index, reason in enumerate(sorted(set(get_args(Reason)) - {"too_long", "unreadable"})):
         takes.append(phonation(reason=reason, participant=str(index)))

@@ -12,7 +12,8 @@ import pytest
 
 from tests.support.made_up_log import MODEL, MadeUpLog, phonation
 from tests.support.rigs import need_program
-from tests.support.staged_booth import hear, until
+from tests.support.running_monitor import until
+from tests.support.staged_booth import hear
 from tests.support.web_client import ask, metric, open_stream, views
 from voxbooth.features.modulation import SHAPE
 from voxbooth.outputs.web import connection, streams

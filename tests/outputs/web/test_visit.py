@@ -85,13 +85,26 @@ def test_a_machine_is_no_visitor(visit):
     assert screens(visit, (4, phonation(reason="noisy"))) == ["retry"]
 
 
+def test_a_result_says_that_it_is_not_saved_until_the_disk_has_it(visit):
+    visit.note(phonation(saved=False), 0)
+    assert view(visit, 1, faults={"log": "Slow."})["unsaved"]
+    assert not view(visit, 2)["unsaved"]
+    visit.note(phonation(saved=None), 3)
+    assert view(visit, 4)["unsaved"]
+
+
+def test_the_meter_runs_from_the_noise_floor_to_full_scale(visit):
+    levels = [view(visit, 0, level_dbfs=dbfs, noise_floor_dbfs=-60) for dbfs in (-65, -30, 0)]
+    assert [shown["level"] for shown in levels] == [0, 0.5, 1]
+
+
 def test_a_research_verdict_is_never_shown(visit):
     assert screens(visit, (0, phonation(verdict="paralysis"))) == ["waiting"]
 
 
 def test_a_deaf_booth_keeps_a_verdict_but_invites_no_retry(visit):
-    visit.note(phonation(saved=False), 0)
+    visit.note(phonation(), 0)
     shown = view(visit, 1, "deaf")
-    assert (shown["screen"], shown["deaf"], shown["unsaved"]) == ("typical", True, True)
+    assert (shown["screen"], shown["deaf"]) == ("typical", True)
     visit.note(phonation(reason="interrupted"), 2)
     assert view(visit, 3, "deaf") == {"screen": "deaf"}

@@ -15,7 +15,7 @@ from voxbooth.screening.records import Record, short_id
 RECENT_TAKES = 6
 DEEPEST = 0.3
 """The modulation depth at the top of the colour scale."""
-_TAKE_FIELDS = ("id", "time", "verdict", "reason", "score", "participant", "saved")
+_TAKE_FIELDS = ("id", "time", "verdict", "reason", "score", "participant")
 
 
 class Desk:
@@ -46,7 +46,6 @@ class Desk:
             "logged": self._booth.log_dir is not None,
             "free_mb": None if free is None else free // 10**6,
             "overflows": snapshot.counters["overflows"],
-            "records_held": snapshot.counters["records_held"],
             "participant": self._booth.participant,
             "takes": list(self._takes),
         }

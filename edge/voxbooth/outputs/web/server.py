@@ -79,6 +79,6 @@ def _listen(host: str, port: int) -> socket.socket:
         number = getattr(error, "errno", None) or 0
         raise VoxboothError(
             f"Cannot listen on {host}:{port}: {os.strerror(number) if number > 0 else error}. "
-            "Choose a free port above 1023 on an address of this machine. Under systemd, install "
-            "the drop-in that allows the network."
+            "Choose a free port above 1023 on an address of this machine. Under systemd, run "
+            "deploy/install.sh again, which allows the network."
         ) from error

@@ -13,8 +13,6 @@ PATIENCE_S = 60.0
 LONGEST_HOLD_S = 60.0
 # The ring stays up this long after the voice stops, while the result is being saved.
 SAVING_S = 0.7
-# The meter is full this far above the noise floor.
-METER_DB = 45.0
 
 
 @dataclass
@@ -22,7 +20,7 @@ class _Result:
     screen: str
     reason: str | None
     short_id: str
-    unsaved: bool
+    saved: bool | None
     arrived_s: float
     clears_s: float
 
@@ -51,12 +49,11 @@ class Visit:
             screen = STAFF
         # The count outlasts the screen that says to try again, but not the one that ends a visit.
         self._retries_end_s = now_s + self._result_s + (0 if screen == STAFF else PATIENCE_S)
-        unsaved = phonation.get("saved") is not True
         self._result = _Result(
             screen,
             phonation["reason"],
             short_id(phonation["id"]),
-            unsaved,
+            phonation.get("saved"),
             now_s,
             now_s + self._result_s,
         )
@@ -81,7 +78,8 @@ class Visit:
                 "screen": result.screen,
                 "reason": result.reason,
                 "id": result.short_id,
-                "unsaved": result.unsaved,
+                # A slow disk holds a result only for as long as its fault stands.
+                "unsaved": result.saved is None or (not result.saved and "log" in snapshot.faults),
                 "deaf": not hearing,
                 "remaining": round((result.clears_s - now_s) / self._result_s, 2),
             }
@@ -104,8 +102,9 @@ class Visit:
 
 
 def _level(snapshot: Snapshot) -> float:
+    """Return the meter's reading: 0 at the noise floor, and 1 at full scale."""
     if snapshot.level_dbfs is None:
         return 0.0
-    floor_dbfs = -70.0 if snapshot.noise_floor_dbfs is None else snapshot.noise_floor_dbfs
+    floor_dbfs = min(snapshot.noise_floor_dbfs or -70.0, -20.0)
     # In steps, so that a quiet room's flicker makes no traffic and no redrawing.
-    return round(20 * min(1.0, max(0.0, (snapshot.level_dbfs - floor_dbfs) / METER_DB))) / 20
+    return round(20 * min(1.0, max(0.0, 1 - snapshot.level_dbfs / floor_dbfs))) / 20

@@ -32,7 +32,7 @@ function drawParts(view) {
   });
   drawPart(view, "disk", {
     state: "Saving results", faulty: !view.logged || (view.free_mb ?? Infinity) < LOW_DISK_MB,
-    whenFaulty: view.faults.log ? `Not saving: ${view.records_held} held` : view.logged ? "Nearly full" : "No log",
+    whenFaulty: view.faults.log ? "Not saving" : view.logged ? "Nearly full" : "No log",
     detail: view.logged ? `${fixed(view.free_mb / 1000, 1)} GB free` : "Start the monitor with --log-dir to keep results.",
   });
   drawPart(view, "model", {
@@ -43,12 +43,15 @@ function drawParts(view) {
   notify("faults", Object.entries(view.faults).filter(([name]) => !placed.includes(name)).map(([, text]) => text).join(" "));
 }
 
-function drawScore({ state, rolling, held_s: heldS, threshold }) {
+function drawTake({ state, rolling, held_s: heldS, threshold, spectrum }) {
   if (rolling !== null) {
     if (curve.at(-1)?.ended || heldS < curve.at(-1)?.heldS) curve = [];
-    curve = [...curve.slice(-600), { heldS, rolling }];
-  } else if (state !== "holding" && curve.length) {
+    curve = [...curve.slice(-600), { heldS, rolling, spectrum }];
+    drawSpectrum(spectrum);
+  } else if (state !== "holding" && curve.length && !curve.at(-1).ended) {
     curve.at(-1).ended = true;
+    // What stays up is the middle of the vowel, since its last window is mostly the room.
+    drawSpectrum(curve[curve.length >> 1].spectrum);
   }
   const spanS = Math.max(5, curve.at(-1)?.heldS ?? 0);
   byId("curve").setAttribute("points", curve.map((at) => `${480 * at.heldS / spanS},${100 - 100 * at.rolling}`).join(" "));
@@ -77,14 +80,18 @@ function paint(canvas, shades) {
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
-function drawTakes(takes) {
+function drawSpectrum(shades) {
+  if (shades) paint(byId("spectrum"), Uint8Array.from(atob(shades), (c) => c.charCodeAt(0)));
+}
+
+function drawLatest(takes) {
   if (takesShown === (takes[0]?.id ?? "")) return;
   takesShown = takes[0]?.id ?? "";
   byId("takes").replaceChildren();
   for (const take of takes) {
     const link = Object.assign(document.createElement("a"), { href: `/search?id=${take.id}`, textContent: take.short_id });
     const verdict = Object.assign(document.createElement("span"), { className: `verdict ${take.verdict}`, textContent: take.verdict });
-    const remark = ` ${take.reason?.replace("_", " ") ?? ""}${take.saved === false ? " (was not saved at once)" : ""}`;
+    const remark = ` ${take.reason?.replace("_", " ") ?? ""}`;
     const row = byId("takes").insertRow();
     const time = new Date(take.time).toLocaleTimeString("en-GB");
     for (const parts of [[link], [time], [take.participant ?? ""], [verdict, remark], [fixed(take.score, 2)]]) {
@@ -117,9 +124,8 @@ follow("/live/operator", (view) => {
   document.body.classList.toggle("stale", !view);
   if (!view) return document.querySelectorAll(".state").forEach((state) => write(state, "Unknown"));
   drawParts(view);
-  drawScore(view);
+  drawTake(view);
   drawLevel(view);
-  drawTakes(view.takes);
+  drawLatest(view.takes);
   write(byId("participant"), view.participant ?? "No code");
-  if (view.spectrum) paint(byId("spectrum"), Uint8Array.from(atob(view.spectrum), (c) => c.charCodeAt(0)));
 });

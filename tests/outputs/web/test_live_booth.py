@@ -1,0 +1,171 @@
+"""The real monitor with the bundled model, a virtual microphone, and Chromium."""
+
+import csv
+import re
+import signal
+import statistics
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from playwright.sync_api import expect
+
+from tests.support.crowd import Crowd
+from tests.support.running_monitor import (
+    RATE_HZ,
+    RunningMonitor,
+    logged,
+    other_model,
+    private_env,
+    until,
+    visit,
+    voxbooth,
+)
+from tests.support.staged_booth import free_port
+from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
+from tests.support.web_client import ask, metric
+from voxbooth.features.clock import HOP_S
+from voxbooth.screening.records import short_id
+
+# Every screen that the page shows, however briefly, so that no check depends on timing.
+WATCH = """() => {
+    window.seen = [];
+    new MutationObserver(() => seen.push(
+        `${document.body.dataset.screen} ${document.getElementById("id").textContent}`.trim()
+    )).observe(document.body, { attributes: true, attributeFilter: ["data-screen"] });
+}"""
+
+
+class LiveBooth:
+    def __init__(self, folder, microphone):
+        self.folder, self.microphone, self.port = folder, microphone, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.config = folder / "voxbooth.toml"
+        self.config.write_text(f'[web]\nlisten = "{self.port}"\nresult_s = 300\n')
+        microphone.start_room_noise(240)
+
+    def start(self):
+        options = ("--device", DEVICE, "--config", self.config, "--log-dir", self.folder / "log")
+        self.monitor = RunningMonitor(*options, env=self.microphone.env)
+        self.monitor.expect(event="listening")
+
+    def say(self, voice, vowel_s=2.0):
+        """Return the phonation. A loaded machine may cut a take; the visitor then tries again."""
+        path = self.folder / "voice.wav"
+        soundfile.write(path, visit(voice, vowel_s=vowel_s)[RATE_HZ // 2 : -RATE_HZ // 2], RATE_HZ)
+        while True:
+            earlier = len(self.monitor.records)
+            self.microphone.play(path).wait()
+            take = until(lambda: self.monitor.matching(earlier, type="phonation"))[-1]  # noqa: B023
+            if take["verdict"] != "retry" or vowel_s < 1:
+                return take
+
+
+@pytest.fixture
+def booth(tmp_path):
+    with VirtualMicrophone() as microphone:
+        live = LiveBooth(tmp_path, microphone)
+        live.start()
+        yield live
+        live.monitor.__exit__()
+
+
+def expect_screen(page, screen, take=None):
+    expect(page.locator("body")).to_have_attribute("data-screen", screen)
+    expect(page.locator("#id")).to_have_text(short_id(take["id"]) if take else "")
+
+
+def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page):
+    page = open_page(booth.url)
+    expect_screen(page, "waiting")
+    page.evaluate(WATCH)
+    expect_screen(page, "typical", booth.say("clear"))
+    assert "holding" in page.evaluate("seen")
+    expect_screen(page, "refer", booth.say("hoarse"))
+    for screen in ("retry", "retry", "staff"):
+        expect_screen(page, screen, booth.say("clear", vowel_s=0.75))
+    page.get_by_role("button", name="Done").click()
+    expect_screen(page, "waiting")
+
+    booth.microphone.unplug()
+    expect_screen(page, "deaf")
+    assert ask(booth.port, "/healthz").status == 503
+    booth.microphone.plug()
+    booth.microphone.start_room_noise()
+    expect_screen(page, "waiting")
+
+    expect_screen(page, "refer", booth.say("hoarse"))
+    booth.monitor.process.send_signal(signal.SIGSTOP)
+    expect_screen(page, "offline")
+    page.evaluate("seen.length = 0")
+    booth.monitor.process.send_signal(signal.SIGCONT)
+    expect_screen(page, "waiting")
+    assert booth.monitor.stop() == 0
+    expect_screen(page, "offline")
+    booth.start()
+    expect_screen(page, "waiting")
+    assert set(page.evaluate("seen")) <= {"offline", "deaf", "waiting"}
+    expect_screen(page, "typical", booth.say("clear"))
+
+
+def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
+    page = open_page(f"{booth.url}/operator")
+    expect(page.locator("#microphone")).to_contain_text("Listening")
+    page.get_by_label("Next participant's code").fill("p-17")
+    page.keyboard.press("Enter")
+    expect(page.locator("#participant")).to_have_text("P-17")
+    takes = [booth.say("hoarse"), booth.say("clear")]
+    assert [take["participant"] for take in takes] == ["P-17", "P-17"]
+    assert page.get_attribute("#curve", "points")
+    shades = "(canvas) => new Set(canvas.getContext('2d').getImageData(0, 0, 50, 10).data).size"
+    assert page.eval_on_selector("#spectrum", shades) > 20
+    assert metric(booth.port, 'voxbooth_phonations_total{verdict="refer"}') == 1
+
+    median = statistics.median(take["score"] for take in takes)
+    page.get_by_role("link", name=short_id(takes[1]["id"])).click()
+    printed = re.search(r"Median score\s+([\d.]+)", page.inner_text("#outcome"))[1]
+    assert float(printed) == pytest.approx(median, abs=0.001)
+    expect(page.locator("#trace .chart .line")).to_have_count(1)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+    page.get_by_role("link", name="History").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV of participants").click()
+    (row,) = csv.DictReader(download.value.path().read_text().splitlines())
+    assert (row["participant"], float(row["score"])) == ("P-17", pytest.approx(median))
+
+
+def test_fifty_viewers_cost_no_window_and_little_memory(booth):
+    process = psutil.Process(booth.monitor.process.pid)
+    booth.say("clear")
+    before_mb = process.memory_info().rss / 1e6
+    with Crowd(booth.port) as crowd:
+        take = booth.say("clear", vowel_s=6)
+        shown = short_id(take["id"]).encode()
+        until(lambda: all(shown in received for received in crowd.received))
+        # Each stalled viewer may have one write buffer and its last view waiting: about 0.1 MB.
+        assert process.memory_info().rss / 1e6 - before_mb < 15
+        assert metric(booth.port, "voxbooth_windows_dropped_total") == 0
+        assert booth.monitor.stop() == 0
+    times_s = [window["t_s"] for window in logged(booth.folder / "log", "window")]
+    times_s = [time_s for time_s in times_s if take["start_s"] <= time_s <= take["end_s"]]
+    assert times_s[-1] - times_s[0] > take["duration_s"] - 1
+    assert np.diff(times_s) == pytest.approx(HOP_S, abs=0.002)
+
+
+def test_the_monitor_refuses_to_start_unguarded_or_with_a_research_model(tmp_path):
+    soundfile.write(tmp_path / "voice.wav", visit("clear"), RATE_HZ)
+    other_model(tmp_path / "research.onnx", purpose="research")
+    (tmp_path / "voxbooth.toml").write_text('[web]\ntoken_file = "token"\n')
+    (tmp_path / "token").write_text("short")
+    for options, cause in (
+        (["--listen", f"0.0.0.0:{free_port()}"], "needs a token"),
+        (["--listen", free_port(), "--model", tmp_path / "research.onnx"], "research"),
+        (["--listen", free_port(), "--config", tmp_path / "voxbooth.toml"], "16 or more"),
+    ):
+        ended = voxbooth(
+            "monitor", "--input", tmp_path / "voice.wav", *options, env=private_env(tmp_path)
+        )
+        assert ended.returncode != 0
+        assert cause in ended.stderr
+        assert "Traceback" not in ended.stderr
