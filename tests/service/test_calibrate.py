@@ -84,6 +84,7 @@ def test_recordings_make_a_file_for_like_booths(calibrate, tmp_path):
     assert "80% expected" in result.stdout
     assert "from 64% to 92%" in result.stdout
     assert not installed.exists()
+    assert "no calibration" in calibrate("-o", *(tmp_path / "people").iterdir()).stderr
     assert calibrate("--install", site).exit_code == 0
     assert json.loads(installed.read_text())["microphone"] == "USB: Audio"
 

@@ -32,7 +32,7 @@ def test_a_reload_turns_the_pages_on_and_off_and_a_refused_one_leaves_them_up(en
         assert page() == 200
 
         reload(f'web.listen = "{listen}"\nweb.token_file = "absent"')
-        assert "absent" in monitor.expect(event="fault", fault="settings")["message"]
+        assert "token_file" in monitor.expect(event="fault", fault="settings")["message"]
         assert page() == 200
         reload('booth = "renamed"')
         assert "restart" in monitor.expect(event="reload", applied=False)["message"]

@@ -85,6 +85,8 @@ def command(
     """
     if bool(takes) + bool(install) + remove != 1:
         raise click.UsageError("Give the takes, or --install FILE, or --remove.")
+    if output:
+        _check_replaceable(output)
     settings, folders, config_path = find_booth(config_path)
     if remove:
         _remove(folders.state)
@@ -116,6 +118,14 @@ def command(
         click.echo(msgspec.json.encode(fields))
     else:
         click.echo(_explain(calibration, model, path, installed=not output))
+
+
+def _check_replaceable(path: Path) -> None:
+    """`-o *.wav` must not cost a recording."""
+    if is_present(path) and not (
+        path.is_file() and (path.suffix == ".json" or not path.stat().st_size)
+    ):
+        raise VoxboothError(f"{path} exists and is no calibration. Give -o a new .json file.")
 
 
 def _remove(state_dir: Path) -> None:

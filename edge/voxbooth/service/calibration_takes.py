@@ -25,7 +25,7 @@ Take = tuple[str, Record]
 def split_ids(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
     """Return the paths, and the phonation ids. A list pasted with commas or CRs is taken too."""
     paths, ids = [], []
-    for argument in arguments:
+    for argument in filter(str.strip, arguments):
         words = [word for word in re.split(r"[\s,;]+", argument) if word]
         if all(map(_ID.fullmatch, words)) and not os.path.lexists(argument):
             ids += words
