@@ -41,3 +41,4 @@ def test_labels_shuffled_between_speakers_give_chance(voices, tmp_path):
     summary = summary_of([replace(row, label=shuffled[row.speaker]) for row in voices], tmp_path)
     assert summary.recording.auc == pytest.approx(0.5, abs=0.12)
     assert summary.window.auc == pytest.approx(0.5, abs=0.12)
+    assert "quick is not shown to be better than chance." in summary.warnings

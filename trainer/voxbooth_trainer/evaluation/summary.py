@@ -104,7 +104,10 @@ def summarise(problem: Problem, outcomes: Sequence[Outcome]) -> Summary:
         subgroups=subgroups(table.entries, labels, scored, cases),
         predictive_values=predictive_values(*rates) if task.detection else [],
         severity=_severity(table.ratings, outcomes),
-        warnings=[*_data_warnings(counts, found), *_recipe_warnings(problem, counts, scored)],
+        warnings=[
+            *_data_warnings(counts, found),
+            *_recipe_warnings(problem, counts, scored, recording),
+        ],
     )
 
 
@@ -146,8 +149,12 @@ def _data_warnings(counts: dict[str, Counts], found: dict[str, Confound]) -> Ite
             yield f"Only {count.speakers} {name} speakers were tested, so the figures are rough."
 
 
-def _recipe_warnings(problem: Problem, counts: dict[str, Counts], scored: Mask) -> Iterator[str]:
+def _recipe_warnings(
+    problem: Problem, counts: dict[str, Counts], scored: Mask, recording: Performance
+) -> Iterator[str]:
     recipe = problem.recipe
+    if (interval := recording.intervals["auc"].speakers) and interval[0] <= 0.5:
+        yield f"{recipe.name} is not shown to be better than chance."
     for name, count in counts.items():
         if (unscored := sum(count.unscored.values())) > MANY_UNSCORED * count.recordings:
             yield (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -69,7 +70,10 @@ def _bases(result: Result, spectra: Spectra) -> Image:
         for index, vector in enumerate(basis.T[:VECTORS_SHOWN]):
             axes.plot(axis, vector, color=COLOURS[index], label=str(index + 1))
         axes.set(title=f"{label.split()[0]} basis", xlabel=label)
-        axes.legend(ncols=VECTORS_SHOWN, fontsize=8, columnspacing=1, handlelength=1)
+        axes.margins(y=0.2)
+        axes.legend(
+            loc="upper right", ncols=VECTORS_SHOWN, fontsize=8, columnspacing=1, handlelength=1
+        )
     contributions = bases.acoustic_contribution_, bases.modulation_contribution_
     for name, share, line in zip(
         ("Acoustic", "Modulation"), contributions, ("-", "--"), strict=True
@@ -96,7 +100,10 @@ def _selection(spectra: Spectra) -> Image:
     if isinstance(selector, MaxRelevance):
         bits = selector.information_bits_.reshape(rows, columns)
         extent = (0.5, columns + 0.5, 0.5, rows + 0.5)
-        image = axes.imshow(bits, "YlGnBu", origin="lower", aspect="auto", extent=extent)
+        # On a linear scale the few strong entries would hide all the rest.
+        image = axes.imshow(
+            bits, "YlGnBu", PowerNorm(0.4), origin="lower", aspect="auto", extent=extent
+        )
         figure.colorbar(image, label="Bits about the class")
         title = "Mutual information map"
         caption = f"Estimated with {selector.bins_} equally populated bins. {caption}"
@@ -126,7 +133,7 @@ def _search(result: Result, searches: list[Sweep]) -> Image:
     if result.sweep:
         caption = (
             "The recipe fixes these settings. This sweep around them, inside the first split's "
-            "training speakers and on fewer rows, chose nothing."
+            "training speakers and on fewer rows, changed no result."
         )
     else:
         caption = (
