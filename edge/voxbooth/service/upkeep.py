@@ -46,8 +46,9 @@ class Upkeep:
         self._reporter.report(time.monotonic())
         tidied_after = None
         while not self._closing.wait(1.0):
-            if tidied_after != self._booth.in_use and not self._booth.hearing.holding:
-                tidied_after = self._booth.in_use
+            latest = self._booth.in_use, self._booth.last_phonation
+            if tidied_after != latest and not self._booth.hearing.holding:
+                tidied_after = latest
                 release_memory()
             if self._signals.reload_wanted:
                 self._signals.reload_wanted = False
