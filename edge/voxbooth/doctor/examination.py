@@ -103,8 +103,9 @@ class Examination:
             yield from sound.check_sound(hearing, model.card)
 
     def _is_held_by(self, status: Status) -> bool:
-        held = (status.microphone or "").casefold()
-        return self._device is None or stable_name(self._device).casefold() in held
+        if self._device in (None, self._settings.microphone.device):
+            return True
+        return stable_name(self._device or "").casefold() in (status.microphone or "").casefold()
 
     def _check_calibration(self, model: Model) -> Finding:
         path = self._folders.state / CALIBRATION

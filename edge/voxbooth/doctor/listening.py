@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from voxbooth.audio.capture import Block, Capture, no_answer
-from voxbooth.audio.channels import ChannelPicker
+from voxbooth.audio.mono_stream import MonoStream
 from voxbooth.audio.resample import resample
 from voxbooth.errors import VoxboothError
 from voxbooth.outputs.base import DEAF_FAULTS
@@ -53,9 +53,8 @@ def listen_directly(
         on_start()
         while sum(len(block.samples) for block in blocks) < 4 * channels * rate_hz * duration_s:
             blocks += _next_blocks(capture)
-    picker = ChannelPicker(wanted.channel)
-    frames = (np.frombuffer(block.samples, np.float32).reshape(-1, channels) for block in blocks)
-    hops = [picker.pick(np.nan_to_num(block, posinf=1, neginf=-1)) for block in frames]
+    stream = MonoStream(channels, wanted.channel)
+    hops = [hop for block in blocks if (hop := stream.decode(block.samples)) is not None]
     live = [index for index, hop in enumerate(hops) if hop.min() != hop.max()]
     if not live:
         raise VoxboothError(
@@ -77,8 +76,8 @@ def listen_directly(
         band_limited=is_narrowband(resample(signal, rate_hz), model.card.bandwidth_hz),
         # Many cards begin with a moment of zeros, which is no gate.
         gated=len(live) < len(hops) - live[0],
-        lost_audio=any(block.lost_s for block in blocks),
-        note=picker.note,
+        lost_audio=len(hops) < len(blocks) or any(block.lost_s for block in blocks),
+        note=stream.picker.note,
     )
 
 
