@@ -1,4 +1,5 @@
 import io
+from datetime import UTC, datetime
 from typing import get_args
 
 from rich.console import Console
@@ -37,6 +38,14 @@ def test_an_unsaved_retry_shows_its_advice():
     screen = shown(retry | {"reason": "clipped", "saved": False}, state="waiting")
     for expected in ("ABABABAB", ADVICE["clipped"], "NOT SAVED"):
         assert expected in screen
+
+
+def test_a_visitors_take_is_told_by_the_clock_and_a_files_by_its_place():
+    moment = datetime(2027, 1, 5, 14, 3, 9).astimezone(UTC).isoformat()
+    take = {"type": "phonation", "id": "ab" * 16, "start_s": 3, "time": moment}
+    take |= {"verdict": "retry", "reason": "no_vowel"}
+    assert "at 14:03:09" in shown(take | {"microphone": "m"}, state="waiting")
+    assert "at 3.0 s" in shown(take | {"microphone": None}, state="waiting")
 
 
 def test_every_reason_has_advice():

@@ -1,5 +1,7 @@
 """Results in words, for a person at a terminal."""
 
+from datetime import datetime
+
 from voxbooth.screening.records import REFER, RETRY, TYPICAL, Record, short_id
 
 MEANING = {
@@ -14,7 +16,7 @@ ADVICE = {
     "clipped": "Move back from the microphone, or lower its gain.",
     "narrowband": "The sound lacks its high frequencies. Use a wideband microphone or recording.",
     "interrupted": "Audio was lost during the take. Say it again.",
-    "no_vowel": 'No held vowel was found. Record a steady "aaah" of two seconds or more.',
+    "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
     "unreadable": "Check that this is an audio file.",
 }
 _MEASURES = (
@@ -38,7 +40,14 @@ def describe(record: Record) -> str:
     if record["type"] == "recording":
         return f"{record['file']}: {_outcome(record)}"
     unsaved = "  NOT SAVED YET" if record.get("saved") is False else ""
-    return f"{short_id(record['id'])} at {record['start_s']:.1f} s: {_outcome(record)}{unsaved}"
+    return f"{short_id(record['id'])} at {_when(record)}: {_outcome(record)}{unsaved}"
+
+
+def _when(phonation: Record) -> str:
+    """A file's take is found by its place in the file, and a visitor's by the clock."""
+    if phonation.get("microphone"):
+        return f"{datetime.fromisoformat(phonation['time']).astimezone():%H:%M:%S}"
+    return f"{phonation['start_s']:.1f} s"
 
 
 def _outcome(record: Record) -> str:
