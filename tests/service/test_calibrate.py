@@ -64,6 +64,8 @@ def test_short_ids_calibrate_and_what_is_left_out_is_said(calibrate, state):
         ([*IDS[:20], "--microphone", "Other"], "not 'Other'"),
         ([*IDS[:20], IDS[23]], "model ffffffffffff"),
         ([*IDS[:20], "12345678"], "no phonation"),
+        ([*IDS[:20], "1234567O"], "no phonation"),
+        ([*IDS[:20], "absent.txt"], "No such file"),
         ([*IDS[:20], "absent.wav"], "no such file"),
         ([*IDS[:20], "--specificity", "8"], "50% to 99%"),
     ],
@@ -73,6 +75,17 @@ def test_doubtful_takes_change_nothing(calibrate, state, arguments, message):
     assert result.exit_code != 0
     assert message in result.stderr
     assert not (state / "calibration.json").exists()
+
+
+def test_a_list_from_a_spreadsheet_is_taken_but_a_table_is_not(calibrate, state, tmp_path):
+    typed = json.loads(calibrate(*IDS[:20], "--json").stdout)
+    path = tmp_path / "Healthy.CSV"
+    path.write_text("".join(f'"{each}";\r\n' for each in IDS[:20]), encoding="utf-8-sig")
+    listed = json.loads(calibrate(path, "--json").stdout)
+    assert (listed["threshold"], listed["people"]) == (typed["threshold"], 20)
+
+    path.write_text("".join(f"{each},refer\n" for each in IDS[:20]))
+    assert "line 1: 'refer' is no id" in calibrate(path).stderr
 
 
 def test_recordings_make_a_file_for_like_booths(calibrate, tmp_path):

@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -17,21 +18,50 @@ from voxbooth.screening.model import Model
 from voxbooth.screening.recording import screen_recording
 from voxbooth.screening.records import Record, short_id
 
-_ID = re.compile(r"[0-9a-f][0-9a-f-]{7,35}", re.IGNORECASE)
+# Eight letters and digits of any kind, so that an O typed for a 0 is reported as an id.
+_ID = re.compile(r"[0-9a-f][0-9a-f-]{7,35}|[0-9a-z]{8}", re.IGNORECASE)
+_LIST_SUFFIXES = (".txt", ".csv")
+_MAX_LIST_CHARACTERS = 2**20
 Take = tuple[str, Record]
 """What the operator called it, and its phonation or recording record."""
 
 
 def split_ids(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Return the paths, and the phonation ids. A list pasted with commas or CRs is taken too."""
+    """Return the recordings' paths, and the ids: typed, pasted as a list, or in a text file."""
     paths, ids = [], []
     for argument in filter(str.strip, arguments):
-        words = [word for word in re.split(r"[\s,;]+", argument) if word]
-        if all(map(_ID.fullmatch, words)) and not os.path.lexists(argument):
+        words = _words(argument)
+        if argument.lower().endswith(_LIST_SUFFIXES):
+            ids += _listed_ids(Path(argument))
+        elif all(map(_ID.fullmatch, words)) and not os.path.lexists(argument):
             ids += words
         else:
             paths.append(argument)
     return paths, ids
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r'[^\s,;"]+', text)
+
+
+def _listed_ids(path: Path) -> list[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_LIST_CHARACTERS + 1)
+    except OSError as error:
+        raise VoxboothError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise VoxboothError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if len(text) > _MAX_LIST_CHARACTERS:
+        raise VoxboothError(f"{path} is over 1 MB, so it is no list of ids. Check the path.")
+    for number, line in enumerate(text.splitlines(), 1):
+        # Skipping other words would take a whole export, patients and all, for healthy people.
+        if other := next(filterfalse(_ID.fullmatch, _words(line)), None):
+            raise VoxboothError(
+                f"{path}, line {number}: {other[:40]!r} is no id. List only the ids of the "
+                "healthy people's takes, such as 08B1E33D, with no heading."
+            )
+    return _words(text)
 
 
 def recorded_takes(

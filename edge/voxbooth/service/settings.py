@@ -90,7 +90,7 @@ def _read_table(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Correct that line: text needs straight quotes, "
-            "numbers a decimal point, and a key may be set only once."
+            "numbers a decimal point, spaces must not be non-breaking, and a key is set only once."
         ) from error
 
 
