@@ -3,7 +3,7 @@
     python -m tests.benchmarks.soak [--hours 24]
 
 Fails unless memory grows under 5 MB after the first hour, open files and threads stay constant,
-and every vowel is in the log.
+and the log holds every vowel and no other sound.
 """
 
 import argparse
@@ -61,15 +61,18 @@ def soak(hours, folder):
         monitor.process.stdin.close()
         status = monitor.wait()
     memory_mb, files, threads = zip(*by_hour, strict=True)
-    takes = [take for take in logged(folder / "log", "phonation") if take["score"] is not None]
+    phonations = logged(folder / "log", "phonation")
+    takes = [take for take in phonations if take["score"] is not None]
     slots = [round((take["start_s"] - VOWEL_AT_S) / SLOT_S, 1) for take in takes]
     growth_mb = max(memory_mb) - memory_mb[0]
     log_mb = sum(path.stat().st_size for path in (folder / "log").iterdir()) / 1e6
-    print(f"{cpu_s:.0f} s of CPU, {log_mb:.1f} MB of log, exit status {status}")
+    print(f"{cpu_s:.0f} s of CPU, {log_mb:.1f} MB of log")
     return {
         f"memory grew {growth_mb:.1f} MB after the first hour": growth_mb < MAX_GROWTH_MB,
         f"open files {set(files)}, threads {set(threads)}": len({*files}) == len({*threads}) == 1,
         f"{len(takes)} of {60 * hours} vowels are logged": slots == list(range(60 * hours)),
+        f"the room and the door made {len(phonations) - len(takes)} records": phonations == takes,
+        f"exit status {status}": status == 0,
     }
 
 

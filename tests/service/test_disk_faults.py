@@ -14,15 +14,17 @@ from tests.support.running_monitor import RATE_HZ, RunningMonitor, logged, visit
 from voxbooth.outputs.log.reader import LogReader
 
 
-def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(env, tmp_path):
+def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphone, tmp_path):
     unshare = [need_program("unshare"), "--map-root-user", "--mount"]
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
         missing("user namespaces, to mount a small disk")
     disk = tmp_path / "disk"
     disk.mkdir()
     mount = ["sh", "-c", 'mount -t tmpfs -o size=256k small "$0" && exec "$@"', disk]
-    arguments = ["--input", "-", "--log-dir", disk]
-    with RunningMonitor(*arguments, env=env, prefix=[*unshare, *mount]) as monitor:
+    soundfile.write(tmp_path / "take.wav", visit("clear"), RATE_HZ)
+    microphone.start_room_noise()
+    arguments = ["--log-dir", disk]
+    with RunningMonitor(*arguments, env=microphone.env, prefix=[*unshare, *mount]) as monitor:
         pid = monitor.process.pid
         seen_from_here = Path(f"/proc/{pid}/root{disk}")
 
@@ -31,11 +33,10 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(env, tmp_
             subprocess.run([*inside, "mount", "-o", f"remount,{how}", "small", disk], check=True)
 
         def take():
-            monitor.say(visit("clear"))
+            microphone.play(tmp_path / "take.wav")
             return monitor.expect(type="phonation")
 
-        monitor.say(visit())
-        monitor.expect(event="start")
+        monitor.expect(event="listening")
         with suppress(OSError):
             (seen_from_here / "filler").write_bytes(bytes(2**20))
         on_full = [take(), take()]
@@ -53,7 +54,7 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(env, tmp_
         assert list(reader.records("phonation")) == [take | {"saved": True} for take in shown]
         assert list(reader.records("window")) == monitor.matching(type="window")
         assert reader.damaged == 0
-        full, read_only = monitor.matching(event="fault")
+        full, read_only = monitor.matching(event="fault", fault="log")
         assert "No space left" in full["message"]
         assert "Read-only" in read_only["message"]
         assert monitor.stop() == 0
