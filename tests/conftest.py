@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import voxbooth  # noqa: F401  Turns onnxruntime's telemetry off before any test imports it.
 from tests.support.rigs import missing
+from voxbooth.screening.model import load_model
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,3 +19,8 @@ def data_dir():
     if not folder or not (Path(folder) / "svd" / "manifest.csv").is_file():
         missing("real recordings (set VOXBOOTH_DATA)")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def bundled_model():
+    return load_model()

@@ -1,0 +1,90 @@
+"""The built wheel, installed outside the checkout with no extras."""
+
+import json
+import socket
+import zipfile
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from tests.support.running_monitor import RATE_HZ, visit
+from voxbooth.cli.main import COMMANDS
+from voxbooth_trainer.cli.main import COMMANDS as TRAINER_COMMANDS
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def hoarse_file(tmp_path):
+    soundfile.write(tmp_path / "hoarse.flac", visit("hoarse"), RATE_HZ)
+    return tmp_path / "hoarse.flac"
+
+
+def takes(result):
+    assert result.returncode == 0, result.stderr
+    return [r for r in map(json.loads, result.stdout.splitlines()) if r["type"] == "phonation"]
+
+
+def assert_names_the_extra(result, extra):
+    (line,) = result.stderr.splitlines()
+    assert result.returncode != 0
+    assert f"pip install '.[{extra}]'" in line
+
+
+def test_it_holds_both_packages_with_their_model_pages_and_recipes_and_nothing_else(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert "voxbooth/models/default.onnx" in packed
+    assert packed == {
+        path.relative_to(root).as_posix()
+        for root in (CHECKOUT / "edge", CHECKOUT / "trainer")
+        for path in root.glob("voxbooth*/**/[!.]*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def test_the_install_stands_apart_from_the_checkout_and_the_extras(plain_install):
+    where = plain_install("python", "-c", "import voxbooth; print(voxbooth.__file__)").stdout
+    assert "site-packages" in where
+    assert "ModuleNotFoundError" in plain_install("python", "-c", "import scipy").stderr
+
+
+def test_the_demo_runs(plain_install, bundled_model):
+    shown = takes(plain_install("voxbooth", "demo", "--json"))
+    assert [take["verdict"] for take in shown] == ["typical", "refer"]
+    assert {take["model"] for take in shown} == {bundled_model.sha256}
+
+
+@pytest.mark.parametrize("command", [["score"], ["monitor", "--input"]], ids=lambda words: words[0])
+def test_a_file_is_screened(plain_install, hoarse_file, command):
+    (take,) = takes(plain_install("voxbooth", *command, hoarse_file, "--json"))
+    assert take["verdict"] == "refer"
+
+
+def test_every_command_loads(plain_install):
+    # Listing a command imports it.
+    listed = plain_install("voxbooth", "--help").stdout.partition("Commands:")[2]
+    assert set(COMMANDS) <= set(listed.split())
+
+
+@pytest.mark.parametrize("command", TRAINER_COMMANDS)
+def test_the_trainer_names_its_extra(plain_install, tmp_path, hoarse_file, command):
+    arguments = {
+        "import": ["voiced", tmp_path],
+        "plot": [hoarse_file, "-o", tmp_path / "plot.png"],
+    }.get(command, [tmp_path / "manifest.csv", "-o", tmp_path / "out"])
+    assert_names_the_extra(plain_install("voxbooth-train", command, *arguments), "train")
+
+
+@pytest.mark.parametrize(
+    ("extra", "settings"),
+    [("web", 'web.listen = "127.0.0.1:{}"'), ("mqtt", 'mqtt.host = "127.0.0.1"\nmqtt.port = {}')],
+    ids=["web", "mqtt"],
+)
+def test_an_optional_output_names_its_extra(plain_install, tmp_path, hoarse_file, extra, settings):
+    config = tmp_path / "booth.toml"
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        config.write_text(settings.format(ours.getsockname()[1]))
+        options = "--input", hoarse_file, "--config", config, "--log-dir", tmp_path / "log"
+        assert_names_the_extra(plain_install("voxbooth", "monitor", *options), extra)

@@ -1,0 +1,58 @@
+"""How a stream is cut into blocks must not show in its records."""
+
+from functools import cache
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from tests.support.scenes import phonations, scene
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.screening.pipeline import Screener
+
+# Single samples, the sizes that sound cards deliver, and more than the pipeline takes at once.
+SIZES = st.integers(0, 3) | st.integers(64, 5000) | st.integers(5000, 200_000)
+
+
+@cache
+def visits(rate_hz):
+    """A clear vowel, one that is too short, a broken one, and one that the stream's end cuts."""
+    hoarse = hoarse_voice(1.3, rate_hz)
+    parts = clear_voice(2.4, rate_hz), 0.7, clear_voice(0.6, rate_hz), 1.0, hoarse, 0.1, hoarse
+    return np.concatenate([scene(*parts, rate_hz=rate_hz), hoarse[: round(1.2 * rate_hz)]])
+
+
+@cache
+def screen_in_blocks(model, rate_hz, sizes):
+    signal, screener = visits(rate_hz), Screener(model, rate_hz)
+    cuts = np.cumsum(np.tile(sizes, len(signal) // sum(sizes) + 1))
+    fed = [record for block in np.split(signal, cuts) for record in screener.feed(block)]
+    return fed + screener.finish()
+
+
+def without_ids(records):
+    return [msgspec.to_builtins(record) | {"id": None} for record in records]
+
+
+@pytest.mark.parametrize("rate_hz", [25_000, 44_100])
+@given(sizes=st.lists(SIZES, min_size=1, max_size=12).filter(lambda s: sum(s) >= 100 * len(s)))
+@example(sizes=[1600])
+def test_any_cutting_gives_the_same_records(bundled_model, rate_hz, sizes):
+    whole = screen_in_blocks(bundled_model, rate_hz, (len(visits(rate_hz)),))
+    assert [take.verdict for take in phonations(whole)] == ["typical", "retry", "refer", "refer"]
+    cut = screen_in_blocks(bundled_model, rate_hz, tuple(sizes))
+    assert without_ids(cut) == without_ids(whole)
+
+
+def test_a_source_may_reuse_its_buffer(bundled_model):
+    signal, screener = visits(25_000), Screener(bundled_model, 25_000)
+    buffer, records = np.empty(1000, np.float32), []
+    for start in range(0, len(signal), len(buffer)):
+        block = buffer[: len(signal) - start]
+        block[:] = signal[start : start + len(buffer)]
+        records += screener.feed(block)
+        assert np.array_equal(block, signal[start : start + len(buffer)])
+    expected = screen_in_blocks(bundled_model, 25_000, (1000,))
+    assert without_ids(records + screener.finish()) == without_ids(expected)

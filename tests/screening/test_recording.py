@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from tests.support.running_monitor import other_model
+from tests.support.scenes import phonations, recording, scene, windows
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
+from voxbooth.features.clock import RATE_HZ
+from voxbooth.screening.model import load_model
+from voxbooth.screening.recording import screen_recording
+
+CLEAR, HOARSE = clear_voice(3.0, RATE_HZ), hoarse_voice(1.5, RATE_HZ)
+
+
+def clipped(duration_s):
+    return np.clip(hoarse_voice(duration_s, RATE_HZ), -0.05, 0.05)
+
+
+@pytest.mark.parametrize(("quantile", "verdict"), [(0.5, "typical"), (0.8, "refer")])
+def test_a_recording_pools_the_windows_of_its_answered_phonations(tmp_path, quantile, verdict):
+    other_model(tmp_path / "model.onnx", quantile=quantile)
+    signal = scene(CLEAR, 1.0, hoarse_voice(0.8, RATE_HZ), 1.0, HOARSE)
+    model = load_model(tmp_path / "model.onnx")
+    *records, result = screen_recording([signal], RATE_HZ, model, file="as given.wav")
+    clear, short, hoarse = phonations(records)
+    left_out = [window for window in windows(records) if short.start_s < window.t_s < short.end_s]
+    scores = [window.score for window in windows(records) if window not in left_out]
+
+    assert short.reason == "too_short"
+    assert left_out
+    assert (result.file, result.phonations, result.model) == ("as given.wav", 2, model.sha256)
+    assert (result.verdict, result.reason) == (verdict, None)
+    assert result.score == pytest.approx(np.quantile(scores, quantile), abs=1e-4)
+    durations_s = clear.duration_s, hoarse.duration_s
+    assert result.duration_s == pytest.approx(sum(durations_s), abs=0.003)
+    for name in ("severity", "f0_hz", "cpps_db", "hnr_db", "snr_db"):
+        mean = np.average([getattr(clear, name), getattr(hoarse, name)], weights=durations_s)
+        assert getattr(result, name) == pytest.approx(mean, abs=0.03), name
+
+
+def test_one_phonation_is_the_recordings_result(bundled_model):
+    *_, take, result = screen_recording([HOARSE], RATE_HZ, bundled_model, file="tight.wav")
+    names = "verdict", "score", "severity", "duration_s", "f0_hz", "jitter_percent", "snr_db"
+    assert [getattr(result, name) for name in names] == [getattr(take, name) for name in names]
+
+
+@pytest.mark.parametrize(("clipped_s", "reason"), [(0.6, "too_short"), (1.5, "clipped")])
+def test_with_no_answer_the_longest_attempt_gives_the_reason(bundled_model, clipped_s, reason):
+    attempts = clipped(clipped_s), clear_voice(0.9, RATE_HZ)
+    for first, second in (attempts, attempts[::-1]):
+        result = recording(bundled_model, scene(first, 1.0, second))
+        assert (result.verdict, result.reason) == ("retry", reason)
+        assert (result.score, result.severity, result.phonations) == (None, None, 0)
+
+
+@pytest.mark.parametrize(("rate_hz", "reason"), [(44_100, "no_vowel"), (8000, "narrowband")])
+def test_a_file_with_no_attempt_still_gets_its_record(bundled_model, rate_hz, reason):
+    for blocks in ([], [room_noise(2, rate_hz)]):
+        (result,) = screen_recording(blocks, rate_hz, bundled_model, file="room.wav")
+        assert (result.verdict, result.reason, result.score) == ("retry", reason, None)
+
+
+def test_a_sites_threshold_decides_the_recording_too(bundled_model):
+    result = recording(bundled_model, CLEAR, threshold=0.001)
+    assert (result.verdict, result.threshold) == ("refer", 0.001)
