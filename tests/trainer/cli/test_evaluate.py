@@ -77,6 +77,7 @@ def test_another_corpus_is_tested_and_not_trained_on(made_up_manifest, tmp_path)
     swapped = write_rows(tmp_path / "m.csv", [r | {"label": opposite[r["label"]]} for r in rows])
     metrics, scores, _ = evaluate(tmp_path, made_up_manifest, "--test", swapped, *QUICK)
     assert metrics["recording"]["auc"] == 0
+    assert "mfcc-gmm is not shown to be better than chance." in metrics["warnings"]
     assert [row["speaker"] for row in scores] == [row["speaker"] for row in rows]
 
 

@@ -54,6 +54,14 @@ def test_more_recordings_of_the_same_speakers_do_not_narrow_the_interval():
     assert interval(10) == pytest.approx((low, high))
 
 
+def test_no_errors_among_a_few_speakers_is_not_shown_as_certainty():
+    labels = np.array([0, 0, 0, 0, 1, 1, 1, 1])
+    draws = speaker_draws(np.arange(8), labels, np.ones(8, bool), 0)
+    found = measure([cases_of([0.1, 0.2, 0.3, 0.4, 0.3, 0.6, 0.8, 0.9])], labels, draws)
+    assert (found.specificity, found.intervals["specificity"].speakers) == (1, None)
+    assert found.intervals["sensitivity"].speakers[0] < found.sensitivity
+
+
 def test_the_interval_over_repeats_is_students():
     assert repeat_interval(np.array([0.8, 0.82, 0.84])) == pytest.approx((0.7703, 0.8697), abs=1e-4)
     assert repeat_interval(np.array([0.8])) is None

@@ -53,7 +53,7 @@ from voxbooth_trainer.workers import Workers
     metavar="MANIFEST",
     multiple=True,
     type=Path,
-    help="Train on all of MANIFEST... and test on this. Repeatable.",
+    help="Train on all of MANIFEST... and test on this. Several are pooled.",
 )
 @click.option("--folds", type=click.IntRange(2, 100), help="Folds by speaker.  [default: 4]")
 @click.option(

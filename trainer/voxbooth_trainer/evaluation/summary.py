@@ -153,7 +153,7 @@ def _recipe_warnings(
     problem: Problem, counts: dict[str, Counts], scored: Mask, recording: Performance
 ) -> Iterator[str]:
     recipe = problem.recipe
-    if (interval := recording.intervals["auc"].speakers) and interval[0] <= 0.5:
+    if min(recording.intervals["auc"].speakers or [recording.auc]) <= 0.5:
         yield f"{recipe.name} is not shown to be better than chance."
     for name, count in counts.items():
         if (unscored := sum(count.unscored.values())) > MANY_UNSCORED * count.recordings:

@@ -133,7 +133,7 @@ def _search(result: Result, searches: list[Sweep]) -> Image:
     if result.sweep:
         caption = (
             "The recipe fixes these settings. This sweep around them, inside the first split's "
-            "training speakers and on fewer rows, changed no result."
+            "training speakers and on fewer rows, is for this figure only."
         )
     else:
         caption = (

@@ -72,11 +72,11 @@ def print_results(study: Study, results: Sequence[Result]) -> None:
 
 def _cells(summary: Summary) -> list[str]:
     recording = summary.recording
-    low, high = recording.intervals["auc"].speakers or (np.nan, np.nan)
+    interval = recording.intervals["auc"].speakers
     unscored = sum(sum(count.unscored.values()) for count in summary.counts.values())
     return [
         summary.recipe,
-        f"{recording.auc:.3f} ({low:.2f}-{high:.2f})",
+        f"{recording.auc:.3f}" + (" ({:.2f}-{:.2f})".format(*interval) if interval else ""),
         f"{summary.matched.auc:.3f}" if summary.matched else "-",
         *(f"{rate:.1%}" for rate in (recording.eer, recording.sensitivity, recording.specificity)),
         str(unscored),
