@@ -97,7 +97,10 @@ def test_output_that_cannot_be_written_fails_the_run(env, two_takes):
 def test_a_research_model_runs_by_name_but_never_before_visitors(env, tmp_path, two_takes):
     other_model(tmp_path / "paper.onnx", purpose="research", classes=["polyp", "nodules"])
     arguments = ["monitor", "--input", two_takes, "--model", tmp_path / "paper.onnx"]
-    assert "nodules" in voxbooth(*arguments, env=env).stdout
+    for command in (arguments, ["score", *arguments[2:]]):
+        result = voxbooth(*command, env=env)
+        assert "nodules" in result.stdout
+        assert "not for screening" in result.stderr
     refused = voxbooth(*arguments, "--listen", "127.0.0.1:0", env=env)
     assert refused.returncode == 78
     assert "research model" in refused.stderr

@@ -12,7 +12,7 @@ import msgspec
 from voxbooth.audio.files import AudioError, open_audio
 from voxbooth.audio.folders import find_recordings
 from voxbooth.cli.options import channel_option, json_option, min_duration_option, model_option
-from voxbooth.outputs.wording import describe
+from voxbooth.outputs.wording import RESEARCH_NOTICE, describe
 from voxbooth.screening.model import Model, load_model
 from voxbooth.screening.recording import screen_recording
 from voxbooth.screening.records import RETRY, Phonation, Recording, Window
@@ -42,6 +42,8 @@ def command(
     If a file cannot be read, the rest are still scored and the exit status is 1.
     """
     model = load_model(model_path)
+    if model.card.purpose == "research":
+        click.echo(RESEARCH_NOTICE, err=True)
     outcomes: Counter[str] = Counter()
     for path, error in find_recordings(paths):
         results = (

@@ -8,6 +8,9 @@ MEANING = {
     TYPICAL: "the voice sounds typical",
     REFER: "a clinician should hear this voice",
 }
+RESEARCH_NOTICE = (
+    "This is a research model. Its verdicts depend on the microphone and are not for screening."
+)
 ADVICE = {
     "too_short": 'Take a breath and hold "aaah" for longer.',
     "too_long": "The sound went on too long for one breath. Check for a machine or music nearby.",

@@ -11,6 +11,7 @@ from voxbooth.outputs.console import open_console
 from voxbooth.outputs.log.reader import LogError
 from voxbooth.outputs.log.saver import LogSaver
 from voxbooth.outputs.log.store import LogStore
+from voxbooth.outputs.wording import RESEARCH_NOTICE
 from voxbooth.service import systemd
 from voxbooth.service.booth import RunningBooth, as_text
 from voxbooth.service.choice import load_choice
@@ -120,9 +121,10 @@ class Monitor:
     def _announce_start(self) -> None:
         booth = self.booth
         logging = f"Logging to {booth.log_dir}." if booth.log_dir else "No log is kept."
+        notice = f" {RESEARCH_NOTICE}" * (self._scorer.choice.model.card.purpose == "research")
         booth.event(
             "start",
-            f"Started with the model {booth.in_use.model[:12]}. {logging}",
+            f"Started with the model {booth.in_use.model[:12]}.{notice} {logging}",
             pid=os.getpid(),
             source="microphone" if booth.live else "file",
             model=booth.in_use.model,
