@@ -41,6 +41,5 @@ class CommandGroup(click.Group):
         try:
             return super().invoke(ctx)
         except VoxboothError as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = error.exit_status
-            raise failure from error
+            click.ClickException(str(error)).show()
+            ctx.exit(error.exit_status)
