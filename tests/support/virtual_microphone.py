@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.rigs import need_program
+from tests.support.rigs import need_portaudio_over_pulse, need_program
 
 DEVICE = "vmic"
 RATE_HZ = 48_000
@@ -32,6 +32,7 @@ class VirtualMicrophone:
     def __init__(self, plugged=True):
         for program in ("pulseaudio", "paplay", "setpriv"):
             need_program(program)
+        need_portaudio_over_pulse()
         # Not pytest's tmp_path: a socket's path must be short.
         self.folder = Path(tempfile.mkdtemp(prefix="vmic"))
         self._socket = self.folder / "s"
