@@ -147,7 +147,7 @@ old_model_option() {
 # Has the new version check every booth's settings and model. A booth that is turned off stays off.
 prepare_booths() {
     local names given needs old_model
-    if [[ -z $config && ! -e $CURRENT && -z $(all_booths) ]]; then
+    if [[ -z $config && -z $(all_booths) ]]; then
         config=$scratch/voxbooth.toml
         helper "$release" first-settings "$CHECKOUT/deploy/voxbooth.toml" "$config"
     fi
