@@ -11,6 +11,7 @@ from tests.support.rigs import missing
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "voxbooth-system-tests"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+GUEST_SUITE = os.environ.get("VOXBOOTH_GUEST", "bookworm")
 # PortAudio is left out, as it is from Raspberry Pi OS Lite: the installer has to bring it.
 GUEST_PACKAGES = (
     "systemd,systemd-sysv,udev,dbus,kmod,linux-image-amd64,python3,python3-venv,alsa-utils,jq"
@@ -47,12 +48,12 @@ def mirror():
 
 
 def guest_system():
-    """Return a folder with `root`, a bookworm system, and `debs`, what PortAudio needs in it."""
+    """Return a folder with `root`, a Debian system, and `debs`, what PortAudio needs in it."""
 
     def build(folder):
         root = folder / "root"
         options = ["--variant=minbase", f"--include={GUEST_PACKAGES}"]
-        run("unshare", "--mount", "debootstrap", *options, "bookworm", root, mirror())
+        run("unshare", "--mount", "debootstrap", *options, GUEST_SUITE, root, mirror())
         apt_get = ["chroot", root, "apt-get", "-y"]
         run(*apt_get, "update")
         run(*apt_get, "clean")
@@ -61,14 +62,14 @@ def guest_system():
         for deb in root.glob("var/cache/apt/archives/*.deb"):
             deb.rename(folder / "debs" / deb.name)
 
-    return cached("guest", GUEST_PACKAGES, build)
+    return cached(f"guest-{GUEST_SUITE}", GUEST_PACKAGES, build)
 
 
 def guest_disk():
     def build(folder):
         run("mkfs.ext4", "-q", "-d", guest_system() / "root", folder / "disk.img", "3G")
 
-    return cached("disk", GUEST_PACKAGES, build) / "disk.img"
+    return cached(f"disk-{GUEST_SUITE}", GUEST_PACKAGES, build) / "disk.img"
 
 
 def unpacked(suite, architecture, *packages):

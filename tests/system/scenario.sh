@@ -6,8 +6,9 @@
 INSTALL=/mnt/checkout/deploy/install.sh
 SETTINGS=/etc/voxbooth/voxbooth.toml
 LOG=/var/log/voxbooth
+STATUS=/run/voxbooth/status.json
 DRIVER=/sys/bus/platform/drivers/snd_aloop
-PATIENCE_S=300
+PATIENCE_S=90
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 
 eventually() {
@@ -99,6 +100,24 @@ step_outlives_a_pulled_card() {
     [[ $(count '.event == "recovery" and .fault == "microphone"') == $((recoveries + 1)) ]]
 }
 
+# Runs twice: up to the cut, and again after the boot.
+step_starts_at_boot_and_has_lost_no_result_to_a_power_cut() {
+    if [[ ! -e /root/shown ]]; then
+        sync
+        eventually status_is ".last_result.saved and .last_result.id != $(jq .last_result.id $STATUS)"
+        jq .last_result.id $STATUS >/root/shown
+        sync /root/shown
+        echo b >/proc/sysrq-trigger # Resets at once, and writes nothing out.
+    fi
+    eventually property_is ActiveState active
+    eventually status_is '.faults.microphone'
+    modprobe snd-aloop pcm_substreams=1
+    keep_playing 0
+    voxbooth export | grep -c "$(jq -r . /root/shown)"
+    next_verdict
+    [[ $(count '.event == "start"') == 2 && $(count '.event == "stop"') == 0 ]]
+}
+
 step_is_restarted_by_the_watchdog() {
     local pid
     pid=$(property MainPID)
@@ -123,6 +142,17 @@ step_reloads_good_settings_and_survives_bad_ones() {
     cp /root/site.toml $SETTINGS
     systemctl reload voxbooth
     next_verdict
+    property_is MainPID "$pid"
+}
+
+step_swaps_a_model_in_and_back_with_no_restart() {
+    local pid bundled
+    pid=$(property MainPID)
+    bundled=$(jq .model $STATUS)
+    (umask 077 && voxbooth model install /mnt/other.onnx) # The service must still be able to read it.
+    next_record ".verdict and .model == \"$(sha256sum </mnt/other.onnx | cut -c-64)\""
+    voxbooth model rollback
+    next_record ".verdict and .model == $bundled"
     property_is MainPID "$pid"
 }
 
@@ -153,13 +183,16 @@ step_doctor_works_beside_the_service_and_as_its_user() {
 }
 
 step_runs_a_second_booth_from_the_template() {
-    printf 'booth = "annex"\n[microphone]\ndevice = "Loopback: PCM"\n' >/etc/voxbooth/annex.toml
+    # By an ALSA alias, behind which the records must name the card.
+    echo 'pcm.annex { type plug; slave.pcm "hw:Loopback,0" }' >/etc/asound.conf
+    printf '[microphone]\ndevice = "annex"\n' >/etc/voxbooth/annex.toml
     keep_playing 1
     systemctl enable --now voxbooth@annex
-    next_record '.booth == "annex" and .verdict == "typical"' $LOG-annex
-    voxbooth status --json --config /etc/voxbooth/annex.toml | jq -e '.booth == "annex"'
+    next_record '(.booth | endswith("-annex")) and .verdict == "typical"' $LOG-annex
+    voxbooth status --json --config /etc/voxbooth/annex.toml | jq -e '.booth | endswith("-annex")'
+    status_is '.microphone == "Loopback: PCM"' voxbooth-annex
     next_verdict
-    [[ $(count '.booth == "annex"') == 0 ]]
+    [[ $(count '.booth | endswith("-annex")') == 0 ]]
 }
 
 step_upgrades_and_keeps_settings_log_and_calibrated_model() {
@@ -170,6 +203,7 @@ step_upgrades_and_keeps_settings_log_and_calibrated_model() {
     old=$(readlink /opt/voxbooth/current)
     calibrated=$(jq .model /mnt/calibration.json)
     verdicts=$(count .verdict)
+    export PIP_COMPILE=false # Under emulation, that is most of an install's time.
     $INSTALL --wheels /mnt/second </dev/null
     fails test -e "$old"
     cmp $SETTINGS /root/before.toml
@@ -188,6 +222,7 @@ step_gives_the_network_only_to_the_booth_that_asks() {
 step_returns_to_the_old_version_when_the_new_one_dies() {
     local old
     old=$(readlink /opt/voxbooth/current)
+    export PIP_COMPILE=false
     fails $INSTALL --wheels /mnt/broken --config /root/site.toml </dev/null >/tmp/output 2>&1
     cat /tmp/output
     grep 'did not come up' /tmp/output
@@ -210,6 +245,7 @@ step_uninstalls_and_keeps_the_data() {
 
 mapfile -t steps < <(sed -n 's/^step_\(\w*\)().*/\1/p' "$0")
 for step in "${steps[@]}"; do
+    grep -qsx "$step" /root/passed && continue
     echo "BEGIN $step"
     # Not in an `if`, where bash would ignore -e.
     (
@@ -220,6 +256,7 @@ for step in "${steps[@]}"; do
     outcome=$?
     if ((outcome == 0)); then
         echo "PASS $step at $SECONDS s"
+        echo "$step" >>/root/passed
     else
         journalctl --no-pager --lines=30
         echo "FAIL $step at $SECONDS s"

@@ -79,12 +79,16 @@ def boot(folder):
     root = guest_system() / "root"
     command = "mount -r /dev/vdb /mnt && bash /mnt/scenario.sh >/dev/ttyS1 2>&1"
     kernel_line = (
-        f"root=/dev/vda rw console=ttyS0 systemd.run=\"/bin/sh -c '{command}'\" "
+        "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.wants=multi-user.target "
+        f"systemd.run=\"/bin/sh -c '{command}'\" "
         "systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force"
     )
     run(
-        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", 1, "-m", 1024),
-        *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", 1024),
+        # The guest's clock counts an instruction as 1 ns, so it keeps up with its microphone and
+        # meets its deadlines however slow or busy the host is.
+        *("-icount", "shift=0", "-rtc", "clock=vm"),
+        *("-nodefaults", "-nic", "none", "-display", "none"),
         *("-kernel", root / "vmlinuz", "-initrd", root / "initrd.img", "-append", kernel_line),
         *("-drive", f"file={guest_disk()},format=raw,if=virtio,snapshot=on"),
         *("-drive", f"file={folder}/payload.img,format=raw,if=virtio,readonly=on"),
