@@ -20,14 +20,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from voxbooth.audio.files import read_audio
 from voxbooth.features.clock import RATE_HZ
 from voxbooth.features.front_end import make_front_end
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import read_manifests
 from voxbooth_trainer.evaluation.confounds import matched_auc
-from voxbooth_trainer.evaluation.intervals import speaker_draws
-from voxbooth_trainer.evaluation.metrics import auc
+from voxbooth_trainer.evaluation.intervals import percentile_interval, speaker_draws
+from voxbooth_trainer.evaluation.metrics import Ranking, auc
 from voxbooth_trainer.evaluation.outcomes import Cases, recording_cases
 from voxbooth_trainer.evaluation.performance import measure
 from voxbooth_trainer.evaluation.protocols import OtherCorpus, RepeatedFolds
@@ -49,6 +48,14 @@ SPEAKERS = np.unique([entry.speaker for entry in EVERYONE], return_inverse=True)
 FOLDS = RepeatedFolds(4, repeats=2)
 DISORDERS = ("Rekurrensparese", "Laryngitis", "Reinke Ödem", "Stimmlippenpolyp", "Leukoplakie")
 DISORDER_RECIPES = ("markaki", "markaki-maxcontrib", "mfcc-svm")
+COMPARISONS = (
+    ("markaki", "mfcc-svm"),
+    ("markaki", "markaki-maxcontrib"),
+    ("markaki", "markaki-linear"),
+    ("markaki-spherical", "markaki-linear"),
+    ("godino", "mfcc-gmm"),
+    ("booth", "opensmile"),
+)
 WORKERS = Workers.for_terminal()
 
 
@@ -91,7 +98,9 @@ def cpps():
 
 def egemaps():
     smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
-    features = np.vstack([smile.process_signal(*read_audio(entry.path)) for entry in EVERYONE])
+    # At one rate, as the recipes get it: some of the features depend on the rate.
+    signals = (load_signal(entry.path)[0] for entry in EVERYONE)
+    features = np.vstack([smile.process_signal(signal, RATE_HZ) for signal in signals])
     grid = {"svc__C": [0.3, 1, 3, 10], "svc__gamma": np.array([0.1, 0.3, 1]) / features.shape[1]}
 
     def score(training):
@@ -130,6 +139,19 @@ def detection_row(name, cases, elsewhere):
     print_row(name, auc_cell(within), *figures, to_voiced, "{}, {}".format(*unscored))
 
 
+def comparison_row(first, second, cases):
+    """The same speakers are drawn for both systems, which cancels most of their shared luck."""
+
+    def aucs(name):
+        repeats = [(Ranking(c.scores, LABELS[c.recording]), c.recording) for c in cases[name]]
+        draws = np.ones(len(LABELS)), *speaker_draws(SPEAKERS, LABELS, CORPUS == "svd", 0)
+        return np.mean([[r.curve(draw[own]).auc for draw in draws] for r, own in repeats], axis=0)
+
+    differences = aucs(first) - aucs(second)
+    low, high = percentile_interval(differences[1:])
+    print_row(f"{first} less {second}", f"{differences[0]:+.3f} ({low:+.3f} to {high:+.3f})")
+
+
 def disorders():
     tasks = pair_tasks(SVD, DISORDERS) + rest_tasks(SVD, DISORDERS)
     study = Study(SVD, tasks, RepeatedFolds(4))
@@ -142,6 +164,13 @@ def disorders():
         print_row(task.name, speakers, *known, *(auc_cell(r.summary.recording) for r in results))
     means = [np.mean([r.summary.recording.auc for r in results]) for results in by_recipe]
     print_row("Mean", "", "", "", *(f"{mean:.3f}" for mean in means))
+    print_heading("DCFopt", "Always the larger class", *DISORDER_RECIPES)
+    shares = [np.mean(task.labels[task.labels >= 0]) for task in tasks]
+    accuracies = [[r.summary.recording.dcf_opt for r in results] for results in by_recipe]
+    columns = np.column_stack([np.maximum(shares, 1 - np.array(shares)), *accuracies])
+    pairs = len(tasks) - len(DISORDERS)
+    print_row("Mean of the pairs", *(f"{cell:.1%}" for cell in columns[:pairs].mean(axis=0)))
+    print_row(tasks[pairs].name, *(f"{cell:.1%}" for cell in columns[pairs]))
 
 
 def main(wanted):
@@ -153,8 +182,14 @@ def main(wanted):
     if names := [name for name in wanted if name in rows]:
         others = "Matched", "To PVQD", "To VOICED", "Unscored in SVD, PVQD"
         print_heading("System", "SVD AUC (95%)", "EER", "DCFopt", *others)
+        cases = {}
         for name in names:
-            detection_row(name, *rows[name]())
+            cases[name], elsewhere = rows[name]()
+            detection_row(name, cases[name], elsewhere)
+        if comparisons := [pair for pair in COMPARISONS if set(pair) <= set(names)]:
+            print_heading("Comparison", "Difference in SVD AUC (95%)")
+            for pair in comparisons:
+                comparison_row(*pair, cases)
     if "disorders" in wanted:
         disorders()
 

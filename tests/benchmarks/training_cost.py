@@ -3,7 +3,8 @@
 python -m tests.benchmarks.training_cost [fit | tenfold] [RECIPE...]
 python -m tests.benchmarks.training_cost protocols
 
-Each command runs as a user would run it, with an empty feature cache.
+Each command runs as a user would run it, with an empty feature cache. A load average above the
+number of cores means that other work lengthened the wall time.
 """
 
 import json
@@ -38,7 +39,8 @@ def run(title, *arguments):
     if status:
         sys.exit(f"{title} failed")
     cpu_s, peak_gb = used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9
-    print(f"{title}: {wall_s:.0f} s, {cpu_s:.0f} s of CPU, {peak_gb:.2f} GB", flush=True)
+    cost = f"{wall_s:.0f} s, {cpu_s:.0f} s of CPU, {peak_gb:.2f} GB"
+    print(f"{title}: {cost}; load average {os.getloadavg()[0]:.1f}", flush=True)
 
 
 def fit(folder, recipes, manifest=SVD, title="fit"):
