@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(if $(filter /%,$(VENV)),,$(CURDIR)/)$(BIN):$(PATH)
 
-.PHONY: help demo test lint test-system bench model data clean
+.PHONY: help demo test lint test-system bench accuracy model data clean
 
 help:
 	@echo "make demo         screen two synthetic voices; installs the edge alone"
@@ -16,6 +16,7 @@ help:
 	@echo "make lint         ruff on all code, strict mypy on the source"
 	@echo "make test-system  install on emulated machines; needs root, debootstrap and QEMU"
 	@echo "make bench        measure speed"
+	@echo "make accuracy     measure the model card's figures on the recordings in VOXBOOTH_DATA"
 	@echo "make model        retrain the bundled model from the recordings in VOXBOOTH_DATA"
 	@echo "make clean        remove the virtual environment and the caches"
 
@@ -36,8 +37,18 @@ test-system: $(VENV)/.development
 bench: $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.speed
 
+accuracy: data $(VENV)/.benchmarks
+	$(BIN)/python -m tests.benchmarks.booth
+
 model: data $(VENV)/.development
-	$(BIN)/voxbooth-train fit $(VOXBOOTH_DATA)/svd/manifest.csv $(VOXBOOTH_DATA)/pvqd/manifest.csv -o edge/voxbooth/models/default.onnx
+	$(BIN)/voxbooth-train fit $(VOXBOOTH_DATA)/svd/manifest.csv $(VOXBOOTH_DATA)/pvqd/manifest.csv \
+		--sounds $(VOXBOOTH_DATA)/distractors/sounds.csv \
+		--sounds $(VOXBOOTH_DATA)/svd/phrases.csv \
+		--sounds $(VOXBOOTH_DATA)/svd/other-vowels.csv \
+		--credit "Saarbrücken Voice Database: W. J. Barry and M. Pützer, Saarland University; Zenodo record 16874898; CC BY 4.0" \
+		--credit "Perceptual Voice Qualities Database: P. R. Walden and its clinician raters; doi:10.17632/9dz247gnyb.4; CC BY 4.0" \
+		--credit "Other sounds: ESC-10 (K. J. Piczak), LibriSpeech, Kevin MacLeod and others, named in docs/model-card.md; CC BY, CC0 or public domain" \
+		-o edge/voxbooth/models/default.onnx
 
 data:
 	@test -f "$(VOXBOOTH_DATA)/svd/manifest.csv" || { echo "Set VOXBOOTH_DATA to the folder that holds svd/manifest.csv. docs/corpora.md says how to make it." >&2; exit 1; }

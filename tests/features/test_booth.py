@@ -41,7 +41,7 @@ def test_streamed_equals_whole_also_when_windows_are_skipped(steps):
     for skipped, count in steps:
         first += skipped
         batch = analyser.windows(VOICE[first * HOP :][: WINDOW + (count - 1) * HOP], first)
-        assert np.abs(features(batch) - expected[first : first + count]).max() < 0.01
+        assert np.array_equal(features(batch), expected[first : first + count])
         first += count
 
 

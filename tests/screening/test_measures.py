@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-import soxr
 
-from tests.support.rigs import need_module
+from tests.support.praat_voice import praats_measures
 from tests.support.scenes import only_take, real_sounds, recording, scene
 from voxbooth.audio.synthetic import vowel
 from voxbooth.features.clock import RATE_HZ
@@ -57,19 +56,6 @@ def test_duration_level_and_snr(bundled_model, level_dbfs):
     assert take.duration_s == pytest.approx(2.5, abs=0.06)
     assert take.level_dbfs == pytest.approx(level_dbfs, abs=0.5)
     assert take.snr_db == pytest.approx(level_dbfs + 65, abs=1.5)
-
-
-def praats_measures(signal, rate_hz):
-    parselmouth = need_module("parselmouth")
-    call = parselmouth.praat.call
-    sound = parselmouth.Sound(soxr.resample(signal, rate_hz, RATE_HZ).astype(float), RATE_HZ)
-    cepstra = call(sound, "To PowerCepstrogram", 60, 0.002, 5000, 50)
-    cpps = "no", 0.01, 0.001, 60, 330, 0.05, "Parabolic", 0.001, 0, "Straight", "Robust"
-    return (
-        call(sound.to_pitch(), "Get quantile", 0, 0, 0.5, "Hertz"),
-        call(cepstra, "Get CPPS", *cpps),
-        call(sound.to_harmonicity_cc(), "Get mean", 0, 0),
-    )
 
 
 def test_real_voices_measure_as_in_praat(bundled_model, data_dir):

@@ -1,4 +1,4 @@
-"""Praat's jitter, shimmer and GNE beside ours, on real recordings."""
+"""Praat's measures beside ours, on real recordings."""
 
 import csv
 
@@ -44,3 +44,22 @@ def gne_beside_praat(signal):
     middle = signal[(len(signal) - 7500) // 2 :][:7500]
     sound = need_module("parselmouth").Sound(middle.astype(float), RATE_HZ)
     return gne(split_frames(middle)).mean(), np.nanmax(sound.to_harmonicity_gne().values)
+
+
+def praats_measures(signal, rate_hz):
+    """Return Praat's median f0, CPPS and HNR."""
+    parselmouth = need_module("parselmouth")
+    call = parselmouth.praat.call
+    sound = parselmouth.Sound(resample(signal, rate_hz).astype(float), RATE_HZ)
+    return (
+        call(sound.to_pitch(), "Get quantile", 0, 0, 0.5, "Hertz"),
+        praats_cpps(sound),
+        call(sound.to_harmonicity_cc(), "Get mean", 0, 0),
+    )
+
+
+def praats_cpps(sound):
+    call = need_module("parselmouth").praat.call
+    cepstra = call(sound, "To PowerCepstrogram", 60, 0.002, 5000, 50)
+    settings = "no", 0.01, 0.001, 60, 330, 0.05, "Parabolic", 0.001, 0, "Straight", "Robust"
+    return call(cepstra, "Get CPPS", *settings)

@@ -11,6 +11,7 @@ from scipy.signal import fftconvolve
 from voxbooth.features.clock import RATE_HZ, Floats
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Sound
+from voxbooth_trainer.corpora.vowels import held_vowel
 
 _STEADY_RANGE_DB = 12
 _LONGEST_AMBIENCE_S = 30
@@ -18,10 +19,14 @@ _LONGEST_AMBIENCE_S = 30
 
 def degrade(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Floats:
     """Return a 25 kHz signal as some booth might have recorded it, with its timing kept."""
-    if rng.random() < 0.6:
-        signal = reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(4, 20))
-    if rng.random() < 0.75:
-        signal = add_noise(signal, some_noise(len(signal), rng, ambience), rng.uniform(18, 45))
+    if rng.random() < 0.7:
+        signal = reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(5, 18))
+    if rng.random() < 0.15:
+        # Noise after a narrowband link hides it from the bandwidth check, so it must be learned.
+        hiss = coloured_noise(len(signal), rng, rng.uniform(0, 1))
+        signal = add_noise(through_rate(signal, 8000), hiss, rng.uniform(28, 65))
+    elif rng.random() < 0.7:
+        signal = add_noise(signal, some_noise(len(signal), rng, ambience), rng.uniform(24, 48))
     if rng.random() < 0.7:
         signal = random_microphone(signal, rng)
     return signal
@@ -29,7 +34,8 @@ def degrade(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Float
 
 def load_ambience(sounds: Sequence[Sound]) -> list[Floats]:
     """Return those of the sounds that are steady enough to be a room's background."""
-    signals = (load_signal(sound.path)[0][: _LONGEST_AMBIENCE_S * RATE_HZ] for sound in sounds)
+    paths = (sound.path for sound in sounds if not held_vowel(sound))
+    signals = (load_signal(path)[0][: _LONGEST_AMBIENCE_S * RATE_HZ] for path in paths)
     return [signal for signal in signals if is_background(signal)]
 
 
@@ -83,7 +89,7 @@ def coloured_noise(length: int, rng: Generator, slope: float) -> Floats:
 def some_noise(length: int, rng: Generator, ambience: Sequence[Floats]) -> Floats:
     if not ambience or rng.random() < 0.5:
         return coloured_noise(length, rng, rng.uniform(-0.2, 1.8))
-    source = ambience[rng.integers(len(ambience))]
+    source = ambience[int(rng.integers(len(ambience)))]
     return source.take(rng.integers(len(source)) + np.arange(length), mode="wrap")
 
 

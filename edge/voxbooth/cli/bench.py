@@ -27,7 +27,8 @@ def command(model_path: Path | None, as_json: bool) -> None:
         click.echo(msgspec.json.encode(where | headroom._asdict()))
     else:
         click.echo(
-            f"{platform.machine()}, Python {platform.python_version()}, recipe {model.card.recipe}, "
+            f"{platform.machine()}, Python {platform.python_version()}, "
+            f"recipe {model.card.recipe}, "
             "synthetic vowels at 48 kHz; capture and outputs are not counted\n"
             f"During a vowel:  {headroom.cpu_share:.2%} of one core "
             f"({1 / headroom.cpu_share:.0f} times faster than real time)\n"

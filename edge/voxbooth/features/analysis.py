@@ -7,10 +7,12 @@ import numpy as np
 
 from voxbooth.features import modulation, spectrum
 from voxbooth.features.clock import HOP, WINDOW, Floats, count_windows
-from voxbooth.features.frames import frame_table
+from voxbooth.features.frames import COLUMNS, PITCH_OCTAVES, frame_table
 from voxbooth.features.strides import overlapping
 
 FRAMES_PER_HOP = HOP // spectrum.STEP
+# Decibels, or octaves for the pitch, so that one octave jump cannot outweigh a whole window.
+_LARGEST_STEP = np.where(np.arange(COLUMNS) == PITCH_OCTAVES, 0.1, 12).astype(np.float32)
 
 
 class _SlidingRows:
@@ -84,6 +86,8 @@ class Windows:
         return mean
 
     @cached_property
-    def steps(self) -> Floats:
-        """Each column's absolute changes from frame to frame, shape (windows, 5, COLUMNS)."""
-        return np.abs(self.frames[:, 1:] - self.frames[:, :-1])
+    def flutter(self) -> Floats:
+        """Each column's mean absolute change from frame to frame, shape (windows, COLUMNS)."""
+        steps = np.minimum(np.abs(self.frames[:, 1:] - self.frames[:, :-1]), _LARGEST_STEP)
+        mean: Floats = steps.sum(axis=1) / np.float32(spectrum.FRAMES_PER_WINDOW - 1)
+        return mean

@@ -42,4 +42,4 @@ def _robust_line(values: Floats) -> tuple[Floats, Floats]:
     slope = rises[:, half // 2] / np.float32(half * _TREND_STEP)
     residuals = values - slope[:, None] * _TREND_QUEFRENCY
     residuals.sort(axis=1)
-    return slope, residuals[:, half]
+    return slope, np.asarray(residuals[:, half], np.float32)

@@ -56,7 +56,7 @@ def perturbation(signal: Floats, f0_hz: Floats, step: int) -> Perturbation | Non
     usable = match > _MIN_MATCH
     pairs = usable[:-1] & usable[1:] & (np.abs(np.diff(starts) / periods[:-1] - 1) < 0.5)
     pairs &= _within(periods[:-1], periods[1:], _MAX_PERIOD_FACTOR)
-    if pairs.sum() < _MIN_PAIRS or np.median(match) < _MIN_TYPICAL_MATCH:
+    if pairs.sum() < _MIN_PAIRS or np.sort(match)[len(match) // 2] < _MIN_TYPICAL_MATCH:
         return None
     jitter = np.abs(np.diff(periods))[pairs].mean() / periods[usable].mean()
 

@@ -25,7 +25,7 @@ _SHAPE_FLOOR = 10 ** (-50 / 10)
 def _mel_bands() -> Floats:
     mel = np.log1p(BIN_HZ / 700)
     centres, spacing = np.linspace(mel[4], mel[-1], SHAPE_BANDS + 2, retstep=True)
-    return np.maximum(0, 1 - np.abs(mel[:, None] - centres[1:-1]) / spacing).astype(np.float32)
+    return np.asarray(np.maximum(0, 1 - np.abs(mel[:, None] - centres[1:-1]) / spacing), np.float32)
 
 
 _MEL_BANDS = _mel_bands()
@@ -35,7 +35,7 @@ def frame_table(signal: Floats) -> Floats:
     """Return the measures of a 25 kHz signal, shape (frames, COLUMNS)."""
     power = power_spectra(signal)
     period = periodicity.period(power)
-    bands = power @ _MEL_BANDS
+    bands = (power[:, None] @ _MEL_BANDS)[:, 0]  # A row at a time rounds alike in any batch.
     energy = bands.sum(axis=1, keepdims=True)
     table = np.empty((len(power), COLUMNS), np.float32)
     table[:, PITCH_OCTAVES] = np.log2(RATE_HZ / period)

@@ -4,6 +4,7 @@ None of it needs a clear pitch, which the sickest voices lack, and none of it de
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from voxbooth.features import frames, modulation
 from voxbooth.features.analysis import Windows
@@ -17,11 +18,12 @@ _MODULATION_EDGES_HZ = [2, 10, 18, 34, 60, 100, 160, 260, 501]
 _CHANGE_FLOOR = np.full(frames.COLUMNS, 0.1, np.float32)
 _CHANGE_FLOOR[frames.PITCH_OCTAVES] = 0.0005
 _CHANGE_FLOOR[frames.ENERGY_DB] = 0.02
+_DRIFT_FLOOR = 15 * _CHANGE_FLOOR
 _GAIN_FREE = np.delete(np.arange(frames.COLUMNS), frames.ENERGY_DB)
 
 
-def _averages(centres_hz: Floats, edges_hz: list[int]) -> Floats:
-    inside = np.digitize(centres_hz, edges_hz)[:, None] == np.arange(1, len(edges_hz))
+def _averages(centres_hz: ArrayLike, edges_hz: list[int]) -> Floats:
+    inside = np.digitize(np.asarray(centres_hz), edges_hz)[:, None] == np.arange(1, len(edges_hz))
     return np.asarray(inside / inside.sum(axis=0), np.float32)
 
 
@@ -32,15 +34,14 @@ WIDTH = 3 * frames.COLUMNS - 1 + len(_ACOUSTIC) * _MODULATION.shape[1]
 
 def gate_features(windows: Windows) -> Floats:
     """Return shape (windows, WIDTH)."""
-    flutter = windows.steps.sum(axis=1)
     halves = windows.frames[:, 3:] - windows.frames[:, :3]
     drift = np.abs(halves.sum(axis=1))
     bands = _ACOUSTIC @ windows.log_depth @ _MODULATION
     return np.concatenate(
         [
-            windows.typical[:, _GAIN_FREE],
-            np.log(flutter + 5 * _CHANGE_FLOOR),
-            np.log(drift + 15 * _CHANGE_FLOOR),
+            windows.typical.take(_GAIN_FREE, axis=1),
+            np.log(windows.flutter + _CHANGE_FLOOR),
+            np.log(drift + _DRIFT_FLOOR),
             bands.reshape(windows.count, -1),
         ],
         axis=1,

@@ -7,6 +7,7 @@ cancels, and most of its frequency response with it.
 import numpy as np
 
 from voxbooth.features.clock import HOP, RATE_HZ, Floats
+from voxbooth.features.spectrum import mean_spectrum
 from voxbooth.features.strides import overlapping
 
 FRAME = 75
@@ -27,27 +28,31 @@ def _band_filters() -> Floats:
     waves = np.exp(-2j * np.pi * np.outer(np.arange(FRAME), BAND_HZ) / RATE_HZ)
     # Each filter sums to zero, which removes a DC offset with no state to carry.
     filters = taper * (waves - (taper * waves).sum(axis=0) / taper.sum())
-    return filters.astype(np.complex64).view(np.float32)
+    return np.asarray(filters, np.complex64).view(np.float32)
 
 
 _FILTERS = _band_filters()
-_TAPER = (np.hamming(FRAMES_PER_WINDOW) / np.hamming(FRAMES_PER_WINDOW).sum()).astype(np.float32)
-_TAPER_SPECTRUM = np.fft.rfft(_TAPER)
+_TAPER = (np.hamming(FRAMES_PER_WINDOW) / np.hamming(FRAMES_PER_WINDOW).mean()).astype(np.float32)
+_TAPER_SPECTRUM = mean_spectrum(_TAPER)
 
 
 def envelopes(signal: Floats) -> Floats:
-    """Return the subband envelopes of a 25 kHz signal, shape (frames 1 ms apart, bands)."""
+    """Return the subband envelopes of whole hops, shape (frames 1 ms apart, bands)."""
+    # One product for each hop: BLAS rounds differently for other sizes, and a result must not
+    # depend on how the stream was cut.
     frames = np.ascontiguousarray(overlapping(signal, FRAME, STEP))
-    magnitudes: Floats = np.abs((frames @ _FILTERS).view(np.complex64))
-    return magnitudes
+    bands = frames.reshape(-1, FRAMES_PER_HOP, FRAME) @ _FILTERS
+    magnitudes: Floats = np.abs(bands.view(np.complex64))
+    return magnitudes.reshape(len(frames), -1)
 
 
 def log_depth(envelopes: Floats) -> Floats:
     """Return each window's log modulation depth, shape (windows, *SHAPE)."""
     windows = overlapping(envelopes, FRAMES_PER_WINDOW, FRAMES_PER_HOP)
-    spectra = np.fft.rfft(windows.transpose(0, 2, 1) * _TAPER)
+    spectra = mean_spectrum(np.multiply(windows.transpose(0, 2, 1), _TAPER, order="C"))
     means = spectra[..., :1].real + np.float32(1e-12)
     spectra -= means * _TAPER_SPECTRUM
-    depth: Floats = np.abs(spectra) / means
+    depth: Floats = np.abs(spectra)
+    depth /= means
     depth += DEPTH_FLOOR
     return np.log(depth, out=depth)

@@ -1,6 +1,7 @@
 """The short-time power spectrum that pitch, harmonicity, CPPS and the gate all share."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxbooth.features.clock import HOP, RATE_HZ, Floats
 from voxbooth.features.strides import overlapping
@@ -16,22 +17,21 @@ BINS = 718
 BIN_HZ = np.arange(BINS) * RATE_HZ / FFT_SIZE
 
 _TAPER = np.exp(-0.5 * ((np.arange(FRAME) - (FRAME - 1) / 2) / TAPER_SIGMA) ** 2) - np.exp(-12)
-_TAPER = (_TAPER / _TAPER.sum()).astype(np.float32)
+_TAPER = (_TAPER * FFT_SIZE / _TAPER.sum()).astype(np.float32)
+_MEAN = np.full(FRAME, 1 / FRAME, np.float32)
+
+
+def mean_spectrum(frames: Floats, size: int | None = None) -> NDArray[np.complex64]:
+    """Return the real FFT over its length. Unscaled, numpy would compute it in float64."""
+    return np.asarray(np.fft.rfft(frames, size, norm="forward"), np.complex64)
 
 
 def power_spectra(signal: Floats) -> Floats:
     """Return spectra of a 25 kHz signal without its DC, shape (frames 32 ms apart, BINS)."""
     frames = overlapping(signal, FRAME, STEP)
-    tapered = frames - frames.sum(axis=1, keepdims=True) / np.float32(FRAME)
+    tapered = frames - np.vecdot(frames, _MEAN)[:, None]
     tapered *= _TAPER
-    power: Floats = np.abs(np.fft.rfft(tapered, FFT_SIZE)[:, :BINS])
+    power: Floats = np.abs(mean_spectrum(tapered, FFT_SIZE)[:, :BINS])
     power *= power
     power += np.float32(1e-24)
     return power
-
-
-def band_sums(edges_hz: list[int]) -> Floats:
-    """Return the matrix, shape (BINS, bands), that adds up the bins between these edges."""
-    edges = np.array(edges_hz)
-    inside = (BIN_HZ[:, None] >= edges[:-1]) & (BIN_HZ[:, None] < edges[1:])
-    return inside.astype(np.float32)

@@ -34,7 +34,7 @@ class ModelError(VoxboothError):
 
 class Outputs(NamedTuple):
     gate: Floats
-    """For each row of gate features, the probabilities of a held /a/ and of another held vowel."""
+    """For each gate row, the probabilities of a held /a/, another vowel, a drowned one."""
     score: Floats
     severity: Floats | None
 

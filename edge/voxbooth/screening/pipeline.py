@@ -69,9 +69,11 @@ class Screener:
 
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> Records:
         """Audio was lost here. No window spans the gap, and a take that it cuts is a retry."""
+        take = self._tracker.take
+        still_the_same = self._cut_a_take and take is not None and self._is_remainder(take)
         records = self._records(self._tracker.end(interrupted=True))
         if records or self._tracker.levels.ticks * TICK_S > WINDOW_S:
-            self._cut_a_take = bool(records)
+            self._cut_a_take = bool(records) or still_the_same
         self._after_gap = self._after_gap or self._received > 0
         self._start(
             rate_hz or self._rate_hz, self._origin_s + self._received / self._rate_hz + lost_s
@@ -121,9 +123,7 @@ class Screener:
         answers = zip(
             vowels.tolist(), _by_window(scores, rows.window), ratings, windows.frames, strict=True
         )
-        return [
-            Heard(a, other, score, rating, frames) for (a, other), score, rating, frames in answers
-        ]
+        return [Heard._make((*vowel, *rest)) for vowel, *rest in answers]
 
     def _records(self, found: Iterable[Found]) -> Records:
         records: Records = []

@@ -91,7 +91,7 @@ class _Pool:
         place = share * (int(ends[-1]) - 1)
         ranks = [int(place), min(int(place) + 1, ends[-1] - 1)]
         low, high = (scores[at] for at in np.searchsorted(ends, ranks, side="right"))
-        return round(low + (high - low) * (place - int(place)), SCORE_DIGITS)
+        return round(float(low + (high - low) * (place - int(place))), SCORE_DIGITS)
 
 
 def _seconds(phonation: Phonation) -> float:

@@ -10,6 +10,8 @@ from voxbooth.screening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDO
 
 STEADY_SHARE = 0.6
 """How much of a sound the gate must pass. Speech and music hold a vowel for less."""
+CERTAINTY = 0.88
+"""The gate's least mean probability over a take. A machine can pass for a vowel, but barely."""
 
 
 class Heard(NamedTuple):
@@ -19,10 +21,16 @@ class Heard(NamedTuple):
     """The probability of a held /a/."""
     other_vowel: float
     """The probability of another held vowel, for which no score has been validated."""
+    drowned_vowel: float
+    """The probability of a held vowel in loud noise."""
     score: float
     severity: float | None
     frames: Floats
     """The window's rows of the frame table."""
+
+    @property
+    def any_vowel(self) -> float:
+        return self.open_vowel + self.other_vowel + self.drowned_vowel
 
 
 class Scored(NamedTuple):
@@ -46,6 +54,9 @@ class Take:
     """The audio from the first window on. It lives in memory only, and only until the verdict."""
     scored: list[Scored] = field(default_factory=list)
     other_vowel_windows: int = 0
+    drowned_windows: int = 0
+    any_vowel_sum: float = 0.0
+    open_vowel_sum: float = 0.0
     vowel_ticks: int = TICKS_PER_WINDOW
     """How much of the sound lies in windows that the gate passed."""
     announced: bool = False
@@ -76,17 +87,30 @@ class Take:
         return self.vowel_ticks * TICK / RATE_HZ >= STEADY_SHARE * self.duration_s
 
     @property
+    def unscored_windows(self) -> int:
+        return self.other_vowel_windows + self.drowned_windows
+
+    @property
+    def is_voice(self) -> bool:
+        return self.any_vowel_sum >= CERTAINTY * (len(self.scored) + self.unscored_windows)
+
+    @property
     def is_open_vowel(self) -> bool:
-        return len(self.scored) > self.other_vowel_windows
+        scored = len(self.scored)
+        return scored > self.unscored_windows and self.open_vowel_sum >= CERTAINTY * scored
 
     def add(self, window: int, level_db: float, heard: Heard) -> None:
         self.vowel_ticks += min((window - self.last_window) * TICKS_PER_HOP, TICKS_PER_WINDOW)
         self.last_window = window
         self.level_db = level_db
-        if heard.open_vowel >= heard.other_vowel:
+        self.any_vowel_sum += heard.any_vowel
+        if heard.open_vowel >= max(heard.other_vowel, heard.drowned_vowel):
             self.scored.append(Scored(window, level_db, heard))
-        else:
+            self.open_vowel_sum += heard.open_vowel
+        elif heard.other_vowel >= heard.drowned_vowel:
             self.other_vowel_windows += 1
+        else:
+            self.drowned_windows += 1
 
     def signal(self) -> Floats:
         """Return the audio from the first scored window to the last."""

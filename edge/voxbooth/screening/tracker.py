@@ -37,7 +37,7 @@ _BRIDGE_TICKS = round(0.36 / TICK_S)  # A shorter silence is a voice break.
 # Long enough for a bridged break and the first whole window after it.
 _PATIENCE_WINDOWS = round(0.9 / HOP_S)
 _LOOK_BACK_TICKS = round(1.5 / TICK_S)
-_OTHER_VOWEL_WINDOWS = 10
+_SPOILT_WINDOWS = 10  # of another vowel, or of one in loud noise, are an attempt too
 
 Found = Scored | Take
 """A window to report, or the take that the windows before it belonged to."""
@@ -84,7 +84,7 @@ class Tracker:
             take.hops.append(self._ring.span(stop - HOP, stop).copy())
         if self._is_loud(level) and is_unbroken(ticks, level):
             heard = self._listen(window, available)
-            if heard.open_vowel + heard.other_vowel >= _VOWEL:
+            if heard.any_vowel >= _VOWEL:
                 take = self.take = take or self._open(window, level)
                 take.add(window, level, heard)
                 yield from self._report(take)
@@ -127,9 +127,9 @@ class Tracker:
         """Hold windows back until the sound is plainly a vowel, as a syllable can pass for one."""
         if not take.announced and take.scored:
             share = take.vowel_ticks / (take.end_tick - take.onset_tick)
-            enough = len(take.scored) >= max(FEWEST_WINDOWS, take.other_vowel_windows)
+            enough = len(take.scored) >= max(FEWEST_WINDOWS, take.unscored_windows)
             certain = take.scored[-1].heard.open_vowel >= _CERTAIN
-            take.announced = share >= STEADY_SHARE and (enough or certain)
+            take.announced = share >= STEADY_SHARE and take.is_voice and (enough or certain)
         if take.announced:
             yield from take.scored[take.reported :]
             take.reported = len(take.scored)
@@ -159,8 +159,8 @@ class Tracker:
         drowned = offset == now and not at_edge
         after = self.levels.hops(take.end_tick if drowned else offset, now)
         take.noise_db = noise_under(take.before_db, after, paused=paused)
-        wrong_vowel = take.other_vowel_windows >= _OTHER_VOWEL_WINDOWS and take.is_steady
-        if take.announced or wrong_vowel:
+        spoilt = take.unscored_windows >= _SPOILT_WINDOWS and take.is_steady and take.is_voice
+        if take.announced or spoilt:
             yield take
 
     def _watch_endless_sound(self, level_db: float) -> None:

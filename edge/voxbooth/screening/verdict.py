@@ -84,10 +84,13 @@ def _objection(
         return "narrowband"
     if snr_db is not None and snr_db < card.min_snr_db:
         return "noisy"
-    if signal is None or not take.is_open_vowel:
-        return "no_vowel"
-    if is_clipped(signal):
+    # Before the vowel is judged, since hard clipping makes the gate unsure of it.
+    if signal is not None and len(take.scored) > take.other_vowel_windows and is_clipped(signal):
         return "clipped"
+    if signal is None or not take.is_open_vowel:
+        # With no pause to measure the room in, only the gate can tell that it was loud.
+        drowned = snr_db is None and take.drowned_windows > take.other_vowel_windows
+        return "noisy" if drowned else "no_vowel"
     if is_narrowband(signal, card.bandwidth_hz):
         return "narrowband"
     if take.duration_s < criteria.min_duration_s:

@@ -41,10 +41,10 @@ def test_degraded_copies_follow_the_seed_and_the_audio_and_are_never_tested(made
     pair = made_up_entries[:2]
     table = extract(pair, WITH_COPIES)
     everyone = np.ones(2, bool)
-    assert len(table.training_rows(everyone)) == 3 * len(table.test_rows(everyone))
-    clean, first, second = np.split(rows_of(table, 1), 3)
+    assert len(table.training_rows(everyone)) == 2 * len(table.test_rows(everyone))
+    clean, degraded = np.split(rows_of(table, 1), 2)
     np.testing.assert_array_equal(table.values(table.test_rows(np.array([False, True])))[:], clean)
-    assert not np.array_equal(first, second)
+    assert not np.array_equal(clean[0], degraded[0])
     np.testing.assert_array_equal(rows_of(extract(pair[::-1], WITH_COPIES), 0), rows_of(table, 1))
     assert not np.array_equal(rows_of(extract(pair, WITH_COPIES, seed=1), 1), rows_of(table, 1))
 

@@ -97,7 +97,7 @@ class _Extractor:
         self.store = RowStore(front_end.width)
         self._gate, self._ambience, self._seed = gate, ambience, seed
         self._min_rate_hz = 2 * front_end.bandwidth_hz if recipe.screening else 0
-        window_bytes = 4 * front_end.width * (1 + recipe.rows.degraded_copies)
+        window_bytes = 4 * front_end.width * (2 if recipe.rows.degraded_copies else 1)
         self._max_windows = budget_bytes and max(1, budget_bytes // (window_bytes * recordings))
 
     def take(self, entry: Entry, copies: int) -> _Take:
@@ -113,7 +113,8 @@ class _Extractor:
         for copy in range(0 if unscored else 1 + copies):
             rng = np.random.default_rng([self._seed, copy, int.from_bytes(content)])
             version = degrade(signal, rng, self._ambience) if copy else signal
-            parts += self._store(version, windows, copy)
+            # The copies share the windows out, so that half of all rows are as recorded.
+            parts += self._store(version, windows[copy - 1 :: copies] if copy else windows, copy)
         return _Take(
             content, rate_hz, level_dbfs, len(signal) / RATE_HZ, unscored, np.hstack(parts)
         )

@@ -57,7 +57,8 @@ def _reference(trained: Trained, rows: Reals) -> Reals:
     exact = rows.astype(np.float64)
     outputs = [trained.sigmoid.predict(trained.pipeline.decision_function(exact))]
     if trained.regressor:
-        severity = trained.regressor.predict(scale(trained.pipeline, exact))
+        used = scale(trained.pipeline, exact)[:, trained.regressor.first_column :]
+        severity = trained.regressor.machine_.predict(used)
         outputs.append(np.clip(severity, *SEVERITY_RANGE) / SEVERITY_RANGE[1])
     return np.stack(outputs)
 

@@ -8,8 +8,9 @@ from onnx import helper
 from sklearn.preprocessing import StandardScaler
 
 from voxbooth_trainer.export.graph import GraphBuilder, Precision
-from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfClassifier, RbfRegressor
+from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfClassifier
 from voxbooth_trainer.learning.hosvd import Hosvd
+from voxbooth_trainer.learning.reduction import ReducedSet
 from voxbooth_trainer.learning.selection import Selector
 from voxbooth_trainer.learning.severity import SEVERITY_RANGE
 from voxbooth_trainer.learning.training import Trained
@@ -30,7 +31,8 @@ def scoring_graph(trained: Trained, width: int, precision: Precision) -> onnx.Gr
     logit = graph.affine(decision, [[trained.sigmoid.slope_]], trained.sigmoid.offset_)
     outputs = {"score": _clip(graph, graph.apply("Sigmoid", graph.cast(logit, np.float32)), 0, 1)}
     if trained.regressor:
-        severity = graph.cast(_rbf_sum(graph, scaled, trained.regressor), np.float32)
+        used = graph.columns(scaled, trained.regressor.first_column, width)
+        severity = graph.cast(_rbf_sum(graph, used, trained.regressor.machine_), np.float32)
         outputs["severity"] = _clip(graph, severity, *SEVERITY_RANGE)
     for name, column in outputs.items():
         graph.apply("Reshape", column, graph.integers([-1]), output=name)
@@ -70,7 +72,7 @@ def _spherical(graph: GraphBuilder, features: str, height: float) -> str:
 
 def _decision(graph: GraphBuilder, features: str, classifier: Any) -> str:
     """Return a column that is positive for the second class."""
-    if isinstance(classifier, RbfClassifier):
+    if isinstance(classifier, RbfClassifier | ReducedSet):
         return _rbf_sum(graph, features, classifier)
     if isinstance(classifier, MixtureClassifier):
         first, second = (_log_likelihood(graph, features, m) for m in classifier.mixtures_)
@@ -78,7 +80,7 @@ def _decision(graph: GraphBuilder, features: str, classifier: Any) -> str:
     return graph.affine(features, classifier.coef_.T, classifier.intercept_)
 
 
-def _rbf_sum(graph: GraphBuilder, features: str, machine: RbfClassifier | RbfRegressor) -> str:
+def _rbf_sum(graph: GraphBuilder, features: str, machine: Any) -> str:
     """Expand -gamma |x - v|^2 into matrix products.
 
     They are faster than the SVM operators, which also cannot hold the vectors in half precision

@@ -1,6 +1,6 @@
 """The gate's training examples: each recording and sound as several booths would hear it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import soxr
@@ -22,13 +22,14 @@ from voxbooth.screening.levels import (
 )
 from voxbooth.screening.tracker import is_unbroken
 from voxbooth_trainer import augmentation as booth
-from voxbooth_trainer.gate.network import NO_VOWEL, OPEN_VOWEL, OTHER_VOWEL
+from voxbooth_trainer.gate.network import DROWNED_VOWEL, NO_VOWEL, OPEN_VOWEL, OTHER_VOWEL
 
 Example = tuple[int, Floats]
 """A class and a 25 kHz signal."""
 
 EXCERPT = WINDOW + 7 * HOP
-_VOWEL_COPIES = 10
+_VOWEL_COPIES = 8
+_DROWNED_COPIES = 2
 _MOST_SOUND_COPIES = 30
 # Gains in dB that move the formants of an /a/ to those of an /i/ and of a /u/.
 _RESHAPE_HZ = [150, 300, 450, 700, 1300, 1800, 2400, 3200, 5000]
@@ -51,9 +52,7 @@ def unbroken_features(signal: Floats) -> Floats:
     return features[unbroken(signal)]
 
 
-def vowel_examples(
-    vowel: Floats, kind: int, rng: Generator, ambience: Sequence[Floats]
-) -> Iterator[Example]:
+def vowel_examples(vowel: Floats, kind: int, rng: Generator) -> Iterator[Example]:
     """Yield a held vowel in other throats and booths, and sounds made of it that are no /a/."""
     if len(vowel) < WINDOW:
         return
@@ -62,24 +61,26 @@ def vowel_examples(
         copy = faster(excerpt(vowel, rng), rng.uniform(0.88, 1.14))
         if rng.random() < 0.15:
             copy = breathy(copy, rng)
-        yield kind, in_any_booth(copy, rng, ambience)
+        yield kind, in_any_booth(copy, rng)
+    for _ in range(_DROWNED_COPIES):
+        yield DROWNED_VOWEL, in_any_booth(drowned(excerpt(vowel, rng), rng), rng)
     if kind == OPEN_VOWEL:
         gain_db = _RESHAPE_DB[rng.integers(2)] + rng.normal(0, 2, len(_RESHAPE_HZ))
         closed = booth.filtered(excerpt(vowel, rng), _RESHAPE_HZ, gain_db.tolist())
-        yield OTHER_VOWEL, in_any_booth(closed, rng, ambience)
+        yield OTHER_VOWEL, in_any_booth(closed, rng)
         # No human throat is twice as long as an adult's, and only an infant's is half as long.
         factor = rng.choice([rng.uniform(0.3, 0.5), rng.uniform(1.8, 2.6)])
         unhuman = faster(excerpt(vowel, rng, int(factor * EXCERPT)), factor)
-        yield NO_VOWEL, in_any_booth(unhuman, rng, ambience)
+        yield NO_VOWEL, in_any_booth(unhuman, rng)
 
 
-def sound_examples(sound: Floats, rng: Generator, ambience: Sequence[Floats]) -> Iterator[Example]:
+def sound_examples(sound: Floats, rng: Generator) -> Iterator[Example]:
     if len(sound) < WINDOW:
         return
     yield NO_VOWEL, sound
     for _ in range(min(_MOST_SOUND_COPIES, len(sound) // EXCERPT + 1)):
         copy = faster(excerpt(sound, rng, 2 * EXCERPT), 2 ** rng.uniform(-0.5, 0.5))
-        yield NO_VOWEL, in_any_booth(copy, rng, ambience)
+        yield NO_VOWEL, in_any_room(copy, rng)
 
 
 def excerpt(signal: Floats, rng: Generator, length: int = EXCERPT) -> Floats:
@@ -107,16 +108,23 @@ def breathy(vowel: Floats, rng: Generator) -> Floats:
     return booth.add_noise(vowel, breath.astype(np.float32), rng.uniform(-12, 6))
 
 
-def in_any_booth(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Floats:
+def drowned(signal: Floats, rng: Generator) -> Floats:
+    noise = booth.coloured_noise(len(signal), rng, rng.uniform(-0.2, 1.1))
+    return booth.add_noise(signal, noise, rng.uniform(0, 14))
+
+
+def in_any_booth(signal: Floats, rng: Generator) -> Floats:
     """Degrade further than a score could bear, since a bad take must be heard to be refused."""
     fault = rng.random()
     if fault < 0.1:
         signal = booth.reverberate(signal, rng, rng.uniform(0.4, 1.0), rng.uniform(-3, 4))
-    elif fault < 0.2:
-        noise = booth.some_noise(len(signal), rng, ambience)
-        signal = booth.add_noise(signal, noise, rng.uniform(6, 18))
-    elif fault < 0.27:
+    elif fault < 0.17:
         signal = booth.clip(signal, rng.uniform(0.02, 0.6))
-    elif fault < 0.35:
+    elif fault < 0.25:
         signal = booth.through_rate(signal, 8000)
-    return booth.degrade(signal, rng, ambience) if rng.random() < 0.8 else signal
+    return booth.degrade(signal, rng, ()) if rng.random() < 0.8 else signal
+
+
+def in_any_room(signal: Floats, rng: Generator) -> Floats:
+    """As `in_any_booth`, and at times in loud noise, in which a sound is still no vowel."""
+    return in_any_booth(drowned(signal, rng) if rng.random() < 0.12 else signal, rng)

@@ -22,8 +22,8 @@ from voxbooth.screening.noise import NoiseFloor
 from voxbooth.screening.take import Heard, Take
 from voxbooth.screening.tracker import Tracker
 
-# The network's classes. The graph's output is the probabilities of the first two.
-OPEN_VOWEL, OTHER_VOWEL, NO_VOWEL = range(3)
+# The network's classes. The graph's output is the probabilities of all but the last.
+OPEN_VOWEL, OTHER_VOWEL, DROWNED_VOWEL, NO_VOWEL = range(4)
 _PARITY = 1e-4
 
 
@@ -45,7 +45,7 @@ class Gate:
         return open_session(model.SerializeToString())
 
     def probabilities(self, features: Floats) -> Floats:
-        """Return, for each row, the probabilities of a held /a/ and of another held vowel."""
+        """Return each row's probabilities of a held /a/, another vowel and a drowned one."""
         probabilities: Floats = self._session.run(None, {"gate_features": features})[0]
         return probabilities
 
@@ -63,8 +63,8 @@ class Gate:
     def _assess(self, windows: Windows) -> list[Heard]:
         vowels = self.probabilities(gate.gate_features(windows)).tolist()
         return [
-            Heard(a, other, 0.0, None, rows)
-            for (a, other), rows in zip(vowels, windows.frames, strict=True)
+            Heard._make((*vowel, 0.0, None, rows))
+            for vowel, rows in zip(vowels, windows.frames, strict=True)
         ]
 
 
@@ -85,7 +85,7 @@ def export_gate(scaler: StandardScaler, network: MLPClassifier, probe: Floats) -
     weights[0] = weights[0] / scaler.scale_[:, None]
     biases[0] = biases[0] - scaler.mean_ @ weights[0]
     nodes, source = [], "gate_features"
-    constants = [numpy_helper.from_array(np.array([OPEN_VOWEL, OTHER_VOWEL]), "gate_vowels")]
+    constants = [numpy_helper.from_array(np.arange(NO_VOWEL, dtype=np.int64), "gate_vowels")]
     for layer, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
         names = [f"gate_{part}{layer}" for part in ("weight", "bias", "sum", "layer")]
         constants.append(numpy_helper.from_array(weight.astype(np.float32), names[0]))
@@ -104,7 +104,7 @@ def export_gate(scaler: StandardScaler, network: MLPClassifier, probe: Floats) -
                     "gate_features", TensorProto.FLOAT, ["windows", gate.WIDTH]
                 )
             ],
-            [helper.make_tensor_value_info("gate", TensorProto.FLOAT, ["windows", 2])],
+            [helper.make_tensor_value_info("gate", TensorProto.FLOAT, ["windows", NO_VOWEL])],
             constants,
         )
     )

@@ -102,13 +102,24 @@ def machine(time_s: Track, rng: Generator) -> Track:
     rotation = _tone(_log_uniform(rng, 12, 500) * 2**octaves, rng, rich=rng.random() < 0.7)
     noise = _hiss(time_s, rng) * (1 + rng.random() * np.tanh(rotation))
     whine = _tone(_log_uniform(rng, 300, 5000) * 2**octaves, rng) * rng.choice([0, 0, 0.1, 0.5])
-    return _resonant(rotation, rng) + _log_uniform(rng, 0.05, 3) * noise + whine
+    return np.asarray(_resonant(rotation, rng) + _log_uniform(rng, 0.05, 3) * noise + whine)
+
+
+def engine(time_s: Track, rng: Generator) -> Track:
+    """Saws, mowers, mopeds and razors: uneven bangs through a pipe, much as a hoarse voice is."""
+    octaves = _log_uniform(rng, 0.003, 0.2) * _wander(time_s, rng, _log_uniform(rng, 1, 15))
+    turns = np.cumsum(_log_uniform(rng, 35, 260) * 2**octaves) / RATE_HZ
+    strength = 1 + _log_uniform(rng, 0.02, 0.6) * rng.standard_normal(int(turns[-1]) + 1)
+    bangs = strength[turns.astype(int)] * np.exp(-(turns % 1) * _log_uniform(rng, 3, 25))
+    rattle = _log_uniform(rng, 0.05, 1.5) * coloured_noise(len(time_s), rng, 0)
+    exhaust = _resonant(np.diff(bangs, prepend=0) + 0.3 * bangs * (1 + rattle), rng, 6)
+    return np.asarray(exhaust + _log_uniform(rng, 0.05, 1) * _hiss(time_s, rng))
 
 
 def airflow(time_s: Track, rng: Generator) -> Track:
     """Fans, ventilation, traffic, running water and breath on the microphone."""
     swell_db = rng.choice([0, 1, 4]) * _wander(time_s, rng, _log_uniform(rng, 0.5, 20))
-    return _hiss(time_s, rng) * 10 ** (swell_db / 20)
+    return np.asarray(_hiss(time_s, rng) * 10 ** (swell_db / 20))
 
 
 def music(time_s: Track, rng: Generator) -> Track:
@@ -152,7 +163,10 @@ def laugh(time_s: Track, rng: Generator) -> Track:
 
 KINDS: dict[str, Callable[[Track, Generator], Track]] = {
     make.__name__: make
-    for make in (siren, alarm, mains_hum, humming, machine, airflow, music, cry, cough, laugh)
+    for make in (
+        *(siren, alarm, mains_hum, humming, machine, airflow),
+        *(music, cry, cough, laugh, engine),
+    )
 }
 
 

@@ -3,21 +3,18 @@
 import warnings
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.random import Generator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from voxbooth.features import gate
 from voxbooth.features.clock import RATE_HZ, WINDOW, Floats, Indices
-from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Entry, Sound
+from voxbooth_trainer.corpora.vowels import held_vowel
 from voxbooth_trainer.gate import examples
 from voxbooth_trainer.gate.network import (
     NO_VOWEL,
@@ -30,6 +27,7 @@ from voxbooth_trainer.gate.network import (
 from voxbooth_trainer.gate.sounds import KINDS, synthesise
 
 _SYNTHETIC_PER_KIND = 600
+_LIKE_A_VOICE = ("machine", "engine", "airflow")
 _SYNTHETIC_S = 0.65
 _LONGEST_SOUND = 60 * RATE_HZ
 _MOST_RECORDINGS = 2000
@@ -69,29 +67,26 @@ def train_gate(vowels: Sequence[Entry], sounds: Sequence[Sound], seed: int) -> G
 
     A sound of the kind `vowel a` is a further /a/, and `vowel i` and the like are other vowels.
     """
-    ambience = load_ambience(sounds)
-    parts = [_vowel_rows(entry.path, OPEN_VOWEL, seed, ambience) for entry in _some(vowels, seed)]
-    for sound in _some(sounds, seed):
-        if sound.kind and sound.kind.casefold().startswith("vowel "):
-            kind = OPEN_VOWEL if sound.kind.casefold() == "vowel a" else OTHER_VOWEL
-            parts.append(_vowel_rows(sound.path, kind, seed, ambience))
-        else:
-            signal = load_signal(sound.path)[0][:_LONGEST_SOUND]
-            parts.append(rows_of(examples.sound_examples(signal, _rng(seed, signal), ambience)))
-    return fit_gate([*parts, *(synthetic_rows(kind, seed) for kind in KINDS)], seed)
+    recordings: list[Entry | Sound] = [*_some(vowels, seed), *_some(sounds, seed)]
+    recorded = [recorded_rows(recording, seed) for recording in recordings]
+    return fit_gate([*recorded, *(synthetic_rows(kind, seed) for kind in KINDS)], seed)
 
 
-@cache
+def recorded_rows(recording: Entry | Sound, seed: int) -> Rows:
+    signal, _ = load_signal(recording.path)
+    rng = np.random.default_rng([seed, zlib.crc32(signal.tobytes())])
+    vowel = held_vowel(recording) if isinstance(recording, Sound) else "a"
+    if vowel is None:
+        return rows_of(examples.sound_examples(signal[:_LONGEST_SOUND], rng))
+    kind = OPEN_VOWEL if vowel == "a" else OTHER_VOWEL
+    return rows_of(examples.vowel_examples(_vowel_in(signal), kind, rng))
+
+
 def synthetic_rows(kind: str, seed: int) -> Rows:
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(_SYNTHETIC_PER_KIND))
-    return rows_of((NO_VOWEL, examples.in_any_booth(sound, rng, ())) for sound in sounds)
-
-
-def _vowel_rows(path: Path, kind: int, seed: int, ambience: Sequence[Floats]) -> Rows:
-    signal, _ = load_signal(path)
-    vowel = _vowel_in(signal)
-    return rows_of(examples.vowel_examples(vowel, kind, _rng(seed, signal), ambience))
+    count = _SYNTHETIC_PER_KIND * (3 if kind in _LIKE_A_VOICE else 1)
+    sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(count))
+    return rows_of((NO_VOWEL, examples.in_any_room(sound, rng)) for sound in sounds)
 
 
 def _vowel_in(signal: Floats) -> Floats:
@@ -105,7 +100,3 @@ def _vowel_in(signal: Floats) -> Floats:
 def _some(items: Sequence[Item], seed: int) -> list[Item]:
     order = np.random.default_rng(seed).permutation(len(items))
     return [items[at] for at in sorted(order[:_MOST_RECORDINGS])]
-
-
-def _rng(seed: int, signal: Floats) -> Generator:
-    return np.random.default_rng([seed, zlib.crc32(signal.tobytes())])

@@ -16,9 +16,15 @@ class Hosvd(TransformerMixin, BaseEstimator):
     summed a chunk at a time, so memory does not grow with the number of rows.
     """
 
-    def __init__(self, matrix_shape: tuple[int, int], min_contribution: float = 0.002) -> None:
+    def __init__(
+        self,
+        matrix_shape: tuple[int, int],
+        min_contribution: float = 0.002,
+        largest: tuple[int, int] | None = None,
+    ) -> None:
         self.matrix_shape = matrix_shape
         self.min_contribution = min_contribution
+        self.largest = largest
 
     def fit(self, X: RowSource, y: object = None) -> Self:
         bands, bins = self.matrix_shape
@@ -30,8 +36,9 @@ class Hosvd(TransformerMixin, BaseEstimator):
             by_bin = centred.reshape(-1, bins)
             modulation += by_bin.T @ by_bin
             acoustic += (centred @ centred.transpose(0, 2, 1)).sum(axis=0)
-        self.acoustic_, self.acoustic_contribution_ = self._basis(acoustic)
-        self.modulation_, self.modulation_contribution_ = self._basis(modulation)
+        most_acoustic, most_modulation = self.largest or self.matrix_shape
+        self.acoustic_, self.acoustic_contribution_ = self._basis(acoustic, most_acoustic)
+        self.modulation_, self.modulation_contribution_ = self._basis(modulation, most_modulation)
         return self
 
     def transform(self, X: RowSource) -> Reals:
@@ -51,12 +58,12 @@ class Hosvd(TransformerMixin, BaseEstimator):
         core = self.acoustic_.T @ (self._matrices(chunk) - self.mean_) @ self.modulation_
         return np.hstack([core.reshape(len(chunk), -1), chunk[:, self.mean_.size :]])
 
-    def _basis(self, gram: Reals) -> tuple[Reals, Reals]:
+    def _basis(self, gram: Reals, most: int) -> tuple[Reals, Reals]:
         """Return the leading vectors as columns, and each one's share of the singular values."""
         eigenvalues, vectors = np.linalg.eigh(gram)
         singular = np.sqrt(np.maximum(eigenvalues[::-1], np.finfo(float).tiny))
         contribution = singular / singular.sum()
-        kept = max(1, int(np.sum(contribution > self.min_contribution)))
+        kept = max(1, int(np.sum(contribution[:most] > self.min_contribution)))
         basis = vectors[:, ::-1][:, :kept]
         # An eigenvector's sign is arbitrary; fixing it makes plots of two runs comparable.
         signs = np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(kept)])

@@ -155,4 +155,4 @@ def _fit_bases(problem: Problem, recordings: Mask, limit: int) -> Hosvd | None:
         recordings = recordings & np.isin(table.speaker, speakers)
         limit = len(speakers) * WINDOWS_IN_A_SECOND
     rows = problem.capped_rows(recordings, limit, Draw.BASES, labels)
-    return Hosvd(shape, settings.min_contribution).fit(table.values(rows))
+    return Hosvd(shape, settings.min_contribution, settings.largest).fit(table.values(rows))

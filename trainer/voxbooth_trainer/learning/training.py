@@ -9,11 +9,11 @@ from voxbooth.features.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.learning.calibration import Sigmoid, balanced_threshold, highest_threshold
-from voxbooth_trainer.learning.classifiers import RbfRegressor
 from voxbooth_trainer.learning.learner import Learner, Problem, decide
 from voxbooth_trainer.learning.pooling import WindowValues, pool_windows
+from voxbooth_trainer.learning.reduction import reduced
 from voxbooth_trainer.learning.search import SearchResult, search
-from voxbooth_trainer.learning.severity import fit_severity
+from voxbooth_trainer.learning.severity import SeverityRegressor, fit_severity
 from voxbooth_trainer.learning.tasks import NEITHER
 from voxbooth_trainer.workers import SERIAL, Workers
 
@@ -26,7 +26,7 @@ MIN_TRAINING_SPEAKERS = 2
 class Trained:
     pipeline: Pipeline
     sigmoid: Sigmoid
-    regressor: RbfRegressor | None
+    regressor: SeverityRegressor | None
     threshold: float
     highest_threshold: float
     out_of_fold: Reals
@@ -65,8 +65,12 @@ def train(problem: Problem, recordings: Mask, workers: Workers = SERIAL) -> Trai
     if recipe.screening and problem.task.detection:
         threshold = min(threshold, highest)
 
-    def fit_final(limit: int) -> tuple[Pipeline, RbfRegressor | None]:
+    def fit_final(limit: int) -> tuple[Pipeline, SeverityRegressor | None]:
         pipeline = Learner(problem, recordings, limit).fit(found.best)
+        # After the search, whose scores it hardly moves and whose time it would multiply.
+        pipeline.set_params(
+            classify=reduced(pipeline["classify"], recipe.classifier.vectors, problem.seed)
+        )
         return pipeline, fit_severity(problem, recordings, pipeline)
 
     [(pipeline, regressor)] = workers.map(fit_final, [recipe.rows.final], f"{recipe.name}: fitting")

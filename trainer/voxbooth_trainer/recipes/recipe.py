@@ -9,6 +9,7 @@ from voxbooth.features.front_end import FRONT_ENDS, make_front_end
 
 Count = Annotated[int, Meta(ge=1, le=10_000)]
 RowLimit = Annotated[int, Meta(ge=100, le=100_000)]
+Vectors = Annotated[int, Meta(ge=2, le=1024)]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(ge=1e-9, le=1e6)]
 Candidates = Meta(min_length=1, max_length=50)
@@ -27,6 +28,7 @@ class Rows(Section, frozen=True):
 
 class Bases(Section, frozen=True):
     min_contribution: Share = 0.002
+    largest: tuple[Count, Count] | None = None
     speakers_per_class: Count | None = None
 
 
@@ -49,13 +51,16 @@ class Classifier(Section, frozen=True):
     gamma: Annotated[tuple[Positive, ...], Candidates] = (1.0,)
     gamma_over_features: bool = True
     components: Annotated[int, Meta(ge=1, le=512)] = 16
+    vectors: Vectors | None = None
 
 
 class Severity(Section, frozen=True):
+    features: Literal["all", "measures"] = "all"
     c: Positive = 10.0
     gamma: Positive = 0.3
     epsilon: Annotated[float, Meta(ge=0, le=50)] = 5.0
     rows: RowLimit = 3000
+    vectors: Vectors | None = None
 
 
 class Search(Section, frozen=True):
