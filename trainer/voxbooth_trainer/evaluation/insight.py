@@ -54,6 +54,8 @@ def sweep(problem: Problem, training: Mask) -> Sweep | None:
         return tuple(values[0] * factor for factor in factors)
 
     counts = {max(1, round(n)) for n in around(selection.counts, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4)}
+    if shape := recipe.bases.largest or recipe.matrix_shape:
+        counts = {count for count in counts if count <= shape[0] * shape[1]} or {min(counts)}
     widened = structs.replace(
         recipe,
         rows=structs.replace(recipe.rows, inner=SWEEP_ROWS, held_out_windows=SWEEP_ROWS),

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from voxbooth.features import markaki, modulation
 from voxbooth_trainer.arrays import Reals
@@ -81,6 +81,8 @@ def _bases(result: Result, spectra: Spectra) -> Image:
         shares.plot(np.arange(len(share)) + 1, 100 * share, line, color="black", label=name)
     shares.set(title="Contribution", xlabel="Vector", ylabel="% of the singular values")
     shares.set_yscale("log")
+    shares.xaxis.set_major_locator(MaxNLocator(integer=True))
+    shares.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     shares.yaxis.set_major_formatter("{x:g}")
     shares.tick_params(axis="y", which="minor", labelleft=False)
     shares.legend()
@@ -140,6 +142,8 @@ def _search(result: Result, searches: list[Sweep]) -> Image:
             "Cross-validated inside the training speakers, and averaged over the splits. "
             "In brackets, how many splits chose each setting."
         )
+    if len(drawn) > 1:
+        caption += " The grid is at the best feature count."
     return embed(figure, f"Search: {' and '.join(title for title, _ in drawn)}", caption)
 
 
