@@ -44,7 +44,9 @@ def usage(process):
     for _ in range(20):
         files.append(process.num_fds())
         time.sleep(0.01)
-    return process.memory_info().rss / 1e6, min(files), process.num_threads()
+    # Without the libraries' pages, which the kernel may drop and so hide a leak.
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6, min(files), process.num_threads()
 
 
 def soak(hours, folder):
