@@ -21,7 +21,7 @@ def write_corpus(folder, speakers=24, seed=0, duration_s=0.6):
     rows = []
     for number in range(speakers):
         hoarse, kind = number % 2, number // 2 % len(DIAGNOSES)
-        hnr_db = rng.uniform(6, 14) if hoarse else rng.uniform(22, 32)
+        hnr_db = rng.uniform(8, 14) if hoarse else rng.uniform(22, 32)
         signal = vowel(
             duration_s,
             RATE_HZ,

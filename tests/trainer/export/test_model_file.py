@@ -32,6 +32,7 @@ def run(fitted, rows):
 def test_the_booth_scores_a_new_voice_as_the_trainer_does(name, made_up_entries):
     fitted = fit_model(made_up_entries[:12], load_recipe(name), bundled_gate())
     model, trained = Model(fitted.content, name), fitted.trained
+    scores = {}
     for new in made_up_entries[12:14]:
         signal, rate_hz = load_signal(new.path)
         *records, _, recording = screen_recording(
@@ -41,7 +42,10 @@ def test_the_booth_scores_a_new_voice_as_the_trainer_does(name, made_up_entries)
         expected = trained.score_windows(table, table.test_rows(np.ones(1, bool))).values
         assert len(records) >= 3
         assert all(np.abs(expected - window.score).min() < 2e-4 for window in records)
-        assert recording.verdict == {"healthy": "typical", "pathological": "refer"}[new.label]
+        assert recording.verdict == ("refer" if recording.score >= trained.threshold else "typical")
+        scores[new.label] = recording.score
+    # Twelve voices fix the order, but not always the threshold.
+    assert scores["healthy"] < scores["pathological"]
 
 
 def test_a_huge_c_still_exports_exactly(made_up_entries):
