@@ -113,14 +113,31 @@ def test_a_vowel_with_lost_audio_is_one_retry_and_the_next_is_whole(bundled_mode
     assert whole.verdict == "refer"
 
 
-def test_a_vowel_other_than_a_is_asked_for_again(bundled_model):
+def eee():
     spectrum = np.fft.rfft(CLEAR)
     hz = np.fft.rfftfreq(len(CLEAR), 1 / RATE_HZ)
     # From the formants of an /a/ to those of an /i/, near 300 and 2400 Hz.
     gain_db = np.interp(hz, [300, 700, 1300, 2400, 3200, 5000], [14, -24, -28, 10, 10, 4])
-    records = screen(bundled_model, scene(np.fft.irfft(spectrum * 10 ** (gain_db / 20))))
-    (take,) = records
+    wave = np.fft.irfft(spectrum * 10 ** (gain_db / 20))
+    return wave * CLEAR.std() / wave.std()
+
+
+def test_a_vowel_other_than_a_is_asked_for_again(bundled_model):
+    (take,) = screen(bundled_model, scene(eee()))
     assert_retry(take, "no_vowel")
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["after", "before"])
+def test_another_vowel_a_quick_breath_away_does_not_spoil_the_a(bundled_model, step):
+    takes = phonations(screen(bundled_model, scene(*(CLEAR, 0.25, eee())[::step])))
+    assert [take.reason for take in takes[::step]] == [None, "no_vowel"]
+
+
+def test_loud_noise_is_found_in_a_clip_that_has_no_pause(bundled_model):
+    noise = np.random.default_rng(0).normal(0, CLEAR.std() / 3, len(CLEAR))
+    take = only_take(bundled_model, CLEAR + noise)
+    assert_retry(take, "noisy")
+    assert take.snr_db is None
 
 
 def test_a_spoilt_take_has_no_measures_that_would_describe_the_fault(bundled_model):

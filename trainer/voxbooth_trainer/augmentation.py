@@ -19,14 +19,15 @@ _LONGEST_AMBIENCE_S = 30
 
 def degrade(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Floats:
     """Return a 25 kHz signal as some booth might have recorded it, with its timing kept."""
-    if rng.random() < 0.7:
-        signal = reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(5, 18))
+    if rng.random() < 0.6:
+        signal = reverberate(signal, rng, rng.uniform(0.2, 0.7), rng.uniform(5, 15))
     if rng.random() < 0.15:
         # Noise after a narrowband link hides it from the bandwidth check, so it must be learned.
         hiss = coloured_noise(len(signal), rng, rng.uniform(0, 1))
         signal = add_noise(through_rate(signal, 8000), hiss, rng.uniform(28, 65))
-    elif rng.random() < 0.7:
-        signal = add_noise(signal, some_noise(len(signal), rng, ambience), rng.uniform(24, 48))
+    elif rng.random() < 0.75:
+        # Around the booth's SNR limit, where noise does harm and the take is still answered.
+        signal = add_noise(signal, some_noise(len(signal), rng, ambience), rng.uniform(24, 37))
     if rng.random() < 0.7:
         signal = random_microphone(signal, rng)
     return signal
@@ -87,8 +88,8 @@ def coloured_noise(length: int, rng: Generator, slope: float) -> Floats:
 
 
 def some_noise(length: int, rng: Generator, ambience: Sequence[Floats]) -> Floats:
-    if not ambience or rng.random() < 0.5:
-        return coloured_noise(length, rng, rng.uniform(-0.2, 1.8))
+    if not ambience or rng.random() < 0.7:
+        return coloured_noise(length, rng, rng.uniform(-0.2, 1.3))
     source = ambience[int(rng.integers(len(ambience)))]
     return source.take(rng.integers(len(source)) + np.arange(length), mode="wrap")
 

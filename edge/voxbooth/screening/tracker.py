@@ -23,7 +23,7 @@ from voxbooth.screening.levels import (
     middle,
 )
 from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
-from voxbooth.screening.take import STEADY_SHARE, Heard, Scored, Take
+from voxbooth.screening.take import CERTAINTY, STEADY_SHARE, Heard, Scored, Take
 
 LONGEST_S = 60.0
 FEWEST_WINDOWS = 3
@@ -84,6 +84,9 @@ class Tracker:
             take.hops.append(self._ring.span(stop - HOP, stop).copy())
         if self._is_loud(level) and is_unbroken(ticks, level):
             heard = self._listen(window, available)
+            if take and self._is_another_vowel(take, window, heard):
+                yield from self._close(take, window * TICKS_PER_HOP, paused=False)
+                take = None
             if heard.any_vowel >= _VOWEL:
                 take = self.take = take or self._open(window, level)
                 take.add(window, level, heard)
@@ -108,18 +111,30 @@ class Tracker:
             self._heard = dict(enumerate(heard, window))
         return self._heard[window]
 
+    def _is_another_vowel(self, take: Take, window: int, heard: Heard) -> bool:
+        """Say whether a short breath, which would be bridged, has led from /a/ to /i/ or back."""
+        if take.is_open_vowel:
+            changed = len(take.scored) >= _SPOILT_WINDOWS and heard.other_vowel >= CERTAINTY
+        else:
+            changed = take.other_vowel_windows >= _SPOILT_WINDOWS and heard.open_vowel >= _CERTAIN
+        pause = self.levels.between(take.end_tick, window * TICKS_PER_HOP) if changed else []
+        return any(level < _silence_db(take.level_db, take.room_db) for level in pause)
+
     def _open(self, window: int, level_db: float) -> Take:
         before = self.floor.nearby()
-        room_db = side_level(before)
         start = window * TICKS_PER_HOP
         earlier = self.levels.between(start - _LOOK_BACK_TICKS, start)
+        missed = _sounding(earlier[::-1], _silence_db(level_db, side_level(before)))
+        if missed < _LOOK_BACK_TICKS:
+            # A rough start that the gate missed is the voice and not the room.
+            before = before[: max(0, len(before) - missed // TICKS_PER_HOP)]
         return Take(
             first_window=window,
             last_window=window,
             level_db=level_db,
-            onset_tick=start - _sounding(earlier[::-1], _silence_db(level_db, room_db)),
+            onset_tick=start - missed,
             before_db=before,
-            room_db=room_db,
+            room_db=side_level(before),
             hops=[self._ring.span(window * HOP, window * HOP + WINDOW).copy()],
         )
 

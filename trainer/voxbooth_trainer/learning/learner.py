@@ -92,7 +92,11 @@ class Learner:
             steps += [("bases", self._bases), ("select", selector)]
             features = selector.transform(features)
         scaler = StandardScaler() if settings.scaling == "standard" else MinMaxScaler((-1, 1))
-        features = scaler.fit_transform(features.astype(np.float64))
+        scaler.fit(features := features.astype(np.float64))
+        if self._selector and settings.scaling == "standard":
+            # A few measures would otherwise be outvoted by the spectrum's many entries.
+            scaler.scale_[len(selector.chosen()) :] /= settings.measure_weight
+        features = scaler.transform(features)
         steps.append(("scale", scaler))
         if settings.spherical:
             sphere = SphericalNormaliser()

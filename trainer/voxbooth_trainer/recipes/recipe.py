@@ -46,6 +46,7 @@ class Selection(Section, frozen=True):
 class Classifier(Section, frozen=True):
     kind: Literal["rbf-svm", "linear-svm", "gmm"] = "rbf-svm"
     scaling: Literal["standard", "range"] = "standard"
+    measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
     spherical: bool = False
     c: Annotated[tuple[Positive, ...], Candidates] = (1.0,)
     gamma: Annotated[tuple[Positive, ...], Candidates] = (1.0,)
