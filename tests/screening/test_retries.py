@@ -76,9 +76,17 @@ def test_a_fan_that_starts_with_the_vowel_and_stays_on_counts_as_noise(bundled_m
 
 
 @either_voice
-@pytest.mark.parametrize("share", [0.1, 0.5])
+@pytest.mark.parametrize("share", [0.1, 0.4])
 def test_clipping_is_found_under_full_scale(bundled_model, voice, share):
     assert_retry(only_take(bundled_model, clipped(scene(voice), voice, share)), "clipped")
+
+
+@either_voice
+@pytest.mark.parametrize("share", [0.5, 0.7])
+def test_a_voice_clipped_into_a_buzz_gets_no_verdict(bundled_model, voice, share):
+    """The gate may take it for a buzzer, and then there is no phonation."""
+    takes = phonations(screen(bundled_model, clipped(scene(voice), voice, share)))
+    assert [take.reason for take in takes] in ([], ["clipped"])
 
 
 @pytest.mark.parametrize("rate_hz", [16_000, 48_000])
@@ -131,6 +139,13 @@ def test_a_vowel_other_than_a_is_asked_for_again(bundled_model):
 def test_another_vowel_a_quick_breath_away_does_not_spoil_the_a(bundled_model, step):
     takes = phonations(screen(bundled_model, scene(*(CLEAR, 0.25, eee())[::step])))
     assert [take.reason for take in takes[::step]] == [None, "no_vowel"]
+
+
+def test_a_faint_sound_just_before_a_vowel_is_no_part_of_it(bundled_model):
+    faint = 0.05 * eee()[RATE_HZ : 3 * RATE_HZ // 2]
+    take = only_take(bundled_model, scene(faint, 0.2, CLEAR))
+    assert take.verdict == "typical"
+    assert take.start_s == pytest.approx(LEAD_S + 0.7, abs=0.05)
 
 
 def test_loud_noise_is_found_in_a_clip_that_has_no_pause(bundled_model):

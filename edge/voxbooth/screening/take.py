@@ -10,7 +10,7 @@ from voxbooth.screening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDO
 
 STEADY_SHARE = 0.6
 """How much of a sound the gate must pass. Speech and music hold a vowel for less."""
-CERTAINTY = 0.88
+CERTAINTY = 0.85
 """The gate's least mean probability over a take. A machine can pass for a vowel, but barely."""
 
 

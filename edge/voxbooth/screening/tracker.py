@@ -84,7 +84,7 @@ class Tracker:
             take.hops.append(self._ring.span(stop - HOP, stop).copy())
         if self._is_loud(level) and is_unbroken(ticks, level):
             heard = self._listen(window, available)
-            if take and self._is_another_vowel(take, window, heard):
+            if take and self._is_another_sound(take, window, level, heard):
                 yield from self._close(take, window * TICKS_PER_HOP, paused=False)
                 take = None
             if heard.any_vowel >= _VOWEL:
@@ -111,8 +111,11 @@ class Tracker:
             self._heard = dict(enumerate(heard, window))
         return self._heard[window]
 
-    def _is_another_vowel(self, take: Take, window: int, heard: Heard) -> bool:
-        """Say whether a short breath, which would be bridged, has led from /a/ to /i/ or back."""
+    def _is_another_sound(self, take: Take, window: int, level_db: float, heard: Heard) -> bool:
+        """Say whether a window starts something new, though it is near enough to be bridged."""
+        if not take.announced and level_db > take.level_db + _SILENT_DB:
+            return True  # What passed for a vowel was the background of this one.
+        # A quick breath between /a/ and /i/.
         if take.is_open_vowel:
             changed = len(take.scored) >= _SPOILT_WINDOWS and heard.other_vowel >= CERTAINTY
         else:
