@@ -20,7 +20,7 @@ import soundfile
 import soxr
 from threadpoolctl import threadpool_limits
 
-from tests.benchmarks.stages import by_stage, kernel_floor_s
+from tests.benchmarks.stages import STAGES, by_stage, kernel_floor_s
 from tests.support.paper_spectrum import paper_spectrum
 from tests.support.praat_voice import praats_cpps
 from tests.support.scenes import real_sounds
@@ -32,6 +32,9 @@ from voxbooth.features.strides import overlapping
 RATE_HZ = 48_000
 VOWELS = 20
 PAUSE_S = 0.7
+ROUNDS = 3
+BLOCKS_S = (2.0, HOP_S)
+OURS = "voxbooth monitor --input"
 TARGETS = {"openSMILE eGeMAPS descriptors": 1 / 3, "Praat CPPS": 1 / 10}
 
 
@@ -86,37 +89,46 @@ def references(signal):
     return used_s
 
 
+def one_round(voices, stream, folder):
+    """Return CPU seconds for one pass through the vowels, by name. Starting is left out."""
+    start_s, *_ = monitor(stream[:4800], folder)
+    used_s = {}
+    for times in (2, 20):
+        cpu_s, peak_mb, verdicts = monitor(np.tile(stream, times), folder)
+        print(
+            f"{times:3} times over: {cpu_s - start_s:5.2f} s, {peak_mb:.0f} MB, {verdicts} verdicts"
+        )
+        used_s[OURS] = (cpu_s - start_s) / times
+    for block_s in BLOCKS_S:
+        stages = by_stage(stream, RATE_HZ, block_s)
+        used_s |= {(name, block_s): seconds for name, seconds in stages.items()}
+        used_s["The pipeline", block_s] = sum(stages.values())
+    return used_s | references(np.concatenate(voices))
+
+
 def main():
     voices = vowels()
-    vowel_s = sum(map(len, voices)) / RATE_HZ
+    hops = sum(map(len, voices)) / RATE_HZ / HOP_S
     stream = np.concatenate([np.pad(vowel, (round(PAUSE_S * RATE_HZ), 0)) for vowel in voices])
     stream = np.float32(stream + room_noise(len(stream) / RATE_HZ, RATE_HZ))
-
-    def per_hop(seconds):
-        share = seconds / vowel_s
-        return f"{1e3 * share:7.2f} ms a second {1e6 * share * HOP_S:6.0f} µs a hop"
-
+    print(f"{len(voices)} vowels, {hops * HOP_S:.0f} s")
     with tempfile.TemporaryDirectory() as scratch:
-        start_s = min(monitor(stream[:4800], Path(scratch))[0] for _ in range(3))
-        runs = {times: monitor(np.tile(stream, times), Path(scratch)) for times in (5, 50)}
-    print(f"{len(voices)} vowels, {vowel_s:.0f} s. Starting takes {start_s:.2f} s, left out below.")
-    for times, (cpu_s, peak_mb, verdicts) in runs.items():
-        print(
-            f"{times:3} times over: {cpu_s - start_s:6.2f} s, {peak_mb:.0f} MB, {verdicts} verdicts"
-        )
-    ours_s = (runs[50][0] - start_s) / 50
-    print(f"\n{'voxbooth monitor --input':38}{per_hop(ours_s)}")
-    for name, theirs_s in references(np.concatenate(voices)).items():
-        ratio, target = ours_s / theirs_s, TARGETS.get(name)
-        verdict = target and f"(at most {target:.2f}: {'met' if ratio <= target else 'MISSED'})"
-        print(f"{name:38}{per_hop(theirs_s)}   voxbooth uses {ratio:.3f}", verdict or "")
+        rounds = [one_round(voices, stream, Path(scratch)) for _ in range(ROUNDS)]
+    # A shared machine's speed comes and goes, so everything gets its best round.
+    hop_us = {name: 1e6 * min(used_s[name] for used_s in rounds) / hops for name in rounds[0]}
 
-    batches, hops = (by_stage(stream, RATE_HZ, block_s) for block_s in (2.0, HOP_S))
-    batches["File, records and log"] = ours_s - sum(batches.values())
+    print(f"\n{'':38}{'ms a second':>12}{'µs a hop':>12}{'ours over it':>14}")
+    for name in filter(lambda name: isinstance(name, str), hop_us):
+        ratio, target = hop_us[OURS] / hop_us[name], TARGETS.get(name)
+        verdict = target and f"at most {target:.2f}: {'met' if ratio <= target else 'MISSED'}"
+        figures = f"{hop_us[name] / HOP_S / 1e3:12.1f}{hop_us[name]:12.0f}{ratio:14.3f}"
+        print(f"{name:38}{figures}", verdict or "")
+
     print(f"\n{'µs for each hop of vowel':38}{'in batches':>12}{'hop by hop':>12}")
-    for name, seconds in batches.items():
-        cells = (f"{1e6 * at / vowel_s * HOP_S:12.0f}" for at in (seconds, hops.get(name)) if at)
-        print(f"{name:38}{''.join(cells)}")
+    for name in (*STAGES, "The pipeline"):
+        print(f"{name:38}" + "".join(f"{hop_us[name, block_s]:12.0f}" for block_s in BLOCKS_S))
+    rest_us = hop_us[OURS] - hop_us["The pipeline", BLOCKS_S[0]]
+    print(f"{'File, records and log: the remainder':38}{rest_us:12.0f}")
     print(f"{'Floor: FFTs and matrix products alone':38}{1e6 * kernel_floor_s():12.0f}")
 
 
