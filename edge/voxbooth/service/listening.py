@@ -5,6 +5,8 @@ import select
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from voxbooth.audio.capture import ANSWER_S, Block, Capture, Stream, no_answer
 from voxbooth.audio.devices import MicrophoneError
 from voxbooth.audio.mono_stream import MonoStream
@@ -21,8 +23,12 @@ RETRY_S = 2.5
 MUTED_S = 3.0
 OVERFLOW_OVER_S = 3.0
 QUIET_DB = 4.0
-# Waking costs more than a quiet block does. This is under one window, so it delays no record.
-DOZE_S = 0.24
+ONSET_DB = 18.0
+ONSET_SAMPLES = 384
+ONSET_LAG = 12
+# Waking costs more than a quiet block does. A vowel that begins after a quiet block has no whole
+# window until the fifth block from it, so waking before that one arrives delays no record.
+DOZE_S = 4.9 * HOP_S
 
 
 class Listener:
@@ -35,6 +41,7 @@ class Listener:
         self._device = self._wanted.device
         self._mono: MonoStream | None = None
         """None until this capture's first block."""
+        self._newest_power = 0.0
         self._channel_noted = False
         self._on_terminal = os.isatty(1)
         self._heard_s: float | None = None
@@ -63,7 +70,7 @@ class Listener:
             self._device = capture.device
             self._hear(blocks, capture.stream)
             if self._may_doze():
-                time.sleep(DOZE_S)
+                time.sleep(max(0, blocks[-1].arrived_monotonic_s + DOZE_S - time.monotonic()))
             return
         if capture.error:
             self._lose(capture.error)
@@ -82,7 +89,11 @@ class Listener:
         if hearing.holding or self._on_terminal or self._booth.settings.web.listen:
             return False
         level_dbfs, floor_dbfs = hearing.level_dbfs, hearing.noise_floor_dbfs
-        return level_dbfs is None or (floor_dbfs is not None and level_dbfs < floor_dbfs + QUIET_DB)
+        if level_dbfs is None or floor_dbfs is None:
+            return level_dbfs is None
+        # The pipeline's level lags by up to two hops, in which a voice may have begun.
+        onset = self._newest_power > 10 ** ((floor_dbfs + ONSET_DB) / 10)
+        return level_dbfs < floor_dbfs + QUIET_DB and not onset
 
     def _start_capture(self) -> None:
         wait_s = self._retry_s - time.monotonic()
@@ -146,6 +157,11 @@ class Listener:
             return
         if self._booth.stands("muted") and not _is_constant(samples):
             self._booth.recover("muted")
+        if not self._booth.hearing.holding:
+            # A difference has neither DC nor rumble.
+            newest = samples[-ONSET_SAMPLES:]
+            swings = newest[ONSET_LAG:] - newest[:-ONSET_LAG]
+            self._newest_power = float(np.vdot(swings, swings)) / ONSET_SAMPLES
         self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
         # The pipeline's count lags the newest samples, so those are looked at too.
         if self._scorer.constant_s >= MUTED_S and _is_constant(samples):
