@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.extreme_windows import every_extreme_window
 from voxbooth.audio.synthetic import hoarse_voice
 from voxbooth.features import gate, modulation
 from voxbooth.features.analysis import Analyser
@@ -52,20 +53,7 @@ def test_gain_polarity_and_dc_do_not_show(gain, offset):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "signal",
-    [
-        np.zeros(WINDOW),
-        np.full(WINDOW, 0.3),
-        np.eye(1, WINDOW, 3000)[0],
-        np.sin(2 * np.pi * 1000 * TIME_S),
-        np.sign(np.sin(2 * np.pi * 100 * TIME_S)),
-        (-1.0) ** np.arange(WINDOW),
-        VOICE[:WINDOW] * 1e-20,
-        VOICE[:WINDOW] * 32768,
-    ],
-    ids=["silence", "constant", "click", "tone", "square", "nyquist", "faint", "unscaled"],
-)
+@every_extreme_window(VOICE)
 def test_any_input_gives_finite_features(signal):
     assert np.isfinite(whole(signal)).all()
 

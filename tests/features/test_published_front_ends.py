@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.fft import dct
 
+from tests.support.extreme_windows import every_extreme_window
 from tests.support.paper_spectrum import paper_spectrum
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.features.analysis import Analyser
@@ -46,20 +47,7 @@ def test_streamed_equals_whole(name, batch):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", WIDTHS)
-@pytest.mark.parametrize(
-    "signal",
-    [
-        np.zeros(WINDOW),
-        np.full(WINDOW, 0.3),
-        np.eye(1, WINDOW, 3000)[0],
-        np.sin(2 * np.pi * 1000 * TIME_S),
-        np.sign(np.sin(2 * np.pi * 100 * TIME_S)),
-        (-1.0) ** np.arange(WINDOW),
-        VOICE[:WINDOW] * 1e-20,
-        VOICE[:WINDOW] * 32768,
-    ],
-    ids=["silence", "constant", "click", "tone", "square", "nyquist", "faint", "unscaled"],
-)
+@every_extreme_window(VOICE)
 def test_any_input_gives_finite_rows(name, signal):
     assert np.isfinite(rows(name, signal).values).all()
 
