@@ -128,7 +128,7 @@ build_release() {
     "$release/bin/voxbooth" demo >/dev/null || die "The new version does not run on this machine."
 }
 
-helper() { "$1/bin/python" -I -m voxbooth.service.installation "${@:2}"; }
+helper() { "$1/bin/python" -I -m voxbooth.site.installation "${@:2}"; }
 systemd_runs() { [[ -d /run/systemd/system ]]; } # It does not while an image is being built.
 unit_of() { if [[ $1 == voxbooth ]]; then say voxbooth.service; else say "voxbooth@$1.service"; fi; }
 is_active() { systemd_runs && systemctl is-active --quiet "$(unit_of "$1")"; }

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 import voxbooth  # noqa: F401  Turns onnxruntime's telemetry off before any test imports it.
 from tests.support.rigs import missing
-from voxbooth.screening.model import load_model
+from voxbooth.model.loading import load_model
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

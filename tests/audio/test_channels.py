@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.audio_files import tone
 from voxbooth.audio.channels import ChannelPicker
-from voxbooth.audio.files import AudioError
+from voxbooth.audio.files.opening import AudioError
 
 RATE_HZ = 48_000
 either_block = pytest.mark.parametrize("block", [3072, 96_000], ids=["live", "file"])

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from voxbooth.audio import capture_child
-from voxbooth.audio.devices import (
+from voxbooth.audio.capture import child as capture_child
+from voxbooth.audio.capture.devices import (
     Device,
     MicrophoneError,
     choose,

@@ -14,7 +14,7 @@ import soundfile
 
 from tests.support.audio_files import nsp, pcm16, tone
 from tests.support.rigs import need_program
-from voxbooth.audio.files import AudioError, open_audio, read_audio
+from voxbooth.audio.files.opening import AudioError, open_audio, read_audio
 
 RATE_HZ = 16_000
 SIGNAL = tone(4.5)

@@ -17,12 +17,12 @@ from tests.support.praat_voice import (
     perturbation_beside_praat,
 )
 from voxbooth.audio.synthetic import clear_voice, vowel
+from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, count_windows
 from voxbooth.features.analysis import Analyser
-from voxbooth.features.clock import HOP, RATE_HZ, WINDOW, count_windows
 from voxbooth.features.cycles import perturbation
-from voxbooth.features.frame_grid import split_frames
 from voxbooth.features.front_end import make_front_end
-from voxbooth.features.godino import frame_features
+from voxbooth.features.published.frame_grid import split_frames
+from voxbooth.features.published.godino import frame_features
 
 
 def cpu_ms(calls):

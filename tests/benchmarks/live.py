@@ -23,10 +23,10 @@ import soxr
 
 from tests.support.running_monitor import RunningMonitor, until
 from tests.support.virtual_microphone import DEVICE, RATE_HZ, VirtualMicrophone
-from voxbooth.audio.capture_child import BLOCK_S, LATENCY_S
-from voxbooth.audio.files import read_audio
-from voxbooth.features.clock import WINDOW_S
-from voxbooth.service.listening import RETRY_S
+from voxbooth.audio.capture.child import BLOCK_S, LATENCY_S
+from voxbooth.audio.files.opening import read_audio
+from voxbooth.core.clock import WINDOW_S
+from voxbooth.monitor.listening import RETRY_S
 
 PAUSE_S = 0.5  # Just long enough to end a phonation.
 STARTS = 5

@@ -20,19 +20,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from voxbooth.features.clock import RATE_HZ
+from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.front_end import make_front_end
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import read_manifests
 from voxbooth_trainer.evaluation.confounds import matched_auc
 from voxbooth_trainer.evaluation.intervals import percentile_interval, speaker_draws
-from voxbooth_trainer.evaluation.metrics import Ranking, auc
 from voxbooth_trainer.evaluation.outcomes import Cases, recording_cases
 from voxbooth_trainer.evaluation.performance import measure
 from voxbooth_trainer.evaluation.protocols import OtherCorpus, RepeatedFolds
 from voxbooth_trainer.evaluation.study import Study
 from voxbooth_trainer.learning.sampling import speaker_folds
 from voxbooth_trainer.learning.tasks import detection_task, pair_tasks, rest_tasks
+from voxbooth_trainer.metrics import Ranking, auc
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
 from voxbooth_trainer.workers import Workers
 

@@ -26,7 +26,7 @@ from tests.support.praat_voice import praats_cpps
 from tests.support.scenes import real_sounds
 from voxbooth.audio.resample import resample
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.features.clock import HOP, HOP_S, WINDOW
+from voxbooth.core.clock import HOP, HOP_S, WINDOW
 from voxbooth.features.strides import overlapping
 
 RATE_HZ = 48_000

@@ -10,8 +10,8 @@ from voxbooth.audio.resample import Resampler
 from voxbooth.features import analysis, frames, modulation, periodicity, spectrum
 from voxbooth.features.booth import BoothFrontEnd
 from voxbooth.features.front_end import BATCH_WINDOWS
+from voxbooth.model.loading import Model, load_model
 from voxbooth.screening import pipeline
-from voxbooth.screening.model import Model, load_model
 
 STAGES = {
     "Resampling": [(Resampler, "process")],

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from voxbooth.cli.main import main
+from voxbooth.core.records import Phonation
 from voxbooth.screening.pipeline import Screener
-from voxbooth.screening.records import Phonation
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from click.testing import CliRunner
 
 from tests.support.calibrated import write_calibration_for
 from tests.support.running_monitor import other_model
-from voxbooth.audio.devices import Device
-from voxbooth.screening.model import BUNDLED_MODEL
-from voxbooth.service import installation
-from voxbooth.service.installed_model import booth_model, install_model, roll_back
-from voxbooth.service.settings import load_settings
+from voxbooth.audio.capture.devices import Device
+from voxbooth.model.loading import BUNDLED_MODEL
+from voxbooth.settings.schema import load_settings
+from voxbooth.site import installation
+from voxbooth.site.installed_model import booth_model, install_model, roll_back
 
 EXAMPLE = Path(__file__).parents[2] / "deploy/voxbooth.toml"
 

@@ -32,3 +32,36 @@ def test_no_module_imports_what_its_users_lack(folder, forbidden):
     ]
     assert "numpy" in dict(found)
     assert [(name, path) for name, path in found if name in forbidden] == []
+
+
+# Each part may import only the parts before it.
+ORDER = {
+    "edge/voxbooth": "core system settings audio features model screening log site history "
+    "outputs monitor doctor cli __init__ __main__",
+    "trainer/voxbooth_trainer": "__init__ arrays destination workers metrics recipes corpora "
+    "augmentation gate dataset learning export fitting evaluation report cli",
+}
+
+
+def parts_imported(path, package):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import, which this test cannot follow"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        yield from (name.split(".")[1] for name in names if name.startswith(f"{package}."))
+
+
+@pytest.mark.parametrize("package", ORDER)
+def test_folders_import_one_way(package):
+    root, order = CHECKOUT / package, ORDER[package].split()
+    pairs = {
+        (path.relative_to(root).parts[0].removesuffix(".py"), imported)
+        for path in root.rglob("*.py")
+        for imported in parts_imported(path, root.name)
+    }
+    assert len(pairs) > len(order)
+    assert {pair for pair in pairs if order.index(pair[1]) > order.index(pair[0])} == set()

@@ -6,12 +6,12 @@ import sys
 import pytest
 
 from voxbooth.doctor import board, storage
+from voxbooth.doctor.headroom import Headroom
 from voxbooth.doctor.listening import Hearing
 from voxbooth.doctor.sound import check_sound
-from voxbooth.screening.model import load_model
-from voxbooth.service.folders import Folders
-from voxbooth.service.headroom import Headroom
-from voxbooth.service.settings import LogSettings
+from voxbooth.model.loading import load_model
+from voxbooth.settings.folders import Folders
+from voxbooth.settings.schema import LogSettings
 
 TAKE = {"reason": None, "level_dbfs": -25.0, "snr_db": 45.0}
 GOOD = Hearing("USB", 48_000, -70.0, [TAKE])

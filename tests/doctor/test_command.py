@@ -11,7 +11,7 @@ from tests.support.calibrated import write_calibration_for
 from tests.support.running_monitor import RunningMonitor, until, visit, voxbooth
 from tests.support.virtual_microphone import DEVICE, RATE_HZ, VirtualMicrophone
 from voxbooth.audio.synthetic import clear_voice
-from voxbooth.service.status import read_status
+from voxbooth.site.status import read_status
 
 
 @pytest.fixture

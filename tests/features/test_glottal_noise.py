@@ -4,12 +4,12 @@ from scipy.stats import spearmanr
 
 from tests.support.praat_voice import gne_beside_praat, labelled_voices
 from voxbooth.audio.synthetic import vowel
-from voxbooth.features.clock import RATE_HZ
-from voxbooth.features.frame_grid import power_spectra, split_frames
-from voxbooth.features.glottal_noise.gne import gne
-from voxbooth.features.glottal_noise.harmonics import harmonic_spacing_hz
-from voxbooth.features.glottal_noise.hnr import hnr_db
-from voxbooth.features.glottal_noise.nne import nne_db
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.features.published.frame_grid import power_spectra, split_frames
+from voxbooth.features.published.glottal_noise.gne import gne
+from voxbooth.features.published.glottal_noise.harmonics import harmonic_spacing_hz
+from voxbooth.features.published.glottal_noise.hnr import hnr_db
+from voxbooth.features.published.glottal_noise.nne import nne_db
 
 # None has a harmonic astride 1 kHz, where the true energy in NNE's band would be ambiguous.
 PITCHES_HZ = [118, 160, 213, 350]

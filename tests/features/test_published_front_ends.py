@@ -5,19 +5,19 @@ from scipy.fft import dct
 from tests.support.extreme_windows import every_extreme_window
 from tests.support.paper_spectrum import paper_spectrum
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, count_windows
 from voxbooth.features.analysis import Analyser
-from voxbooth.features.clock import HOP, RATE_HZ, WINDOW, count_windows
-from voxbooth.features.frame_grid import (
+from voxbooth.features.front_end import make_front_end, signal_rows
+from voxbooth.features.published.frame_grid import (
     BIN_HZ,
     energy_db,
     power_spectra,
     split_frames,
     with_derivatives,
 )
-from voxbooth.features.front_end import make_front_end, signal_rows
-from voxbooth.features.godino import frame_features
-from voxbooth.features.markaki import ACOUSTIC_HZ, MODULATION_HZ, modulation_spectrum
-from voxbooth.features.mfcc import mfcc
+from voxbooth.features.published.godino import frame_features
+from voxbooth.features.published.markaki import ACOUSTIC_HZ, MODULATION_HZ, modulation_spectrum
+from voxbooth.features.published.mfcc import mfcc
 
 WIDTHS = {"markaki": 257 * 257, "godino": 30, "mfcc-segment": 40, "mfcc-frame": 24}
 VOICE = hoarse_voice(2.5, RATE_HZ)  # More windows than one batch holds.

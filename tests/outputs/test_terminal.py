@@ -4,10 +4,10 @@ from typing import get_args
 
 from rich.console import Console
 
-from voxbooth.outputs.base import Snapshot
+from voxbooth.core.records import Reason
+from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.wording import ADVICE
 from voxbooth.outputs.terminal import LiveDisplay
-from voxbooth.outputs.wording import ADVICE
-from voxbooth.screening.records import Reason
 
 
 def shown(*records, **fields):

@@ -4,8 +4,8 @@ import pytest
 from tests.support.running_monitor import other_model
 from tests.support.scenes import LEAD_S, only_take, phonations, scene, screen, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.features.clock import HOP, HOP_S, RATE_HZ, WINDOW_S
-from voxbooth.screening.model import load_model
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW_S
+from voxbooth.model.loading import load_model
 from voxbooth.screening.pipeline import Screener
 
 CLEAR, HOARSE = clear_voice(2.0, RATE_HZ), hoarse_voice(2.0, RATE_HZ)

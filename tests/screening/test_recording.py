@@ -4,8 +4,8 @@ import pytest
 from tests.support.running_monitor import other_model
 from tests.support.scenes import phonations, recording, scene, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.features.clock import RATE_HZ
-from voxbooth.screening.model import load_model
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.model.loading import load_model
 from voxbooth.screening.recording import screen_recording
 
 CLEAR, HOARSE = clear_voice(3.0, RATE_HZ), hoarse_voice(1.5, RATE_HZ)

@@ -2,9 +2,9 @@
 
 import msgspec
 
-from voxbooth.screening.calibration import site_threshold
-from voxbooth.screening.model import load_model
-from voxbooth.service.calibration_file import FORMAT, Calibration, write_calibration
+from voxbooth.model.loading import load_model
+from voxbooth.site.calibration_file import FORMAT, Calibration, write_calibration
+from voxbooth.site.threshold import site_threshold
 
 
 def write_calibration_for(model_sha256, path, microphone="vmic"):

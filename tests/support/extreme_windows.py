@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from voxbooth.features.clock import RATE_HZ, WINDOW
+from voxbooth.core.clock import RATE_HZ, WINDOW
 
 
 def every_extreme_window(voice):

@@ -10,8 +10,8 @@ import signal
 import sys
 import time
 
-import voxbooth.service.monitor
-import voxbooth.service.replay  # noqa: F401
+import voxbooth.monitor.life
+import voxbooth.monitor.replay  # noqa: F401
 from voxbooth.cli.monitor import command
 
 LONGEST_DELAY_S = 0.03

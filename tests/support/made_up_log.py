@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from voxbooth.outputs.log.layout import FORMAT, file_name, format_time
-from voxbooth.screening.records import Phonation
+from voxbooth.core.records import Phonation
+from voxbooth.log.layout import FORMAT, file_name, format_time
 
 MODEL = "5c1e" * 16
 

@@ -5,12 +5,12 @@ import csv
 import numpy as np
 
 from tests.support.rigs import need_module
-from voxbooth.audio.files import read_audio
+from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.resample import resample
-from voxbooth.features.clock import RATE_HZ
+from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.cycles import perturbation
-from voxbooth.features.frame_grid import split_frames
-from voxbooth.features.glottal_noise.gne import gne
+from voxbooth.features.published.frame_grid import split_frames
+from voxbooth.features.published.glottal_noise.gne import gne
 
 STEP = 800
 

@@ -14,9 +14,9 @@ import numpy as np
 
 from tests.support.rigs import need_module
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.outputs.log.reader import LogReader
-from voxbooth.screening.card import BLANK_CHECKSUM, CARD_KEY, CHECKSUM_KEY
-from voxbooth.screening.model import BUNDLED_MODEL
+from voxbooth.log.reader import LogReader
+from voxbooth.model.card import BLANK_CHECKSUM, CARD_KEY, CHECKSUM_KEY
+from voxbooth.model.loading import BUNDLED_MODEL
 
 VOXBOOTH = [sys.executable, "-m", "voxbooth"]
 RATE_HZ = 25_000

@@ -4,12 +4,12 @@ import csv
 
 import numpy as np
 
-from voxbooth.audio.files import read_audio
+from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.synthetic import room_noise
-from voxbooth.features.clock import RATE_HZ
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.records import Phonation, Window
 from voxbooth.screening.pipeline import Screener
 from voxbooth.screening.recording import screen_recording
-from voxbooth.screening.records import Phonation, Window
 
 LEAD_S = 1.5
 

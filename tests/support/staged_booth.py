@@ -6,9 +6,9 @@ import time
 
 from tests.support.made_up_log import MODEL
 from tests.support.rigs import need_program
-from voxbooth.service.booth import Hearing, InUse, RunningBooth
-from voxbooth.service.folders import Folders
-from voxbooth.service.settings import Settings
+from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.settings.folders import Folders
+from voxbooth.settings.schema import Settings
 
 
 def staged_booth(folder, logged=True, **settings):

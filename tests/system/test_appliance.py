@@ -15,7 +15,7 @@ from tests.support.calibrated import write_calibration_for
 from tests.support.rigs import missing, need_program
 from tests.support.running_monitor import other_model, pcm, quiet, visit
 from tests.system.debian import guest_disk, guest_system, run
-from voxbooth.screening.model import load_model
+from voxbooth.model.loading import load_model
 
 pytestmark = pytest.mark.timeout(7200)
 SCENARIO = Path(__file__).with_name("scenario.sh")
@@ -53,7 +53,7 @@ def add_releases(payload, wheels):
     other_model(payload / "other.onnx", credits=["Another release's model"])
     with zipfile.ZipFile(wheel) as archive:
         content = {name: archive.read(name) for name in archive.namelist()}
-    model, monitor = "voxbooth/models/default.onnx", "voxbooth/service/monitor.py"
+    model, monitor = "voxbooth/models/default.onnx", "voxbooth/monitor/life.py"
     for release, changes in {
         "first": {},
         "second": {model: (payload / "other.onnx").read_bytes()},

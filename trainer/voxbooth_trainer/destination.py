@@ -6,7 +6,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 
 
 def prepare_folder(folder: Path) -> None:

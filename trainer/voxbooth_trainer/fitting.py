@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
-from voxbooth.screening.card import Card
+from voxbooth.core.clock import Floats
+from voxbooth.model.card import Card
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.extraction import extract
 from voxbooth_trainer.export.card import make_card

@@ -6,8 +6,8 @@ Channels are never averaged: the other one may be unwired, inverted or an electr
 import numpy as np
 from numpy.typing import NDArray
 
-from voxbooth.audio.decoded import AudioError
-from voxbooth.features.clock import Floats
+from voxbooth.audio.files.decoded import AudioError
+from voxbooth.core.clock import Floats
 
 Decibels = NDArray[np.float64]
 Flags = NDArray[np.bool_]

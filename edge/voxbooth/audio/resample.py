@@ -3,7 +3,7 @@
 import numpy as np
 import soxr
 
-from voxbooth.features.clock import RATE_HZ, Floats
+from voxbooth.core.clock import RATE_HZ, Floats
 
 
 class Resampler:

@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
 
 # Times need double precision: float32 would add jitter of its own within seconds.
 Doubles = NDArray[np.float64]

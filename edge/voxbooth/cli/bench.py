@@ -7,10 +7,10 @@ import click
 import msgspec
 
 from voxbooth.cli.options import json_option, model_option
-from voxbooth.errors import VoxboothError
-from voxbooth.features.clock import HOP_S
-from voxbooth.screening.model import load_model
-from voxbooth.service.headroom import measure_headroom
+from voxbooth.core.clock import HOP_S
+from voxbooth.core.errors import VoxboothError
+from voxbooth.doctor.headroom import measure_headroom
+from voxbooth.model.loading import load_model
 
 _VOWELS = 15
 

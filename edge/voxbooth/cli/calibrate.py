@@ -8,20 +8,20 @@ import click
 import msgspec
 
 from voxbooth.cli import options
-from voxbooth.errors import VoxboothError
-from voxbooth.outputs.log.layout import format_time
-from voxbooth.screening.calibration import CONFIDENCE, DEFAULT_SPECIFICITY, site_threshold
-from voxbooth.screening.model import Model
-from voxbooth.service import calibration_takes as gather
-from voxbooth.service.calibration_file import (
+from voxbooth.core.errors import VoxboothError
+from voxbooth.log.layout import format_time
+from voxbooth.model.loading import Model
+from voxbooth.settings.folders import Folders, find_booth
+from voxbooth.site import calibration_takes as gather
+from voxbooth.site.calibration_file import (
     FORMAT,
     Calibration,
     read_calibration,
     write_calibration,
 )
-from voxbooth.service.folders import Folders, find_booth
-from voxbooth.service.installed_model import booth_model, load_screening_model
-from voxbooth.service.state_files import CALIBRATION, changing, is_present
+from voxbooth.site.installed_model import booth_model, load_screening_model
+from voxbooth.site.state_files import CALIBRATION, changing, is_present
+from voxbooth.site.threshold import CONFIDENCE, DEFAULT_SPECIFICITY, site_threshold
 
 SOUND_SERVERS = ("default", "pulse", "pipewire")
 _PATH = click.Path(path_type=Path)

@@ -11,12 +11,12 @@ import msgspec
 
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.cli.options import json_option, min_duration_option, model_option
-from voxbooth.features.clock import HOP_S, Floats
-from voxbooth.outputs.base import Snapshot
-from voxbooth.outputs.wording import describe
-from voxbooth.screening.model import load_model
+from voxbooth.core.clock import HOP_S, Floats
+from voxbooth.core.records import Record, Window
+from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.wording import describe
+from voxbooth.model.loading import load_model
 from voxbooth.screening.pipeline import Screener
-from voxbooth.screening.records import Record, Window
 
 RATE_HZ = 48_000
 _VOWEL_S = 3.0

@@ -4,8 +4,8 @@ import json
 
 import click
 
-from voxbooth.audio.capture import list_devices
-from voxbooth.audio.devices import CURES, stable_name
+from voxbooth.audio.capture.devices import CURES, stable_name
+from voxbooth.audio.capture.parent import list_devices
 from voxbooth.cli.options import json_option
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from voxbooth.audio.private_memory import keep_memory_private
 from voxbooth.cli import options
 from voxbooth.doctor.finding import Finding
+from voxbooth.system.private_memory import keep_memory_private
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 

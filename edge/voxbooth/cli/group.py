@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from voxbooth.errors import VoxboothError, needs_extra
+from voxbooth.core.errors import VoxboothError, needs_extra
 
 
 class CommandGroup(click.Group):

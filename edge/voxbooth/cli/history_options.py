@@ -9,7 +9,7 @@ import click
 
 from voxbooth.cli.options import config_option
 from voxbooth.history.logs import Logs, Period
-from voxbooth.service.folders import find_booth
+from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Only ISO dates: 01/02/2026 is two different days.

@@ -8,13 +8,13 @@ import click
 import msgspec
 
 from voxbooth.cli.options import config_option, json_option
-from voxbooth.errors import VoxboothError
-from voxbooth.screening.calibration import highest_threshold
-from voxbooth.screening.model import Model, load_model
-from voxbooth.service.calibration_file import read_calibration
-from voxbooth.service.folders import find_booth
-from voxbooth.service.installed_model import booth_model, install_model, roll_back
-from voxbooth.service.state_files import CALIBRATION, is_present
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.loading import Model, load_model
+from voxbooth.settings.folders import find_booth
+from voxbooth.site.calibration_file import read_calibration
+from voxbooth.site.installed_model import booth_model, install_model, roll_back
+from voxbooth.site.state_files import CALIBRATION, is_present
+from voxbooth.site.threshold import highest_threshold
 
 _FILE = click.Path(path_type=Path)
 

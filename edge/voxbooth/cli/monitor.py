@@ -7,12 +7,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from voxbooth.audio.capture import Capture
-from voxbooth.audio.private_memory import keep_memory_private
+from voxbooth.audio.capture.parent import Capture
 from voxbooth.cli import options
-from voxbooth.service.invocation import Invocation
-from voxbooth.service.output_settings import split_listen
-from voxbooth.service.signals import while_starting
+from voxbooth.monitor.invocation import Invocation
+from voxbooth.monitor.signals import while_starting
+from voxbooth.settings.outputs import split_listen
+from voxbooth.system.private_memory import keep_memory_private
 
 
 def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None) -> str | None:
@@ -63,7 +63,7 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     # The child opens the microphone while this process loads numpy and the model.
     capture = Capture(microphone.device, microphone.channel) if invocation.live else None
     with while_starting(), capture or nullcontext():
-        from voxbooth.service.monitor import Monitor
+        from voxbooth.monitor.life import Monitor
 
         monitor = Monitor(invocation, settings)
         if capture:

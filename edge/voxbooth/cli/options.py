@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from voxbooth.service.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
+from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
 
 
 class Number(click.FloatRange):

@@ -8,7 +8,7 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
 from voxbooth.cli.text_output import text_output
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.history import pages
 from voxbooth.history.logs import Logs, Period
 from voxbooth.history.rendering import moment

@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from voxbooth.audio.files import AudioError, open_audio
-from voxbooth.audio.folders import find_recordings
+from voxbooth.audio.files.folders import find_recordings
+from voxbooth.audio.files.opening import AudioError, open_audio
 from voxbooth.cli.options import channel_option, json_option, min_duration_option, model_option
-from voxbooth.outputs.wording import RESEARCH_NOTICE, describe
-from voxbooth.screening.model import Model, load_model
+from voxbooth.core.records import RETRY, Phonation, Recording, Window
+from voxbooth.core.wording import RESEARCH_NOTICE, describe
+from voxbooth.model.loading import Model, load_model
 from voxbooth.screening.recording import screen_recording
-from voxbooth.screening.records import RETRY, Phonation, Recording, Window
 
 Result = Window | Phonation | Recording
 UNREADABLE = "unreadable"

@@ -9,9 +9,9 @@ import click
 import msgspec
 
 from voxbooth.cli.options import config_option, json_option
-from voxbooth.screening.records import short_id
-from voxbooth.service.folders import find_booth
-from voxbooth.service.status import Status, read_status
+from voxbooth.core.records import short_id
+from voxbooth.settings.folders import find_booth
+from voxbooth.site.status import Status, read_status
 
 HEALTHY, FAULTY, DEAF, NOT_RUNNING = range(4)
 

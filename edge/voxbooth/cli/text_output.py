@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import pwd
 import sys
 from pathlib import Path
 
-from voxbooth.service.folders import SYSTEM_SETTINGS
+from voxbooth.settings.folders import SYSTEM_SETTINGS
 
 SERVICE_USER = "voxbooth"
 _INSTALLED_PROGRAM = Path("/opt/voxbooth")

@@ -6,10 +6,10 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+from voxbooth.core.clock import HOP_S
 from voxbooth.doctor.finding import Finding
-from voxbooth.features.clock import HOP_S
-from voxbooth.service.headroom import Headroom
-from voxbooth.service.wall_clock import clock_synced
+from voxbooth.doctor.headroom import Headroom
+from voxbooth.system.wall_clock import clock_synced
 
 # Over this, a warm board that throttles, or a browser beside the monitor, loses audio.
 TIGHT_CPU_SHARE = 0.5

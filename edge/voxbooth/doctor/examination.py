@@ -5,20 +5,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from voxbooth.audio.devices import stable_name
+from voxbooth.audio.capture.devices import stable_name
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.snapshot import DEAF_FAULTS
 from voxbooth.doctor import account, board, sound, storage
 from voxbooth.doctor.finding import Finding
+from voxbooth.doctor.headroom import measure_headroom
 from voxbooth.doctor.listening import listen_directly, listen_through_monitor, settled_status
-from voxbooth.errors import VoxboothError
-from voxbooth.outputs.base import DEAF_FAULTS
-from voxbooth.screening.model import BUNDLED_MODEL, Model, load_model
-from voxbooth.service.calibration_file import read_calibration
-from voxbooth.service.folders import find_booth, find_folders
-from voxbooth.service.headroom import measure_headroom
-from voxbooth.service.installed_model import booth_model
-from voxbooth.service.settings import Settings, load_settings
-from voxbooth.service.state_files import CALIBRATION, is_present
-from voxbooth.service.status import Status
+from voxbooth.model.loading import BUNDLED_MODEL, Model, load_model
+from voxbooth.settings.folders import find_booth, find_folders
+from voxbooth.settings.schema import Settings, load_settings
+from voxbooth.site.calibration_file import read_calibration
+from voxbooth.site.installed_model import booth_model
+from voxbooth.site.state_files import CALIBRATION, is_present
+from voxbooth.site.status import Status
 
 
 class Examination:

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from voxbooth.audio.capture import Block, Capture, no_answer
-from voxbooth.audio.mono_stream import MonoStream
+from voxbooth.audio.capture.mono_stream import MonoStream
+from voxbooth.audio.capture.parent import Block, Capture, no_answer
 from voxbooth.audio.resample import resample
-from voxbooth.errors import VoxboothError
-from voxbooth.outputs.base import DEAF_FAULTS
-from voxbooth.outputs.log.reader import LogReader
-from voxbooth.screening.model import Model
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.records import Phonation, Record
+from voxbooth.core.snapshot import DEAF_FAULTS
+from voxbooth.log.reader import LogReader
+from voxbooth.model.loading import Model
 from voxbooth.screening.pipeline import Screener
 from voxbooth.screening.quality import is_narrowband
-from voxbooth.screening.records import Phonation, Record
-from voxbooth.service.settings import MicrophoneSettings
-from voxbooth.service.status import Status, read_status
+from voxbooth.settings.schema import MicrophoneSettings
+from voxbooth.site.status import Status, read_status
 
 PATIENCE_S = 10.0
 _FULL_SCALE = 0.99

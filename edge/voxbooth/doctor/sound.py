@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from voxbooth.doctor.finding import Finding
 from voxbooth.doctor.listening import Hearing
-from voxbooth.screening.card import Card
+from voxbooth.model.card import Card
 
 CHECKS = ("microphone", "clipping", "bandwidth", "room noise")
 # The level that the gain should give a comfortable voice, and the most that leaves its peaks whole.

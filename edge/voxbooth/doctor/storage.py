@@ -6,8 +6,8 @@ from pathlib import Path
 
 from voxbooth.doctor.account import SERVICE_USER, user_name
 from voxbooth.doctor.finding import Finding
-from voxbooth.service.folders import Folders
-from voxbooth.service.settings import LogSettings
+from voxbooth.settings.folders import Folders
+from voxbooth.settings.schema import LogSettings
 
 FULL_MB = 10
 # Beside the bounded files: years of phonation records, and the system's own needs.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
 from voxbooth.features.spectrum import BIN_HZ
 
 _RATE_HZ = 10_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth.features import periodicity
-from voxbooth.features.clock import RATE_HZ, Floats
 from voxbooth.features.cpps import cpps_db
 from voxbooth.features.spectrum import BIN_HZ, power_spectra
 

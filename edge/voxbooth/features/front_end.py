@@ -6,16 +6,16 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from voxbooth.core.clock import HOP, WINDOW, Floats, Indices, count_windows
 from voxbooth.features.analysis import Analyser, Windows
-from voxbooth.features.clock import HOP, WINDOW, Floats, Indices, count_windows
 
 # Imported on demand, so that a booth never loads the research front ends.
 FRONT_ENDS = {
     "booth": "voxbooth.features.booth:BoothFrontEnd",
-    "markaki": "voxbooth.features.markaki:MarkakiFrontEnd",
-    "godino": "voxbooth.features.godino:GodinoFrontEnd",
-    "mfcc-segment": "voxbooth.features.mfcc:SegmentMfccFrontEnd",
-    "mfcc-frame": "voxbooth.features.mfcc:FrameMfccFrontEnd",
+    "markaki": "voxbooth.features.published.markaki:MarkakiFrontEnd",
+    "godino": "voxbooth.features.published.godino:GodinoFrontEnd",
+    "mfcc-segment": "voxbooth.features.published.mfcc:SegmentMfccFrontEnd",
+    "mfcc-frame": "voxbooth.features.published.mfcc:FrameMfccFrontEnd",
 }
 BATCH_WINDOWS = 32
 

@@ -6,9 +6,9 @@ None of it needs a clear pitch, which the sickest voices lack, and none of it de
 import numpy as np
 from numpy.typing import ArrayLike
 
+from voxbooth.core.clock import Floats
 from voxbooth.features import frames, modulation
 from voxbooth.features.analysis import Windows
-from voxbooth.features.clock import Floats
 
 VERSION = 1
 

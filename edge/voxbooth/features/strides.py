@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
 
 
 def overlapping(rows: Floats, length: int, step: int) -> Floats:

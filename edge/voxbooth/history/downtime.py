@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+from voxbooth.core.snapshot import DEAF_FAULTS
 from voxbooth.history.logs import Event, Logged
-from voxbooth.outputs.base import DEAF_FAULTS
 
 # A longer gap is a board that booted with its clock in 1970.
 LONGEST_OUTAGE = timedelta(days=366)

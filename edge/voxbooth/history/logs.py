@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 
-from voxbooth.outputs.log.layout import Kind
-from voxbooth.outputs.log.reader import LogError, LogReader
+from voxbooth.log.layout import Kind
+from voxbooth.log.reader import LogError, LogReader
 
 
 class Period(NamedTuple):

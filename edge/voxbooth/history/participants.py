@@ -6,8 +6,8 @@ from datetime import timedelta
 from functools import cached_property
 from statistics import median
 
+from voxbooth.core.records import REFER, RETRY, TYPICAL
 from voxbooth.history.logs import Logs, Period, Result
-from voxbooth.screening.records import REFER, RETRY, TYPICAL
 
 # Sites start their codes afresh each screening day, and two people must never share a median.
 # A pause is used rather than the date, so that the reader's time zone cannot split a visit.

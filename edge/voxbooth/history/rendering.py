@@ -5,8 +5,8 @@ from functools import cache
 
 import jinja2
 
-from voxbooth.outputs.wording import ADVICE
-from voxbooth.screening.records import short_id
+from voxbooth.core.records import short_id
+from voxbooth.core.wording import ADVICE
 
 NO_VALUE = "\N{EN DASH}"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from statistics import median
 
+from voxbooth.core.records import REFER, RETRY, TYPICAL
 from voxbooth.history.downtime import Outage, find_outages
 from voxbooth.history.logs import Event, Period, Result
-from voxbooth.screening.records import REFER, RETRY, TYPICAL
 
 
 @dataclass

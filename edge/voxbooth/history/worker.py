@@ -12,7 +12,7 @@ from typing import TextIO
 
 import msgspec
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.history import pages
 from voxbooth.history.job import Job
 from voxbooth.history.logs import Logs, Period

@@ -1,1 +1,1 @@
-"""Where records go: the log, the terminal, the web pages, metrics and MQTT."""
+"""Where results are shown: the terminal, the web pages, metrics and MQTT."""

@@ -4,53 +4,13 @@ An optional output is a module with a function `open_output(booth: Booth) -> Out
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
-import msgspec
-
-from voxbooth.features.clock import Floats
-from voxbooth.screening.records import Record
+from voxbooth.core.records import Record
+from voxbooth.core.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from voxbooth.service.settings import Settings
-
-COUNTERS = {
-    "audio_s": "Seconds of audio that were screened",
-    "processing_s": "Seconds spent screening that audio",
-    "overflows": "Times that audio was lost because it was not read in time",
-    "microphone_faults": "Times that the microphone was lost, stalled or muted",
-    "log_faults": "Times that the log could not be written",
-    "records_held": "Records that are waiting for the disk now",
-    "records_dropped": "Phonations and events that a full queue dropped",
-    "windows_dropped": "Window records that a full queue or a failing disk dropped",
-}
-"""Every snapshot has these counters, and one `phonations_VERDICT` for each verdict so far."""
-
-DEAF_FAULTS = frozenset({"microphone", "muted"})
-"""The booth is deaf while one of these stands: no stream at all, or only constant samples."""
-
-
-class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
-    """How the booth is right now. Replaced every hop, and never logged."""
-
-    state: Literal["deaf", "waiting", "holding"]
-    booth: str
-    run: str
-    microphone: str | None
-    model: str
-    threshold: float
-    min_duration_s: float
-    level_dbfs: float | None = None
-    noise_floor_dbfs: float | None = None
-    held_s: float = 0.0
-    rolling: float | None = None
-    last_audio_monotonic_s: float | None = None
-    """When the last live block arrived. Readers derive its age, so a stuck loop shows too."""
-    faults: dict[str, str] = {}
-    """The faults that stand now, from name to cause and cure."""
-    counters: dict[str, float] = {}
-    spectrum: Floats | None = None
-    """Log modulation depth (acoustic band, modulation bin) of the latest window of a vowel."""
+    from voxbooth.settings.schema import Settings
 
 
 class Booth(Protocol):

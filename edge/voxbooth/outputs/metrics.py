@@ -11,9 +11,9 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from voxbooth.outputs.base import COUNTERS, Booth
-from voxbooth.outputs.health import audio_age_s, hears
-from voxbooth.screening.records import REFER, RETRY, TYPICAL, Reason, Record
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Reason, Record
+from voxbooth.core.snapshot import COUNTERS, audio_age_s, hears
+from voxbooth.outputs.base import Booth
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

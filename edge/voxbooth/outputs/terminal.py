@@ -9,9 +9,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from voxbooth.outputs.base import Snapshot
-from voxbooth.outputs.wording import describe
-from voxbooth.screening.records import REFER, RETRY, TYPICAL, Record
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Record
+from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.wording import describe
 
 QUIETEST_DBFS = -80.0
 _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}

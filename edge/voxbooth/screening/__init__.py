@@ -1,1 +1,1 @@
-"""The model, the vowel gate, phonations and verdicts."""
+"""From samples to takes, visits and verdicts."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxbooth.audio.ring import RingBuffer
-from voxbooth.features.clock import HOP, RATE_HZ, WINDOW
+from voxbooth.core.clock import HOP, RATE_HZ, WINDOW
 
 TICK = 400
 TICK_S = TICK / RATE_HZ

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxbooth.core.clock import RATE_HZ, WINDOW, Floats
 from voxbooth.features import frames, spectrum
 from voxbooth.features.analysis import FRAMES_PER_HOP
-from voxbooth.features.clock import RATE_HZ, WINDOW, Floats
 from voxbooth.features.cycles import perturbation
 from voxbooth.screening.take import Take
 

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 
 from voxbooth.audio.resample import Resampler
+from voxbooth.core.clock import HOP_S, WINDOW_S, Floats, Indices
+from voxbooth.core.records import Phonation, Window
 from voxbooth.features.analysis import Windows
-from voxbooth.features.clock import HOP_S, WINDOW_S, Floats, Indices
 from voxbooth.features.gate import gate_features
+from voxbooth.model.loading import Model
 from voxbooth.screening.levels import TICK_S, TICKS_PER_HOP, mean_db
-from voxbooth.screening.model import Model
 from voxbooth.screening.noise import NoiseFloor
-from voxbooth.screening.records import Phonation, Window
 from voxbooth.screening.take import Heard, Scored, Take
 from voxbooth.screening.tracker import Found, Tracker
 from voxbooth.screening.verdict import SCORE_DIGITS, Criteria, judge, pooled_score

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import Phonation, Recording, Window
+from voxbooth.model.loading import Model
 from voxbooth.screening.measures import Measures
-from voxbooth.screening.model import Model
 from voxbooth.screening.pipeline import Screener
-from voxbooth.screening.records import Phonation, Recording, Window
 from voxbooth.screening.verdict import SCORE_DIGITS, verdict_for
 
 _AVERAGED = ("severity", "level_dbfs", "snr_db", *Measures._fields)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxbooth.features.clock import HOP, RATE_HZ, WINDOW, Floats
+from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats
 from voxbooth.screening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDOW
 
 STEADY_SHARE = 0.6

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from voxbooth.audio.ring import RingBuffer
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW, Floats, count_windows
 from voxbooth.features.analysis import Analyser, Windows
-from voxbooth.features.clock import HOP, HOP_S, RATE_HZ, WINDOW, Floats, count_windows
 from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth.screening.levels import (
     CONSTANT_DB,

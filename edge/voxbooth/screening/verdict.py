@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from voxbooth.features.clock import Floats
-from voxbooth.screening.card import Card
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import RETRY, Phonation, Reason
+from voxbooth.model.card import Card
+from voxbooth.model.loading import Model
 from voxbooth.screening.levels import mean_db
 from voxbooth.screening.measures import Measures, measure
-from voxbooth.screening.model import Model
 from voxbooth.screening.quality import is_clipped, is_narrowband
-from voxbooth.screening.records import RETRY, Phonation, Reason
 from voxbooth.screening.take import Take
 from voxbooth.screening.tracker import FEWEST_WINDOWS
 

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from tests.benchmarks.booth import tables
 from tests.benchmarks.booth.held_out import FOLDS, Material, train_models
 from tests.benchmarks.booth.listening import hear_fold, hear_other_site
-from voxbooth.screening.model import load_model
+from voxbooth.model.loading import load_model
 
 
 def measure(folder):

@@ -4,7 +4,7 @@ import numpy as np
 import soxr
 from scipy.signal import butter, sosfilt
 
-from voxbooth.features.clock import RATE_HZ
+from voxbooth.core.clock import RATE_HZ
 from voxbooth_trainer.augmentation import coloured_noise, reverberate, through_rate
 
 QUIET_SNR_DB = 50

@@ -10,9 +10,9 @@ from tests.benchmarks.booth.conditions import CONDITIONS, NOISE_CURVE, Booth, sa
 from tests.support.praat_voice import praats_measures
 from tests.support.scenes import phonations, recording, screen
 from voxbooth.audio.channels import ChannelPicker
-from voxbooth.audio.files import read_audio
-from voxbooth.features.clock import RATE_HZ
-from voxbooth.screening.model import load_model
+from voxbooth.audio.files.opening import read_audio
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.model.loading import load_model
 from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.gate.sounds import KINDS, synthesise

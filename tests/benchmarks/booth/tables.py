@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from tests.benchmarks.booth.conditions import CONDITIONS, NOISE_CURVE
-from voxbooth.screening.calibration import MIN_PEOPLE, highest_threshold, site_threshold
+from voxbooth.site.threshold import MIN_PEOPLE, highest_threshold, site_threshold
 from voxbooth_trainer.evaluation.confounds import AGE_BANDS, MATCHED_YEARS
-from voxbooth_trainer.evaluation.metrics import auc, pearson_r
+from voxbooth_trainer.metrics import auc, pearson_r
 
 LABELS = ("healthy", "pathological")
 SEVERE = 60

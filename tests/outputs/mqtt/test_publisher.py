@@ -8,10 +8,10 @@ from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
 from tests.support.staged_booth import hear, make_certificate, staged_booth
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.outputs.mqtt import open_output
 from voxbooth.outputs.mqtt.link import find_broker
-from voxbooth.service.output_settings import MqttSettings
+from voxbooth.settings.outputs import MqttSettings
 
 TIME = "2026-03-01 09:00"
 

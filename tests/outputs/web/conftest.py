@@ -3,7 +3,7 @@ import pytest
 from tests.support.rigs import need_module, need_program
 from tests.support.staged_booth import free_port, staged_booth
 from voxbooth.outputs.web import open_output
-from voxbooth.service.output_settings import WebSettings
+from voxbooth.settings.outputs import WebSettings
 
 
 class Served:

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.staged_booth import make_certificate, staged_booth
 from tests.support.web_client import ask
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.outputs.web.access import Access
-from voxbooth.service.output_settings import WebSettings, split_listen
-from voxbooth.service.settings import SettingsError
+from voxbooth.settings.outputs import WebSettings, split_listen
+from voxbooth.settings.schema import SettingsError
 
 TOKEN = "0123456789abcdef-made-up"
 PATHS = ("/", "/operator", "/live/visitor", "/live/operator", "/history", "/search?id=abcd")

@@ -25,8 +25,8 @@ from tests.support.running_monitor import (
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
 from tests.support.web_client import ask, metric
-from voxbooth.features.clock import HOP_S
-from voxbooth.screening.records import short_id
+from voxbooth.core.clock import HOP_S
+from voxbooth.core.records import short_id
 
 # Every screen that the page shows, however briefly, so that no check depends on timing.
 WATCH = """() => {

@@ -10,7 +10,7 @@ from typing import get_args
 from playwright.sync_api import expect
 
 from tests.support.made_up_log import MadeUpLog, phonation
-from voxbooth.screening.records import Reason, short_id
+from voxbooth.core.records import Reason, short_id
 
 KIOSK = Path(__file__).parents[3] / "deploy" / "kiosk" / "voxbooth-kiosk"
 OVERFLOW = """() => {

@@ -15,11 +15,11 @@ from tests.support.rigs import need_program
 from tests.support.running_monitor import until
 from tests.support.staged_booth import hear
 from tests.support.web_client import ask, metric, open_stream, views
+from voxbooth.core.records import Reason
 from voxbooth.features.modulation import SHAPE
 from voxbooth.outputs.web import connection, streams
 from voxbooth.outputs.web.wording import load_wording
-from voxbooth.screening.records import Reason
-from voxbooth.service.settings import SettingsError
+from voxbooth.settings.schema import SettingsError
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.made_up_log import MODEL, phonation
-from voxbooth.outputs.base import Snapshot
+from voxbooth.core.snapshot import Snapshot
 from voxbooth.outputs.web.visit import Visit
 
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from tests.support.made_up_corpus import read_rows, run_trainer, write_rows
 from voxbooth.cli.main import main as voxbooth
-from voxbooth.screening.model import load_model
+from voxbooth.model.loading import load_model
 
 
 def test_fit_writes_a_model_with_credits_and_without_paths(made_up_manifest, tmp_path):

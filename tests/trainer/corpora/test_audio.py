@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from tests.support.audio_files import tone, write_wfdb
-from voxbooth.audio.files import AudioError
+from voxbooth.audio.files.opening import AudioError
 from voxbooth.audio.resample import resample
 from voxbooth_trainer.corpora import audio
 from voxbooth_trainer.corpora.audio import load_signal

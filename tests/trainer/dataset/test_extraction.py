@@ -7,7 +7,7 @@ import soundfile
 from msgspec import structs
 
 from voxbooth.audio.synthetic import clear_voice
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.features.front_end import make_front_end, signal_rows
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.dataset.extraction import extract

@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 from tests.support.made_up_corpus import entry
 from voxbooth_trainer.evaluation.confounds import confounds, matched_auc, subgroups
 from voxbooth_trainer.evaluation.intervals import repeat_interval, speaker_draws
-from voxbooth_trainer.evaluation.metrics import Ranking
 from voxbooth_trainer.evaluation.outcomes import Cases
 from voxbooth_trainer.evaluation.performance import measure, predictive_values
+from voxbooth_trainer.metrics import Ranking
 
 
 def cases_of(scores, threshold=0.5):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.features import gate
-from voxbooth.screening.model import Model
+from voxbooth.model.loading import Model
 from voxbooth.screening.recording import screen_recording
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.dataset.extraction import extract

@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.support.scenes import scene, screen, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
-from voxbooth.errors import VoxboothError
+from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S
+from voxbooth.core.errors import VoxboothError
 from voxbooth.features import gate
-from voxbooth.features.clock import HOP_S, RATE_HZ, WINDOW_S
 from voxbooth.features.front_end import window_batches
 from voxbooth_trainer.gate.network import NO_VOWEL, bundled_gate, export_gate
 from voxbooth_trainer.gate.training import Rows, fit_gate

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.made_up_corpus import entry
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.learning.tasks import disorder_task, pair_tasks, rest_tasks
 
 ENTRIES = [

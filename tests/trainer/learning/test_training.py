@@ -7,11 +7,11 @@ from msgspec import structs
 from tests.support.made_up_corpus import entry
 from voxbooth_trainer.dataset.store import RowStore
 from voxbooth_trainer.dataset.table import FeatureTable
-from voxbooth_trainer.evaluation.metrics import auc
 from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.sampling import speaker_folds
 from voxbooth_trainer.learning.tasks import detection_task, disorder_task
 from voxbooth_trainer.learning.training import train
+from voxbooth_trainer.metrics import auc
 from voxbooth_trainer.recipes.loading import load_recipe
 from voxbooth_trainer.recipes.recipe import Classifier, Decision, Selection, Severity
 

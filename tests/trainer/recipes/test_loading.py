@@ -1,6 +1,6 @@
 import pytest
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import Entry, read_manifests, read_sounds

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from voxbooth.errors import VoxboothError, needs_extra
-from voxbooth.features.clock import RATE_HZ, WINDOW, WINDOW_S
+from voxbooth.core.clock import RATE_HZ, WINDOW, WINDOW_S
+from voxbooth.core.errors import VoxboothError, needs_extra
 from voxbooth_trainer.corpora.audio import load_signal
 
 _SUFFIXES = (".png", ".svg", ".pdf")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from voxbooth.audio.decoded import BLOCK_S, AudioError, Decoded, check_layout
-from voxbooth.audio.files import AudioFile, naming_errors, open_audio
+from voxbooth.audio.files.decoded import BLOCK_S, AudioError, Decoded, check_layout
+from voxbooth.audio.files.opening import AudioFile, naming_errors, open_audio
 from voxbooth.audio.resample import Resampler
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
 
 MAX_MINUTES = 30
 WFDB_SUFFIXES = (".hea", ".dat")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.corpora import values
 from voxbooth_trainer.corpora.paths import FileFinder
 from voxbooth_trainer.corpora.tables import Aliases, Row, TableError, read_table

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import charset_normalizer
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 1_000_000

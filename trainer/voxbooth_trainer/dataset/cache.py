@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from voxbooth.core.clock import WINDOW, Floats
 from voxbooth.features.analysis import Analyser
-from voxbooth.features.clock import WINDOW, Floats
 from voxbooth.features.front_end import FrontEnd, Rows
 
 FORMAT = 1

@@ -8,8 +8,8 @@ from io import BufferedRandom
 
 import numpy as np
 
-from voxbooth.errors import VoxboothError
-from voxbooth.features.clock import Floats, Indices
+from voxbooth.core.clock import Floats, Indices
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.dataset.cache import cache_folder
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.store import RowStore, StoredRows

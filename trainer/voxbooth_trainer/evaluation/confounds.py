@@ -6,14 +6,14 @@ import msgspec
 import numpy as np
 from scipy import sparse, stats
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.evaluation.intervals import Interval, known_mean, percentile_interval
-from voxbooth_trainer.evaluation.metrics import auc
 from voxbooth_trainer.evaluation.outcomes import Cases
 from voxbooth_trainer.export.card import corpus_name
+from voxbooth_trainer.metrics import auc
 
 MATCHED_YEARS = 5
 AGE_BANDS = {"under 18": 18, "18 to 29": 30, "30 to 44": 45, "45 to 59": 60, "60 and over": np.inf}

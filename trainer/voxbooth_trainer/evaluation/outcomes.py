@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.evaluation.protocols import Split
 from voxbooth_trainer.learning.learner import Candidate, Problem

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import numpy as np
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
 from voxbooth_trainer.evaluation.intervals import Interval, percentile_interval, repeat_interval
-from voxbooth_trainer.evaluation.metrics import Ranking
 from voxbooth_trainer.evaluation.outcomes import Cases
+from voxbooth_trainer.metrics import Ranking
 
 METRICS = ("auc", "eer", "dcf_opt", "accuracy", "sensitivity", "specificity")
 SCREENING_PREVALENCES = (0.05, 0.2)

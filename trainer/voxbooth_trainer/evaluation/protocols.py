@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxbooth.errors import VoxboothError
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.learning.sampling import speaker_folds

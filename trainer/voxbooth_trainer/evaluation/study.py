@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.corpora.manifest import Entry, Sound

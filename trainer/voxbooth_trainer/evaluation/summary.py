@@ -17,7 +17,6 @@ from voxbooth_trainer.evaluation.confounds import (
     subgroups,
 )
 from voxbooth_trainer.evaluation.intervals import known_mean, speaker_draws
-from voxbooth_trainer.evaluation.metrics import pearson_r
 from voxbooth_trainer.evaluation.outcomes import Outcome, by_repeat, recording_cases, window_cases
 from voxbooth_trainer.evaluation.performance import (
     Performance,
@@ -27,6 +26,7 @@ from voxbooth_trainer.evaluation.performance import (
 )
 from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.metrics import pearson_r
 
 FEW_SPEAKERS = 20
 MANY_UNSCORED = 0.03

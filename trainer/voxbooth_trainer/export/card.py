@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from voxbooth.core.clock import RATE_HZ
 from voxbooth.features import gate
-from voxbooth.features.clock import RATE_HZ
 from voxbooth.features.front_end import make_front_end
-from voxbooth.screening.card import Card, Corpus
-from voxbooth_trainer.evaluation.metrics import Ranking, pearson_r
+from voxbooth.model.card import Card, Corpus
 from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.severity import out_of_fold_severity
 from voxbooth_trainer.learning.tasks import NEITHER
 from voxbooth_trainer.learning.training import Trained
+from voxbooth_trainer.metrics import Ranking, pearson_r
 
 DIGITS = 4
 

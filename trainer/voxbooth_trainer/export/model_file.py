@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth.features.front_end import make_front_end
-from voxbooth.screening.card import (
+from voxbooth.model.card import (
     BLANK_CHECKSUM,
     CARD_KEY,
     CHECKSUM_KEY,
@@ -18,7 +18,7 @@ from voxbooth.screening.card import (
     SELF_TEST_KEY,
     Card,
 )
-from voxbooth.screening.model import Model, open_session, self_test
+from voxbooth.model.loading import Model, open_session, self_test
 from voxbooth_trainer.arrays import Reals, RowSource, chunks
 from voxbooth_trainer.export.graph import IR_VERSION, ML_OPSET, OPSET
 from voxbooth_trainer.export.scoring import scoring_graph

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 
+from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats
 from voxbooth.features import gate
-from voxbooth.features.clock import HOP, RATE_HZ, WINDOW, Floats
 from voxbooth.features.front_end import window_batches
 from voxbooth.features.strides import overlapping
 from voxbooth.screening.levels import (

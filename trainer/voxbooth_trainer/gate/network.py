@@ -12,12 +12,12 @@ from onnx.utils import Extractor
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.clock import Floats, Indices
+from voxbooth.core.errors import VoxboothError
 from voxbooth.features import gate
 from voxbooth.features.analysis import Windows
-from voxbooth.features.clock import Floats, Indices
-from voxbooth.screening.card import CARD_KEY, Card
-from voxbooth.screening.model import BUNDLED_MODEL, open_session
+from voxbooth.model.card import CARD_KEY, Card
+from voxbooth.model.loading import BUNDLED_MODEL, open_session
 from voxbooth.screening.noise import NoiseFloor
 from voxbooth.screening.take import Heard, Take
 from voxbooth.screening.tracker import Tracker

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from voxbooth.features.clock import RATE_HZ, Floats
+from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth_trainer.augmentation import coloured_noise, filtered
 
 Track = NDArray[np.float64]

@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
+from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
 from voxbooth.features import gate
-from voxbooth.features.clock import RATE_HZ, WINDOW, Floats, Indices
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Entry, Sound
 from voxbooth_trainer.corpora.vowels import held_vowel

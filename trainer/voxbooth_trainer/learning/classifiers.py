@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC, SVR
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
 
 KERNEL_ROWS = 1024

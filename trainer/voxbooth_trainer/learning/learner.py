@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import LinearSVC
 
-from voxbooth.features.clock import RATE_HZ, Indices, count_windows
+from voxbooth.core.clock import RATE_HZ, Indices, count_windows
 from voxbooth_trainer.arrays import Mask, Reals, RowSource
 from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.learning.calibration import equal_class_weights

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 
 
 def speaker_folds(

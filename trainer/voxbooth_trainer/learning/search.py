@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
-from voxbooth_trainer.evaluation.metrics import Ranking
 from voxbooth_trainer.learning.calibration import equal_class_weights
 from voxbooth_trainer.learning.learner import Candidate, Draw, Learner, Problem, decide
 from voxbooth_trainer.learning.sampling import cap_evenly, speaker_folds
 from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.metrics import Ranking
 from voxbooth_trainer.workers import Workers
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
 
 BIN_CANDIDATES = (2, 4, 8, 16, 32, 64)

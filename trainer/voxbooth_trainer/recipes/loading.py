@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.recipes.recipe import Recipe
 
 DEFAULT_RECIPE = "booth"

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from voxbooth.features.clock import Indices
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
-from voxbooth_trainer.evaluation.metrics import Ranking
 from voxbooth_trainer.evaluation.outcomes import Cases, Outcome, recording_cases, window_cases
 from voxbooth_trainer.evaluation.performance import Performance
 from voxbooth_trainer.evaluation.study import Result
 from voxbooth_trainer.learning.calibration import equal_class_weights
+from voxbooth_trainer.metrics import Ranking
 from voxbooth_trainer.report.images import COLOURS, Image, embed
 
 DET_TICKS_PERCENT = (1, 2, 5, 10, 20, 40, 60, 80)

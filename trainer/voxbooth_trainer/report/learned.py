@@ -9,7 +9,8 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from voxbooth.features import markaki, modulation
+from voxbooth.features import modulation
+from voxbooth.features.published import markaki
 from voxbooth_trainer.arrays import Reals
 from voxbooth_trainer.evaluation.insight import Spectra, Sweep
 from voxbooth_trainer.evaluation.study import Result

@@ -5,8 +5,8 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from voxbooth.features.clock import HOP, WINDOW, Floats, count_windows
-from voxbooth.features.markaki import ACOUSTIC_HZ, MODULATION_HZ, modulation_spectrum
+from voxbooth.core.clock import HOP, WINDOW, Floats, count_windows
+from voxbooth.features.published.markaki import ACOUSTIC_HZ, MODULATION_HZ, modulation_spectrum
 
 _RANGE_DB = 60
 # A band that straddles 0 Hz has the rectified waveform for its envelope. That peaks at twice the

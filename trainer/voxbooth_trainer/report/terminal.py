@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 
 from voxbooth_trainer.dataset.table import UNSCORED_REASONS
-from voxbooth_trainer.evaluation.metrics import auc
 from voxbooth_trainer.evaluation.study import Result, Study
 from voxbooth_trainer.evaluation.summary import FEW_SPEAKERS, Summary, distinct_warnings
 from voxbooth_trainer.fitting import Fitted
 from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.metrics import auc
 
 WEAK_AUC = 0.7
 

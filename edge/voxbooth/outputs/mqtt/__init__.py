@@ -1,6 +1,6 @@
 """Phonations and health, published to an MQTT broker. See docs/fleet.md."""
 
-from voxbooth.errors import needs_extra
+from voxbooth.core.errors import needs_extra
 from voxbooth.outputs.base import Booth, Output
 
 

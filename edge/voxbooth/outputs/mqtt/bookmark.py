@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from voxbooth.errors import VoxboothError
-from voxbooth.outputs.log.reader import Cursor
+from voxbooth.core.errors import VoxboothError
+from voxbooth.log.reader import Cursor
 
 FORMAT = 1
 FILE_NAME = "mqtt-cursor.json"

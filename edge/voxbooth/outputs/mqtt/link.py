@@ -10,9 +10,9 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersi
 from paho.mqtt.reasoncodes import ReasonCode
 
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.credentials import load_certificate, locate, read_secret
-from voxbooth.outputs.loopback import is_loopback
-from voxbooth.service.settings import SettingsError
+from voxbooth.settings.credentials import load_certificate, locate, read_secret
+from voxbooth.settings.loopback import is_loopback
+from voxbooth.settings.schema import SettingsError
 
 KEEPALIVE_S = 30
 ANSWER_S = 15.0
@@ -39,7 +39,7 @@ def find_broker(booth: Booth) -> Broker:
     tls = None
     if wants_tls if settings.tls is None else settings.tls:
         try:
-            ca_file = locate(booth, settings.ca_file) if settings.ca_file else None
+            ca_file = locate(booth.config_path, settings.ca_file) if settings.ca_file else None
             tls = ssl.create_default_context(cafile=ca_file)
         except OSError as error:
             raise SettingsError(
@@ -47,10 +47,10 @@ def find_broker(booth: Booth) -> Broker:
                 "Name the PEM certificate of the authority that signed the broker's."
             ) from error
         if settings.certificate_file and settings.key_file:
-            load_certificate(booth, tls, settings.certificate_file, settings.key_file)
+            load_certificate(booth.config_path, tls, settings.certificate_file, settings.key_file)
     password = None
     if settings.password_file:
-        password = read_secret(booth, settings.password_file, "[mqtt] password_file")
+        password = read_secret(booth.config_path, settings.password_file, "[mqtt] password_file")
     login = (settings.username, password) if settings.username else None
     return Broker(host, settings.port or (8883 if tls else 1883), tls, login)
 

@@ -5,9 +5,8 @@ from importlib.metadata import version
 from typing import NamedTuple
 from urllib.parse import quote
 
-from voxbooth.outputs.base import Snapshot
-from voxbooth.outputs.health import audio_age_s, hears
-from voxbooth.screening.records import REFER, RETRY, TYPICAL, Record
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Record
+from voxbooth.core.snapshot import Snapshot, audio_age_s, hears
 
 FORMAT = 1
 HEALTH_S = 30.0

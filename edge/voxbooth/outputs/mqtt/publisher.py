@@ -7,12 +7,12 @@ from itertools import islice
 
 import msgspec
 
+from voxbooth.core.records import Record
+from voxbooth.log.reader import LogError, LogReader
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.log.reader import LogError, LogReader
 from voxbooth.outputs.mqtt import messages
 from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.outputs.mqtt.link import Link, Message, find_broker
-from voxbooth.screening.records import Record
 
 BATCH = 20
 MAX_UNLOGGED = 1000

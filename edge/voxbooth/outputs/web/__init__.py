@@ -1,6 +1,6 @@
 """The visitor's page, the operator's pages, /healthz and /metrics. See docs/screens.md."""
 
-from voxbooth.errors import needs_extra
+from voxbooth.core.errors import needs_extra
 from voxbooth.outputs.base import Booth, Output
 
 

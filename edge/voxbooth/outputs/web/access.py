@@ -8,10 +8,10 @@ from aiohttp.typedefs import Handler
 
 from voxbooth.history.rendering import environment
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.credentials import read_secret
-from voxbooth.outputs.loopback import is_loopback
 from voxbooth.outputs.web.connection import Connection
-from voxbooth.service.settings import SettingsError
+from voxbooth.settings.credentials import read_secret
+from voxbooth.settings.loopback import is_loopback
+from voxbooth.settings.schema import SettingsError
 
 MIN_TOKEN_CHARACTERS = 16
 
@@ -38,7 +38,7 @@ class Access:
         # Cookies are shared between the ports of a host, and a host may run several booths.
         self._cookie = f"voxbooth-{port}"
         if settings.token_file:
-            self._token = read_secret(booth, settings.token_file, "[web] token_file")
+            self._token = read_secret(booth.config_path, settings.token_file, "[web] token_file")
             if len(self._token) < MIN_TOKEN_CHARACTERS or not self._token.isascii():
                 raise SettingsError(
                     f"The token in [web] token_file needs {MIN_TOKEN_CHARACTERS} or more ASCII "

@@ -5,12 +5,12 @@ from collections import deque
 
 import numpy as np
 
-from voxbooth.features.clock import Floats
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import Record, short_id
+from voxbooth.core.snapshot import hears
 from voxbooth.features.modulation import DEPTH_FLOOR
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.health import hears
 from voxbooth.outputs.metrics import free_bytes
-from voxbooth.screening.records import Record, short_id
 
 RECENT_TAKES = 6
 DEEPEST = 0.3

@@ -8,14 +8,14 @@ import threading
 
 from aiohttp import web
 
-from voxbooth.errors import VoxboothError
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.records import Record
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.credentials import load_certificate
 from voxbooth.outputs.web.access import Access
 from voxbooth.outputs.web.connection import ADMISSION_S, Connection
 from voxbooth.outputs.web.site import Site
-from voxbooth.screening.records import Record
-from voxbooth.service.output_settings import split_listen
+from voxbooth.settings.credentials import load_certificate
+from voxbooth.settings.outputs import split_listen
 
 
 class WebServer:
@@ -66,7 +66,7 @@ def _tls_context(booth: Booth) -> ssl.SSLContext | None:
     if not (settings.certificate_file and settings.key_file):
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    load_certificate(booth, context, settings.certificate_file, settings.key_file)
+    load_certificate(booth.config_path, context, settings.certificate_file, settings.key_file)
     return context
 
 

@@ -8,18 +8,18 @@ from importlib.resources import files
 import msgspec
 from aiohttp import web
 
+from voxbooth.core.records import Record
+from voxbooth.core.snapshot import hears
 from voxbooth.features import modulation
 from voxbooth.history.rendering import environment
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.health import hears
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, Desk
 from voxbooth.outputs.web.history import History
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.web.visit import Visit
 from voxbooth.outputs.web.wording import load_wording
-from voxbooth.screening.records import Record
 
 PARTICIPANT_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import msgspec
 from aiohttp import web
 
-from voxbooth.screening.records import Record
+from voxbooth.core.records import Record
 
 MAX_VIEWERS = 64
 TICK_S = 0.1

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from voxbooth.outputs.base import Snapshot
-from voxbooth.screening.records import REFER, RETRY, TYPICAL, Record, short_id
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Record, short_id
+from voxbooth.core.snapshot import Snapshot
 
 STAFF = "staff"
 RETRIES_BEFORE_STAFF = 3

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import get_args
 
-from voxbooth.service.output_settings import Language
-from voxbooth.service.settings import SettingsError
+from voxbooth.settings.outputs import Language
+from voxbooth.settings.schema import SettingsError
 
 MAX_CHARACTERS = 240
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from voxbooth.audio.decoded import AudioError
-from voxbooth.audio.folders import files_under
-from voxbooth.errors import VoxboothError
+from voxbooth.audio.files.decoded import AudioError
+from voxbooth.audio.files.folders import files_under
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.values import Label, fold
 

@@ -1,0 +1,1 @@
+"""The microphone, read by a child process that can be killed."""

@@ -1,0 +1,167 @@
+"""The capture child: the only place where PortAudio is loaded.
+
+PortAudio fixes its device list at import, and hangs or spins when a card is pulled, so it lives in
+a process that can be killed and started again. To stay small, that process imports no numpy.
+
+It writes messages to standard output: a HEADER, then JSON or interleaved float32 samples.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import struct
+import sys
+import time
+from typing import Any
+
+from voxbooth.audio.capture.devices import (
+    Device,
+    MicrophoneError,
+    choose,
+    hardware_in_use,
+    hidden_devices,
+    stable_name,
+)
+from voxbooth.system.private_memory import keep_memory_private
+
+HEADER = struct.Struct("<cIdd")
+"""Kind, length in bytes, monotonic time of arrival, seconds lost just before this block."""
+AUDIO, OPENED, DEVICES, FAILED = b"A", b"O", b"D", b"F"
+BLOCK_S = 0.064  # One hop, so that each process wakes once for each window.
+LATENCY_S = 0.25
+# Not every driver reports what it lost. A pause this long has outlasted the buffer.
+LATE_S = 1.0
+_PR_SET_PDEATHSIG = 1
+
+
+class Sender:
+    """PortAudio's callback. It never waits: a block that the pipe cannot take is lost."""
+
+    def __init__(self) -> None:
+        self._unsent = b""
+        self._lost_s = 0.0
+        self._previous_s: float | None = None
+
+    def __call__(self, samples: Any, frames: int, times: Any, status: Any) -> None:
+        now_s = time.monotonic()
+        if self._previous_s is not None:
+            pause_s = now_s - self._previous_s
+            if status.input_overflow or pause_s > LATE_S:
+                self._lost_s += max(pause_s - BLOCK_S, BLOCK_S)
+        self._previous_s = now_s
+        if self._unsent:
+            self._write()
+        if self._unsent:
+            self._lost_s += BLOCK_S
+            return
+        self._unsent = HEADER.pack(AUDIO, len(samples), now_s, self._lost_s) + samples[:]
+        self._lost_s = 0.0
+        self._write()
+
+    def _write(self) -> None:
+        try:
+            self._unsent = self._unsent[os.write(1, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except OSError:
+            os._exit(0)
+
+
+def main(request: dict[str, Any]) -> None:
+    _bind_to_parent(request["parent"])
+    try:
+        portaudio = _load_portaudio()
+        devices = _list_devices(portaudio)
+        if request["list"]:
+            _tell(DEVICES, devices)
+        else:
+            _capture(portaudio, choose(request["device"], devices), request["channel"])
+    except MicrophoneError as error:
+        _tell(FAILED, [error.cause, str(error)])
+    os._exit(0)  # PortAudio's own shutdown can hang.
+
+
+def _bind_to_parent(parent_pid: int) -> None:
+    # A signal to the whole service must not look like a failing microphone: the parent ends us.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    keep_memory_private()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent_pid:
+        os._exit(0)
+
+
+def _load_portaudio() -> Any:
+    try:
+        import sounddevice
+    except OSError as error:
+        raise MicrophoneError(
+            "portaudio", f"PortAudio is missing ({error}). Run: sudo apt install libportaudio2"
+        ) from error
+    except Exception as error:  # Its own error class cannot be imported when the import fails.
+        raise MicrophoneError(
+            "failed", f"PortAudio does not start ({error}). Check that `arecord -l` works."
+        ) from error
+    return sounddevice
+
+
+def _list_devices(portaudio: Any) -> list[Device]:
+    listed = [
+        Device(
+            name=device["name"],
+            channels=device["max_input_channels"],
+            rate_hz=round(device["default_samplerate"]),
+            default=device["index"] == portaudio.default.device[0],
+            number=device["index"],
+        )
+        for device in portaudio.query_devices()
+        if device["max_input_channels"] > 0
+    ]
+    return listed + hidden_devices(listed)
+
+
+def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
+    assert device.channels
+    assert device.rate_hz
+    name = stable_name(device.name)
+    if channel and channel > device.channels:
+        raise MicrophoneError(
+            "unknown",
+            f"The microphone {name!r} has no channel {channel}: it has {device.channels}. "
+            "Correct the channel or leave it out.",
+        )
+    # Sound servers claim dozens of channels.
+    channels = min(device.channels, max(2, channel or 0))
+    try:
+        stream = portaudio.RawInputStream(
+            device=device.number,
+            samplerate=device.rate_hz,
+            channels=channels,
+            dtype="float32",
+            blocksize=round(BLOCK_S * device.rate_hz),
+            latency=LATENCY_S,
+            dither_off=True,
+            callback=Sender(),
+        )
+        _tell(OPENED, [name, hardware_in_use(device) or name, round(stream.samplerate), channels])
+        os.set_blocking(1, False)
+        stream.start()
+    except portaudio.PortAudioError as error:
+        raise MicrophoneError(
+            "unusable",
+            f"The microphone {name!r} does not open ({error}). "
+            "Stop any program that is using it, or plug it in again.",
+        ) from error
+    os.read(0, 1)  # Returns when the parent is gone.
+    os._exit(0)
+
+
+def _tell(kind: bytes, content: object) -> None:
+    payload = json.dumps(content).encode()
+    os.write(1, HEADER.pack(kind, len(payload), time.monotonic(), 0.0) + payload)
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Reading audio files, folders and pipes."""

@@ -1,0 +1,39 @@
+"""What every file reader returns, and how it fails."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from voxbooth.core.clock import Floats
+from voxbooth.core.errors import VoxboothError
+
+MIN_RATE_HZ = 8_000
+MAX_RATE_HZ = 192_000
+MAX_CHANNELS = 64
+BLOCK_S = 2.0
+LIVE_BLOCK_S = 0.064
+
+CUT_SHORT = "The file is cut short or damaged. Copy or record it again."
+
+
+class AudioError(VoxboothError):
+    """Audio that cannot be used."""
+
+
+class Decoded(NamedTuple):
+    rate_hz: int
+    blocks: Iterator[Floats]
+    """Arrays of (frame, channel) at full scale 1, all but the last of one length."""
+
+
+def check_layout(rate_hz: float, channels: int) -> None:
+    """Readers call this before they size a block, since a damaged header can claim anything."""
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise AudioError(
+            f"The sample rate is {rate_hz} Hz, and voxbooth reads 8 to 192 kHz. "
+            "Record or export it at 44.1 or 48 kHz."
+        )
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise AudioError(
+            f"It has {channels} channels, and voxbooth reads 1 to {MAX_CHANNELS}. "
+            "Export the microphone's channel alone."
+        )

@@ -1,0 +1,75 @@
+"""Finding the recordings in a folder."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from voxbooth.audio.files.decoded import AudioError
+from voxbooth.audio.files.opening import STANDARD_INPUT
+
+AUDIO_SUFFIXES = frozenset(
+    {
+        *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
+        *(".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".sph", ".nist", ".voc", ".nsp"),
+        *(".m4a", ".mp4", ".mov", ".3gp", ".3gpp", ".aac", ".amr", ".webm", ".mka", ".wma"),
+    }
+)
+
+
+def is_audio_name(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in AUDIO_SUFFIXES
+
+
+def find_recordings(paths: Iterable[str]) -> Iterator[tuple[str, AudioError | None]]:
+    """Yield each path once, and in place of a folder the audio files under it.
+
+    A folder that cannot be listed, or holds no audio, is yielded with an error.
+    """
+    seen = set()
+    for given in paths:
+        is_folder = given != STANDARD_INPUT and os.path.isdir(given)  # noqa: PTH112  Path("") is ".".
+        for path, error in _search(given) if is_folder else [(given, None)]:
+            # Links to one file are kept apart: each name is owed its record.
+            folder, name = os.path.split(path)
+            if (place := (os.path.realpath(folder), name)) not in seen:
+                seen.add(place)
+                yield path, error
+
+
+def _search(folder: str) -> Iterator[tuple[str, AudioError | None]]:
+    failures: list[OSError] = []
+    paths = list(filter(is_audio_name, files_under(folder, failures.append)))
+    for path in paths:
+        yield path, None
+    for failure in failures:
+        cause = f"It cannot be listed ({failure.strerror}). Check its permissions."
+        yield failure.filename, AudioError(f"{failure.filename}: {cause}")
+    if not paths and not failures:
+        cause = "The folder holds no audio files, such as .wav. Name another, or name the files."
+        yield folder, AudioError(f"{folder}: {cause}")
+
+
+def files_under(folder: str | Path, on_error: Callable[[OSError], None]) -> Iterator[str]:
+    """Yield the files at any depth that are not hidden, with take2 before take10.
+
+    Each path starts with `folder` as it was given. A folder that cannot be listed goes to
+    `on_error`. Links are followed, but no folder is entered twice.
+    """
+    entered = set()
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        if (real := os.path.realpath(parent)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = _in_order(folders)
+        for name in _in_order(names):
+            yield os.path.join(parent, name)  # noqa: PTH118  Path would drop a leading "./".
+
+
+def _in_order(names: list[str]) -> list[str]:
+    def key(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
+
+    # macOS leaves a "._take.wav" beside each file that it copies, which is no audio.
+    return sorted((name for name in names if not name.startswith(".")), key=key)

@@ -1,0 +1,1 @@
+"""What every other folder shares: errors, the clock, records and the snapshot."""

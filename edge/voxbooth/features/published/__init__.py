@@ -1,0 +1,1 @@
+"""The front ends of the published methods. A booth never loads them."""

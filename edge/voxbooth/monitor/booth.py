@@ -1,0 +1,176 @@
+"""What the monitor's threads share: faults, counters, the participant code and the snapshot."""
+
+import os
+import socket
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import Record
+from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Snapshot
+from voxbooth.monitor.record_queue import RecordQueue
+from voxbooth.settings.folders import Folders, instance_suffix
+from voxbooth.settings.schema import Settings
+
+_RECOVERIES = {
+    "microphone": "The microphone is back.",
+    "muted": "The microphone hears again.",
+    "overflow": "Audio is no longer being lost.",
+    "log": "The log is being written again, and the held records are saved.",
+}
+
+
+class Hearing(NamedTuple):
+    """The scoring thread's part of the snapshot. It replaces this every hop."""
+
+    holding: bool = False
+    held_s: float = 0.0
+    rolling: float | None = None
+    level_dbfs: float | None = None
+    noise_floor_dbfs: float | None = None
+    spectrum: Floats | None = None
+    last_audio_monotonic_s: float | None = None
+
+
+class InUse(NamedTuple):
+    model: str
+    threshold: float
+    calibration: str | None = None
+
+
+class RunningBooth:
+    """The `Booth` that outputs are given. Any thread may use it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        folders: Folders,
+        in_use: InUse,
+        *,
+        logged: bool,
+        live: bool,
+        config_path: Path | None = None,
+    ) -> None:
+        self.settings = settings
+        self.config_path = config_path
+        self.name = settings.booth or socket.gethostname() + instance_suffix(config_path)
+        self.started_monotonic_s = time.monotonic()
+        self.run = os.urandom(8).hex()
+        self.log_dir = folders.log if logged else None
+        self.state_dir = folders.state
+        self.live = live
+        self.in_use = in_use
+        self.microphone: str | None = None
+        self.hearing = Hearing()
+        self.last_phonation: Record | None = None
+        self.stop_reason: str | None = None
+        """Set to end the run. A signal handler does, so this takes no lock."""
+        self.records = self.make_queue(4096)
+        self._lock = threading.RLock()
+        self._counters = dict.fromkeys(COUNTERS, 0.0)
+        self._faults: dict[str, str] = {}
+        self._fault_began_s: dict[str, float] = {}
+        self._fault_counts = Counter[str]()
+        self._participant: str | None = None
+        self._participant_lapse_s = self._participant_used_s = 0.0
+
+    @property
+    def lossless(self) -> bool:
+        """Whether a full queue makes the reader wait. Only a file can wait, and not past a stop."""
+        return not self.live and self.stop_reason is None
+
+    def make_queue(self, capacity: int) -> RecordQueue:
+        def count_drop(record: Record) -> None:
+            self.count("windows_dropped" if record["type"] == "window" else "records_dropped")
+
+        return RecordQueue(capacity, lambda: self.lossless, count_drop)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        hearing, in_use = self.hearing._asdict(), self.in_use
+        faults, counters = self._faults.copy(), self._counters.copy()
+        holding = hearing.pop("holding")
+        deaf = hearing["last_audio_monotonic_s"] is None or not DEAF_FAULTS.isdisjoint(faults)
+        return Snapshot(
+            state="deaf" if deaf else "holding" if holding else "waiting",
+            booth=self.name,
+            run=self.run,
+            microphone=self.microphone,
+            model=in_use.model,
+            threshold=in_use.threshold,
+            min_duration_s=self.settings.screening.min_duration_s,
+            faults=faults,
+            counters=counters,
+            **hearing,
+        )
+
+    @property
+    def fault_counts(self) -> dict[str, int]:
+        with self._lock:
+            return dict(self._fault_counts)
+
+    def count(self, name: str, amount: float = 1) -> None:
+        with self._lock:
+            self._counters[name] = self._counters.get(name, 0.0) + amount
+
+    def set_count(self, name: str, value: float) -> None:
+        self._counters[name] = value
+
+    def event(self, event: str, message: str, **fields: Any) -> None:
+        record = {"type": "event", "event": event, "message": as_text(message), **fields}
+        uptime_s = round(time.monotonic() - self.started_monotonic_s, 1)
+        self.records.put(record | {"uptime_s": uptime_s, "time": time.time()}, may_wait=False)
+
+    def stands(self, name: str) -> bool:
+        return name in self._faults
+
+    def fault(self, name: str, message: str, **fields: Any) -> None:
+        with self._lock:
+            new = name not in self._faults
+            self._faults[name] = as_text(message)
+            if not new:
+                return
+            self._fault_began_s[name] = time.monotonic()
+            self._fault_counts[name] += 1
+            if name in DEAF_FAULTS or name == "log":
+                self.count("log_faults" if name == "log" else "microphone_faults")
+            self.event("fault", message, fault=name, **fields)
+
+    def recover(self, name: str) -> None:
+        with self._lock:
+            if self._faults.pop(name, None) is not None:
+                lasted_s = round(time.monotonic() - self._fault_began_s.pop(name), 1)
+                message = _RECOVERIES.get(name, f"The {name} fault has cleared.")
+                self.event("recovery", message, fault=name, lasted_s=lasted_s)
+
+    def report(self, name: str, problem: str | None) -> None:
+        """Raise a fault if there is a problem, and otherwise end it."""
+        if problem:
+            self.fault(name, problem)
+        else:
+            self.recover(name)
+
+    @property
+    def participant(self) -> str | None:
+        with self._lock:
+            lapsed = time.monotonic() - self._participant_used_s > self._participant_lapse_s
+            return None if lapsed else self._participant
+
+    def set_participant(self, code: str | None, lapse_s: float) -> None:
+        with self._lock:
+            self._participant, self._participant_lapse_s = code, lapse_s
+            self._participant_used_s = time.monotonic()
+
+    def renew_participant(self, code: str | None) -> None:
+        """Start the lapse again after a take, unless the code has been changed since."""
+        with self._lock:
+            if code == self._participant:
+                self._participant_used_s = time.monotonic()
+
+
+def as_text(value: object) -> str:
+    """A path may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return str(value).encode(errors="replace").decode()

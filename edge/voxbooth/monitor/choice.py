@@ -1,0 +1,63 @@
+"""Loading the model and the calibration that a monitor should use."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.loading import Model, load_model
+from voxbooth.monitor.invocation import Invocation
+from voxbooth.settings.schema import Settings, SettingsError
+from voxbooth.site.calibration_file import Calibration, read_calibration
+from voxbooth.site.installed_model import booth_model
+from voxbooth.site.state_files import CALIBRATION, is_present, state_version
+
+
+class Choice(NamedTuple):
+    model: Model
+    model_problem: str | None
+    """Why the installed model is not the one in use."""
+    calibration: Calibration | None
+    calibration_problem: str | None
+    state_version: tuple[int, ...]
+
+
+def load_choice(
+    invocation: Invocation,
+    settings: Settings,
+    state_dir: Path,
+    running: Model | None = None,
+    *,
+    keep_named: bool = False,
+) -> Choice:
+    """A model that was named must load. A bad file in the state folder only makes a fault.
+
+    With `keep_named`, a running model that the settings name is not read again.
+    """
+    version = state_version(state_dir)
+    model_problem = calibration = calibration_problem = None
+    if invocation.model_path:
+        model = running or load_model(invocation.model_path)
+    elif running and keep_named and settings.screening.model:
+        model = running
+    else:
+        try:
+            model = booth_model(settings, invocation.config_path, state_dir)
+        except SettingsError:
+            raise
+        except VoxboothError as error:
+            model = running or load_model()
+            model_problem = (
+                f"{error} The model {model.sha256[:12]} is used until "
+                "`voxbooth model install` or `rollback` replaces that file."
+            )
+    if model.card.purpose != "screening" and settings.web.listen is not None:
+        raise SettingsError(
+            f"{invocation.model_path} is a research model, which the visitor's page may not show. "
+            "Leave out --listen and [web], or use a screening model."
+        )
+    try:
+        if is_present(state_dir / CALIBRATION):
+            calibration = read_calibration(state_dir / CALIBRATION)
+    except VoxboothError as error:
+        calibration_problem = str(error)
+    return Choice(model, model_problem, calibration, calibration_problem, version)

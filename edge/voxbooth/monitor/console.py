@@ -1,0 +1,50 @@
+"""Standard output: JSON Lines for programs, lines for people, or a live display on a terminal."""
+
+import os
+
+import msgspec
+
+from voxbooth.core.records import Record
+from voxbooth.core.wording import describe
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.outputs.base import Output
+from voxbooth.system import systemd
+
+_OUTPUT, _ERRORS = 1, 2
+
+
+def open_console(booth: RunningBooth, *, as_json: bool) -> Output:
+    if not as_json and booth.live and os.isatty(_OUTPUT):
+        from voxbooth.outputs.terminal import LiveDisplay
+
+        return LiveDisplay(lambda: booth.snapshot)
+    return Lines(booth, as_json=as_json)
+
+
+class Lines:
+    def __init__(self, booth: RunningBooth, *, as_json: bool) -> None:
+        self._booth = booth
+        self._as_json = as_json
+        # The journal has other readers and another retention than the log, so it gets no result.
+        self._tells_results = not systemd.supervised()
+
+    def send(self, record: Record) -> None:
+        if self._as_json:
+            self._print(msgspec.json.encode(record), _OUTPUT)
+        elif record["type"] == "phonation" and self._tells_results:
+            self._print(describe(record).encode(), _OUTPUT)
+        elif record["type"] == "event" and record["event"] != "heartbeat":
+            self._print(describe(record).encode(), _ERRORS)
+
+    def close(self) -> None:
+        pass
+
+    def _print(self, line: bytes, descriptor: int) -> None:
+        # Not through sys.stdout: if its reader stops reading, Python's last flush would hang.
+        line += b"\n"
+        try:
+            while line:
+                line = line[os.write(descriptor, line) :]
+        except BrokenPipeError:
+            if not systemd.supervised():
+                self._booth.stop_reason = self._booth.stop_reason or "output closed"

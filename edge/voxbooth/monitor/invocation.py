@@ -1,0 +1,58 @@
+"""How a monitor was started: its command line, and whether anybody is there to see an error."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from voxbooth.audio.capture.devices import MicrophoneError
+from voxbooth.settings.schema import Settings, load_settings
+from voxbooth.system import systemd
+
+Section = TypeVar("Section", bound=Struct)
+
+
+class Invocation(Struct, frozen=True, kw_only=True):
+    config_path: Path | None = None
+    input: str | None = None
+    device: str | None = None
+    channel: int | None = None
+    model_path: Path | None = None
+    min_duration_s: float | None = None
+    log_dir: Path | None = None
+    listen: str | None = None
+    as_json: bool = False
+
+    @property
+    def live(self) -> bool:
+        return self.input is None
+
+    @property
+    def logged(self) -> bool:
+        """A file's phonations are not the booth's, so they are logged only where asked."""
+        return self.live or self.log_dir is not None
+
+    def settings(self) -> Settings:
+        """Read the settings file, and lay the command line over it."""
+        base = load_settings(self.config_path)
+        return replace(
+            base,
+            microphone=_over(base.microphone, device=self.device, channel=self.channel),
+            screening=_over(base.screening, min_duration_s=self.min_duration_s),
+            folders=_over(base.folders, log=self.log_dir and str(self.log_dir.absolute())),
+            web=_over(base.web, listen=self.listen),
+        )
+
+    def waits_for(self, error: MicrophoneError) -> bool:
+        """Whether a microphone that fails at the start is a fault to wait out, or an error."""
+        if systemd.supervised():
+            return True
+        unattended = not os.isatty(2) and (self.config_path or self.log_dir)
+        mistyped = self.device is not None and error.cause == "unknown"
+        return bool(unattended) and not mistyped and error.cause not in ("ambiguous", "portaudio")
+
+
+def _over(section: Section, **options: Any) -> Section:
+    return replace(section, **{key: value for key, value in options.items() if value is not None})

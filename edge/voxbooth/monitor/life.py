@@ -1,0 +1,150 @@
+"""A monitor's life: putting its parts together, running them, and stopping cleanly."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from voxbooth.audio.capture.parent import Capture
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.wording import RESEARCH_NOTICE
+from voxbooth.log.reader import LogError
+from voxbooth.log.store import LogStore
+from voxbooth.monitor.booth import RunningBooth, as_text
+from voxbooth.monitor.choice import load_choice
+from voxbooth.monitor.console import open_console
+from voxbooth.monitor.invocation import Invocation
+from voxbooth.monitor.listening import Listener
+from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
+from voxbooth.monitor.reporting import Reporter, rounded_counters, takes
+from voxbooth.monitor.saver import LogSaver
+from voxbooth.monitor.scoring import Scorer, in_use
+from voxbooth.monitor.signals import Signals
+from voxbooth.monitor.upkeep import Upkeep
+from voxbooth.monitor.writer import Writer
+from voxbooth.settings.folders import find_folders
+from voxbooth.settings.schema import Settings
+from voxbooth.system import systemd
+
+# The disk's own failures. Any other error in making the log folder means a wrong path.
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
+_FIRST_ANSWER_S = 3.0
+
+
+class Monitor:
+    def __init__(self, invocation: Invocation, settings: Settings) -> None:
+        folders = find_folders(settings, invocation.config_path)
+        choice = load_choice(invocation, settings, folders.state)
+        self._invocation = invocation
+        self.booth = booth = RunningBooth(
+            settings,
+            folders,
+            in_use(choice.model),
+            logged=invocation.logged,
+            live=invocation.live,
+            config_path=invocation.config_path,
+        )
+        self._scorer = Scorer(booth, choice)
+        self._store = LogStore(folders.log, settings.log) if invocation.logged else None
+        self._saver = LogSaver(self._store, booth) if self._store else None
+        self._writer = Writer(booth, self._saver)
+        self._signals = Signals(booth)
+        self._watchdog = systemd.Watchdog()
+        is_booth = invocation.live or (invocation.input == "-" and invocation.logged)
+        reporter = Reporter(booth, folders.runtime if is_booth else None)
+        self._upkeep = Upkeep(
+            invocation, booth, self._scorer, reporter, self._signals, self._apply_settings
+        )
+
+    def listen(self, capture: Capture) -> None:
+        """Screen a microphone until a signal says to stop."""
+        self._claim_log()
+        if not systemd.supervised():
+            capture.wait_for_answer(_FIRST_ANSWER_S)
+            if capture.error and not self._invocation.waits_for(capture.error):
+                raise capture.error
+        with self._running():
+            Listener(self.booth, self._scorer, capture).run(self._tick)
+
+    def replay(self, source: str) -> None:
+        """Screen a file, or for `-` standard input, to its end."""
+        # Imported here because a booth has no use for libsndfile.
+        from voxbooth.monitor.replay import open_source, replay
+
+        channel = self.booth.settings.microphone.channel
+        self._claim_log()
+        with open_source(source, channel) as audio, self._running():
+            replay(audio, self.booth, self._scorer, self._tick)
+        if problem := self.booth.snapshot.faults.get("console_output"):
+            raise VoxboothError(problem)
+
+    def _claim_log(self) -> None:
+        try:
+            if self._store:
+                self._store.claim()
+        except OSError as error:
+            if error.errno not in _DISK_ERRORS and not systemd.supervised():
+                raise LogError(
+                    f"Cannot use {self.booth.log_dir} as the log folder: {error.strerror}. "
+                    "Name another with --log-dir."
+                ) from error
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        booth, writer = self.booth, self._writer
+        with self._signals.handled(), ExitStack() as stack:
+            stack.callback(self._close_writer)
+            self._announce_start()
+            open_outputs(booth, writer)
+            writer.attach("console", open_console(booth, as_json=self._invocation.as_json))
+            writer.thread.start()
+            stack.push(self._announce_stop)
+            self._upkeep.thread.start()
+            stack.callback(self._upkeep.close)
+            systemd.notify("READY=1")
+            stack.callback(systemd.notify, "STOPPING=1")
+            yield
+
+    def _tick(self) -> None:
+        # A monitor that has lost a thread must end and be restarted, not run on half deaf.
+        for part in (self._writer, self._saver, self._upkeep):
+            if part and not part.thread.is_alive():
+                raise RuntimeError(f"The {part.thread.name} thread has died.")
+        self._watchdog.feed()
+
+    def _apply_settings(self, settings: Settings) -> None:
+        change_outputs(settings, self.booth, self._writer)
+        self.booth.settings = settings
+        if self._store:
+            self._store.limits = settings.log
+
+    def _announce_start(self) -> None:
+        booth = self.booth
+        logging = f"Logging to {booth.log_dir}." if booth.log_dir else "No log is kept."
+        notice = f" {RESEARCH_NOTICE}" * (self._scorer.choice.model.card.purpose == "research")
+        booth.event(
+            "start",
+            f"Started with the model {booth.in_use.model[:12]}.{notice} {logging}",
+            pid=os.getpid(),
+            source="microphone" if booth.live else "file",
+            model=booth.in_use.model,
+            min_duration_s=booth.settings.screening.min_duration_s,
+        )
+
+    def _announce_stop(self, kind: object, error: BaseException | None, trace: object) -> None:
+        snapshot = self.booth.snapshot
+        reason = "error" if error else self.booth.stop_reason or "end of input"
+        self.booth.event(
+            "stop",
+            f"Stopped ({reason}). Takes: {takes(snapshot)}.",
+            reason=reason,
+            error=error and as_text(error),
+            counters=rounded_counters(snapshot),
+        )
+
+    def _close_writer(self) -> None:
+        if unsaved := self._writer.close():
+            raise VoxboothError(
+                f"{unsaved} of the phonations shown could not be written to {self.booth.log_dir} "
+                "and are not in the log. Free some space or make that folder writable."
+            )

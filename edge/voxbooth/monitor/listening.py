@@ -1,0 +1,206 @@
+"""The live loop: it keeps a capture child alive, and turns what goes wrong into faults."""
+
+import os
+import select
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from voxbooth.audio.capture.devices import MicrophoneError
+from voxbooth.audio.capture.mono_stream import MonoStream
+from voxbooth.audio.capture.parent import ANSWER_S, Block, Capture, Stream, no_answer
+from voxbooth.core.clock import HOP_S, Floats
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.monitor.scoring import Scorer
+
+TICK_S = 0.25
+"""The longest wait with no audio. While audio flows, only its blocks wake the loop."""
+STALLED_S = 2.0
+SLOW_START_S = 5.0
+# Each attempt starts a Python. This keeps that cheap, and a returning microphone heard within 5 s.
+RETRY_S = 2.5
+MUTED_S = 3.0
+OVERFLOW_OVER_S = 3.0
+QUIET_DB = 4.0
+ONSET_DB = 18.0
+ONSET_SAMPLES = 384
+ONSET_LAG = 12
+# Waking costs more than a quiet block does. A vowel that begins after a quiet block has no whole
+# window until the fifth block from it, so waking before that one arrives delays no record.
+DOZE_S = 4.9 * HOP_S
+
+
+class Listener:
+    def __init__(self, booth: RunningBooth, scorer: Scorer, capture: Capture) -> None:
+        self._booth = booth
+        self._scorer = scorer
+        self._capture: Capture | None = capture
+        self._wanted = booth.settings.microphone
+        # Once the default has been heard it is asked for by name, so no other can take its place.
+        self._device = self._wanted.device
+        self._mono: MonoStream | None = None
+        """None until this capture's first block."""
+        self._newest_power = 0.0
+        self._channel_noted = False
+        self._on_terminal = os.isatty(1)
+        self._heard_s: float | None = None
+        self._retry_s = self._overflowed_s = 0.0
+        self._began_s = time.monotonic()
+
+    def run(self, on_tick: Callable[[], None]) -> None:
+        """Listen until the booth is told to stop."""
+        try:
+            while self._booth.stop_reason is None:
+                on_tick()
+                self._follow_settings()
+                self._step()
+        finally:
+            self._drop_capture(retry_in_s=0)
+
+    def _step(self) -> None:
+        capture = self._capture
+        if self._mono is None:
+            self._scorer.follow_choice()
+        if capture is None:
+            self._start_capture()
+            return
+        if select.select([capture], [], [], TICK_S)[0] and (blocks := capture.read()):
+            assert capture.stream
+            self._device = capture.device
+            self._hear(blocks, capture.stream)
+            if self._may_doze():
+                time.sleep(max(0, blocks[-1].arrived_monotonic_s + DOZE_S - time.monotonic()))
+            return
+        if capture.error:
+            self._lose(capture.error)
+        elif self._mono and self._heard_s:
+            if time.monotonic() - self._heard_s > STALLED_S:
+                self._lose(no_answer())
+        elif (waited_s := time.monotonic() - capture.started_monotonic_s) > ANSWER_S:
+            self._lose(no_answer())
+        elif waited_s > SLOW_START_S:
+            # A child that waits on a frozen sound server goes on the moment that it thaws.
+            self._report(no_answer())
+
+    def _may_doze(self) -> bool:
+        """Whether the room is quiet, and no page or terminal shows its level hop by hop."""
+        hearing = self._booth.hearing
+        if hearing.holding or self._on_terminal or self._booth.settings.web.listen:
+            return False
+        level_dbfs, floor_dbfs = hearing.level_dbfs, hearing.noise_floor_dbfs
+        if level_dbfs is None or floor_dbfs is None:
+            return level_dbfs is None
+        # The pipeline's level lags by up to two hops, in which a voice may have begun.
+        onset = self._newest_power > 10 ** ((floor_dbfs + ONSET_DB) / 10)
+        return level_dbfs < floor_dbfs + QUIET_DB and not onset
+
+    def _start_capture(self) -> None:
+        wait_s = self._retry_s - time.monotonic()
+        if wait_s > 0:
+            time.sleep(min(wait_s, TICK_S))
+            return
+        try:
+            self._capture = Capture(self._device, self._wanted.channel)
+        except OSError as error:
+            cure = "Free some memory, or reinstall voxbooth."
+            self._lose(MicrophoneError("failed", f"Capture does not start ({error}). {cure}"))
+
+    def _follow_settings(self) -> None:
+        wanted = self._booth.settings.microphone
+        if wanted != self._wanted and not self._booth.hearing.holding:
+            self._wanted, self._device = wanted, wanted.device
+            self._drop_capture(retry_in_s=0)
+
+    def _hear(self, blocks: list[Block], stream: Stream) -> None:
+        if self._mono is None:
+            self._begin(stream, blocks[0])
+        self._heard_s = time.monotonic()
+        # A backlog is scored in one call, but never across a loss.
+        first = 0
+        for index, block in enumerate(blocks):
+            if block.lost_s:
+                self._score(blocks[first:index], stream)
+                if block.arrived_monotonic_s - block.lost_s > self._began_s:
+                    self._overflow(block.lost_s)
+                else:  # On a slow board the pipe fills while the model loads, which is no fault.
+                    self._scorer.gap(block.lost_s)
+                first = index
+        self._score(blocks[first:], stream)
+        if self._booth.stands("overflow") and self._heard_s - self._overflowed_s > OVERFLOW_OVER_S:
+            self._booth.recover("overflow")
+
+    def _begin(self, stream: Stream, first: Block) -> None:
+        self._mono = MonoStream(stream.channels, self._wanted.channel)
+        self._channel_noted = False
+        self._booth.microphone = stream.microphone
+        lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
+        self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
+        self._booth.hearing = self._booth.hearing._replace(
+            last_audio_monotonic_s=first.arrived_monotonic_s
+        )
+        self._booth.recover("microphone")
+        default = "" if self._wanted.device else ", the system's default input,"
+        self._booth.event(
+            "listening",
+            f"Listening to {stream.microphone!r}{default} at {stream.rate_hz} Hz.",
+            **stream._asdict(),
+        )
+
+    def _score(self, blocks: list[Block], stream: Stream) -> None:
+        if not blocks:
+            return
+        assert self._mono
+        samples = self._mono.decode(b"".join([block.samples for block in blocks]))
+        if samples is None:
+            self._overflow(len(blocks) * HOP_S)
+            return
+        if self._booth.stands("muted") and not _is_constant(samples):
+            self._booth.recover("muted")
+        if not self._booth.hearing.holding:
+            # A difference has neither DC nor rumble.
+            newest = samples[-ONSET_SAMPLES:]
+            swings = newest[ONSET_LAG:] - newest[:-ONSET_LAG]
+            self._newest_power = float(np.vdot(swings, swings)) / ONSET_SAMPLES
+        self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
+        # The pipeline's count lags the newest samples, so those are looked at too.
+        if self._scorer.constant_s >= MUTED_S and _is_constant(samples):
+            self._booth.fault(
+                "muted",
+                f"The microphone {stream.microphone!r} gives only constant samples, so it is muted "
+                "or not wired. Check its mute switch, its wiring, and its level in `alsamixer`.",
+            )
+        picker = self._mono.picker
+        if picker.note and not self._channel_noted:
+            self._channel_noted = True
+            self._booth.event("channel", picker.note, channel=picker.channel)
+
+    def _overflow(self, lost_s: float) -> None:
+        self._overflowed_s = time.monotonic()
+        self._booth.count("overflows")
+        self._scorer.gap(lost_s)
+        self._booth.fault(
+            "overflow",
+            "Audio was lost on its way from the microphone. If this repeats, stop other busy "
+            "programs, and check the power supply and the cable.",
+        )
+
+    def _lose(self, error: MicrophoneError) -> None:
+        self._report(error)
+        # A stream that has just died is tried again sooner than one that never opened.
+        self._drop_capture(retry_in_s=1.0 if self._mono else RETRY_S)
+
+    def _report(self, error: MicrophoneError) -> None:
+        self._booth.fault("microphone", str(error), cause=error.cause)
+
+    def _drop_capture(self, retry_in_s: float) -> None:
+        if self._mono:
+            self._scorer.gap()
+        if self._capture:
+            self._capture.close()
+        self._capture = self._mono = None
+        self._retry_s = time.monotonic() + retry_in_s
+
+
+def _is_constant(samples: Floats) -> bool:
+    return bool(samples.min() == samples.max())

@@ -1,0 +1,63 @@
+"""The bounded queue in front of the writer and of each output."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from voxbooth.core.records import Record
+
+# A signal handler cannot take the lock to wake a waiting producer, so that looks up this often.
+_RECHECK_S = 0.2
+
+
+class RecordQueue:
+    """When full, it makes the producer wait if `lossless()`, and otherwise drops windows first."""
+
+    def __init__(
+        self, capacity: int, lossless: Callable[[], bool], on_drop: Callable[[Record], None]
+    ) -> None:
+        self._capacity = capacity
+        self._lossless = lossless
+        self._on_drop = on_drop
+        self._records = deque[Record]()
+        self._changed = threading.Condition()
+        self._closed = False
+
+    def put(self, record: Record, *, may_wait: bool = True) -> None:
+        dropped = None
+        with self._changed:
+            while may_wait and self._full() and self._lossless() and not self._closed:
+                self._changed.wait(_RECHECK_S)
+            if self._closed:
+                return
+            overflowing = self._full() and not self._lossless()
+            self._records.append(record)
+            if overflowing:
+                windows = (i for i, held in enumerate(self._records) if held["type"] == "window")
+                index = next(windows, 0)
+                dropped = self._records[index]
+                del self._records[index]
+            self._changed.notify_all()
+        if dropped:
+            self._on_drop(dropped)
+
+    def close(self) -> None:
+        """Take no more. The consumer still gets what is queued."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def __iter__(self) -> Iterator[Record]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._records or self._closed)
+                if not self._records:
+                    return
+                record = self._records.popleft()
+                # Waking the producer for every free place would switch threads for every record.
+                if len(self._records) == self._capacity // 2:
+                    self._changed.notify_all()
+            yield record
+
+    def _full(self) -> bool:
+        return len(self._records) >= self._capacity

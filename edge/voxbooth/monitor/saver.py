@@ -1,0 +1,138 @@
+"""The thread that touches the log's disk, so that a slow or failing one holds nothing else up."""
+
+import threading
+import time
+from collections import deque
+from datetime import UTC, datetime
+
+import msgspec
+
+from voxbooth.core.records import Record
+from voxbooth.log.layout import Kind
+from voxbooth.log.reader import LogError
+from voxbooth.log.store import LogStore
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.system.wall_clock import clock_synced
+
+PATIENCE_S = 0.3
+RETRY_S = 2.0
+EXPIRE_EVERY_S = 1800.0
+WINDOW_BATCH = 16
+# 10,000 phonations are 50 days of a busy booth, in about 10 MB.
+HELD_LIMITS: dict[Kind, int] = {"window": 2_000, "phonation": 10_000, "event": 2_000}
+
+
+class LogSaver:
+    """Holds each record in a bounded buffer until the disk has taken it."""
+
+    def __init__(self, store: LogStore, booth: RunningBooth) -> None:
+        self._store = store
+        self._booth = booth
+        self._changed = threading.Condition()
+        self._held: dict[Kind, deque[bytes]] = {kind: deque() for kind in HELD_LIMITS}
+        self._phonations_taken = self._phonations_tried = self._phonations_saved = 0
+        self._due = self._failing = self._closing = False
+        self._next_expiry_s = 0.0
+        self.thread = threading.Thread(target=self._run, name="log", daemon=True)
+        self.thread.start()
+
+    def save(self, record: Record) -> bool:
+        """Take a record. For a phonation, wait a moment and say whether it is on the disk."""
+        kind: Kind = record["type"]
+        with self._changed:
+            held = self._held[kind]
+            while self._booth.lossless and len(held) >= HELD_LIMITS[kind] and not self._failing:
+                self._changed.wait(PATIENCE_S)
+            held.append(msgspec.json.encode(record) + b"\n")
+            self._trim(kind)
+            if kind != "window" or (len(held) >= WINDOW_BATCH and not self._failing):
+                self._due = True
+                self._changed.notify_all()
+            return kind == "phonation" and self._wait_for_phonation()
+
+    def close(self) -> int:
+        """Try once more, and return how many phonations never reached the disk."""
+        with self._changed:
+            self._due = self._closing = True
+            self._changed.notify_all()
+        self.thread.join(5)
+        return self._phonations_taken - self._phonations_saved
+
+    def _wait_for_phonation(self) -> bool:
+        self._phonations_taken += 1
+        while not self._changed.wait_for(self._all_tried, PATIENCE_S):
+            if not self._booth.lossless:
+                self._booth.fault(
+                    "log",
+                    f"The disk of {self._store.folder} is slow, so results are held in memory "
+                    "until it answers. If this repeats, replace the card.",
+                )
+                return False
+        return not self._held["phonation"]
+
+    def _all_tried(self) -> bool:
+        return self._phonations_tried == self._phonations_taken
+
+    def _trim(self, kind: Kind) -> None:
+        held = self._held[kind]
+        while len(held) > HELD_LIMITS[kind]:
+            held.popleft()
+            self._booth.count("windows_dropped" if kind == "window" else "records_dropped")
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            with self._changed:
+                self._changed.wait_for(lambda: self._due, RETRY_S if self._failing else None)
+                self._due, closing = False, self._closing
+            errors = [error for kind in HELD_LIMITS if (error := self._write(kind))]
+            self._failing = bool(errors)
+            self._booth.set_count("records_held", sum(map(len, self._held.values())) * bool(errors))
+            if errors:
+                self._booth.fault("log", self._explain(errors[0]))
+            else:
+                self._booth.recover("log")
+                self._expire()
+        self._store.close()
+
+    def _write(self, kind: Kind) -> Exception | None:
+        with self._changed:
+            lines, taken = list(self._held[kind]), self._phonations_taken
+            self._held[kind].clear()
+        count, failure = len(lines), None
+        try:
+            if lines:
+                self._store.append(kind, lines, datetime.now(UTC))
+        except (OSError, LogError) as error:
+            failure = error
+        with self._changed:
+            self._held[kind].extendleft(reversed(lines))
+            self._trim(kind)
+            if kind == "phonation":
+                self._phonations_tried = taken
+                self._phonations_saved += count - len(lines)
+            self._changed.notify_all()
+        return failure
+
+    def _expire(self) -> None:
+        """Apply the retention. The hourly heartbeat brings the thread here in a quiet booth."""
+        if self._store.limits.retention_days is None or time.monotonic() < self._next_expiry_s:
+            return
+        if not clock_synced():
+            return
+        self._next_expiry_s = time.monotonic() + EXPIRE_EVERY_S
+        try:
+            self._store.expire(datetime.now(UTC))
+        except (OSError, LogError) as error:
+            self._booth.fault("retention", f"Old results cannot be deleted: {error}")
+        else:
+            self._booth.recover("retention")
+
+    def _explain(self, error: Exception) -> str:
+        if not isinstance(error, OSError):
+            return str(error)
+        return (
+            f"Cannot write the log in {self._store.folder}: {error.strerror}. Results are held in "
+            "memory until it can be written. Free some space or make the folder writable, and do "
+            "not restart until then."
+        )

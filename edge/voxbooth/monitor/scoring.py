@@ -1,0 +1,137 @@
+"""The scoring thread's work: samples into the Screener, records and the snapshot out."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from voxbooth.core.clock import RATE_HZ, Floats
+from voxbooth.core.records import Phonation, Window
+from voxbooth.model.loading import Model
+from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.choice import Choice
+from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.verdict import SCORE_DIGITS
+from voxbooth.site.calibration_file import Calibration
+
+
+def in_use(model: Model, calibration: Calibration | None = None) -> InUse:
+    threshold = round((calibration or model.card).threshold, SCORE_DIGITS)
+    return InUse(model.sha256, threshold, calibration.id if calibration else None)
+
+
+class Scorer:
+    """Another thread may assign `choice`. It is taken up between phonations."""
+
+    def __init__(self, booth: RunningBooth, choice: Choice) -> None:
+        self.choice = choice
+        self.constant_s = 0.0
+        """How long the input has been constant samples."""
+        self._booth = booth
+        self._screener = Screener(
+            choice.model, RATE_HZ, min_duration_s=booth.settings.screening.min_duration_s
+        )
+        self._applied: tuple[Choice, str | None] | None = None
+        self._coming: InUse | None = None
+        self._participant: str | None = None
+
+    def feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
+        booth, screener = self._booth, self._screener
+        began_s = time.monotonic()
+        if not booth.hearing.holding:
+            self.follow_choice()
+            self._participant = booth.participant
+        results = screener.feed(samples)
+        live = screener.live
+        self.constant_s = live.constant_s
+        booth.hearing = Hearing(
+            holding=live.holding,
+            held_s=live.held_s,
+            rolling=live.rolling,
+            level_dbfs=live.level_dbfs,
+            noise_floor_dbfs=live.noise_floor_dbfs,
+            spectrum=live.spectrum,
+            last_audio_monotonic_s=(
+                booth.hearing.last_audio_monotonic_s
+                if booth.stands("muted")
+                else arrived_monotonic_s
+            ),
+        )
+        booth.count("audio_s", len(samples) / rate_hz)
+        booth.count("processing_s", time.monotonic() - began_s)
+        self._emit(results, arrived_monotonic_s)
+
+    def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> None:
+        """Audio was lost, or a stream begins: an open phonation ends as a retry."""
+        self._end(self._screener.gap(lost_s, rate_hz=rate_hz))
+
+    def finish(self) -> None:
+        self._end(self._screener.finish())
+
+    def follow_choice(self) -> None:
+        """Take up a new model, calibration, microphone or minimum duration."""
+        booth, choice = self._booth, self.choice
+        self._screener.min_duration_s = booth.settings.screening.min_duration_s
+        if self._applied != (choice, booth.microphone):
+            self._applied = (choice, booth.microphone)
+            self._coming = self._judge(choice)
+            self._screener.use(choice.model, self._coming.threshold)
+        self._notice_swap()
+
+    def _judge(self, choice: Choice) -> InUse:
+        booth, model, calibration = self._booth, choice.model, choice.calibration
+        problem = choice.calibration_problem
+        if calibration:
+            problem = calibration.mismatch(model, booth.microphone)
+        booth.report("model", choice.model_problem)
+        booth.report(
+            "calibration",
+            problem
+            and f"{problem} The model's own threshold is used instead. Run `voxbooth calibrate` "
+            "again, or `voxbooth calibrate --remove`.",
+        )
+        if calibration and not problem:
+            return in_use(model, calibration)
+        return in_use(model)
+
+    def _notice_swap(self) -> None:
+        coming, screener = self._coming, self._screener
+        if coming is None or (screener.model.sha256, screener.threshold) != coming[:2]:
+            return
+        self._coming = None
+        if coming != self._booth.in_use:
+            self._booth.in_use = coming
+            source = (
+                f"calibration {coming.calibration}" if coming.calibration else "the model's own"
+            )
+            self._booth.event(
+                "model",
+                f"Using the model {coming.model[:12]} "
+                f"with the threshold {coming.threshold:.2f} ({source}).",
+                **coming._asdict(),
+            )
+
+    def _end(self, results: Sequence[Window | Phonation]) -> None:
+        self._booth.hearing = Hearing(
+            noise_floor_dbfs=self._booth.hearing.noise_floor_dbfs,
+            last_audio_monotonic_s=self._booth.hearing.last_audio_monotonic_s,
+        )
+        self._emit(results, time.monotonic())
+
+    def _emit(self, results: Sequence[Window | Phonation], arrived_monotonic_s: float) -> None:
+        booth = self._booth
+        arrived_s = time.time() - (time.monotonic() - arrived_monotonic_s)
+        for result in results:
+            record = msgspec.to_builtins(result)
+            if isinstance(result, Phonation):
+                if (result.model, result.threshold) != booth.in_use[:2]:
+                    self._notice_swap()
+                record["participant"] = self._participant
+                record["microphone"] = booth.microphone
+                record["calibration"] = booth.in_use.calibration
+                booth.renew_participant(self._participant)
+                self._participant = booth.participant
+                booth.count(f"phonations_{result.verdict}")
+            record["time"] = arrived_s
+            booth.records.put(record)
+        self._notice_swap()

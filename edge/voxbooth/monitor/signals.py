@@ -1,0 +1,50 @@
+"""What signals do to a running monitor."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from voxbooth.monitor.booth import RunningBooth
+
+
+def while_starting() -> AbstractContextManager[None]:
+    """Until a monitor has logged its start it has nothing to save, and can leave at once."""
+    return _handling(lambda number, frame: None if number == signal.SIGHUP else os._exit(0))
+
+
+@contextmanager
+def _handling(handler: Callable[[int, object], None]) -> Iterator[None]:
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+class Signals:
+    """Handlers take no lock, since they run between any two steps of the main thread."""
+
+    def __init__(self, booth: "RunningBooth") -> None:
+        self.reload_wanted = False
+        self._booth = booth
+        self._had_terminal = os.isatty(2)
+
+    def handled(self) -> AbstractContextManager[None]:
+        return _handling(self._handle)
+
+    def _handle(self, number: int, frame: object) -> None:
+        terminal_closed = self._had_terminal and not os.isatty(2)
+        if number == signal.SIGHUP and not terminal_closed:
+            self.reload_wanted = True
+            return
+        self._booth.stop_reason = signal.Signals(number).name
+        # A read of standard input could wait for ever; taken up again, it now finds an end.
+        # Raising from here instead could tear a library's clean-up in half.
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)

@@ -1,0 +1,86 @@
+"""The thread that wakes once a second: it reports, and loads what has changed on the disk."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.monitor.choice import Choice, load_choice
+from voxbooth.monitor.invocation import Invocation
+from voxbooth.monitor.reporting import Reporter
+from voxbooth.monitor.scoring import Scorer
+from voxbooth.monitor.signals import Signals
+from voxbooth.settings.schema import Settings, SettingsError
+from voxbooth.site.state_files import state_version
+from voxbooth.system import systemd
+from voxbooth.system.memory import release_memory
+
+
+class Upkeep:
+    def __init__(
+        self,
+        invocation: Invocation,
+        booth: RunningBooth,
+        scorer: Scorer,
+        reporter: Reporter,
+        signals: Signals,
+        apply_settings: Callable[[Settings], None],
+    ) -> None:
+        self._invocation = invocation
+        self._booth = booth
+        self._scorer = scorer
+        self._reporter = reporter
+        self._signals = signals
+        self._apply_settings = apply_settings
+        self._closing = threading.Event()
+        self.thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+
+    def close(self) -> None:
+        self._closing.set()
+        if self.thread.is_alive():
+            self.thread.join(3)
+        self._reporter.close()
+
+    def _run(self) -> None:
+        self._reporter.report(time.monotonic())
+        tidied_after = None
+        while not self._closing.wait(1.0):
+            latest = self._booth.in_use, self._booth.last_phonation
+            if tidied_after != latest and not self._booth.hearing.holding:
+                tidied_after = latest
+                release_memory()
+            if self._signals.reload_wanted:
+                self._signals.reload_wanted = False
+                self._reload()
+            elif state_version(self._booth.state_dir) != self._scorer.choice.state_version:
+                self._scorer.choice = self._load(self._booth.settings, keep_named=True)
+            self._reporter.report(time.monotonic())
+
+    def _load(self, settings: Settings, *, keep_named: bool) -> Choice:
+        running = self._scorer.choice.model
+        return load_choice(
+            self._invocation, settings, self._booth.state_dir, running, keep_named=keep_named
+        )
+
+    def _reload(self) -> None:
+        """Take up the settings file whole, or not at all."""
+        booth = self._booth
+        systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            settings = self._invocation.settings()
+            for key in ("booth", "folders"):
+                if getattr(settings, key) != getattr(booth.settings, key):
+                    raise SettingsError(f"A change to {key!r} needs a restart, not a reload.")
+            choice = self._load(settings, keep_named=False)
+            self._apply_settings(settings)
+        except VoxboothError as error:
+            problem = f"{error} The running settings stay in place."
+            if booth.stands("settings"):
+                booth.event("reload", problem, applied=False)
+            booth.fault("settings", problem)
+        else:
+            self._scorer.choice = choice
+            booth.recover("settings")
+            booth.event("reload", "The settings were reloaded.", applied=True)
+        systemd.notify("READY=1")

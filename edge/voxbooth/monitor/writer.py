@@ -1,0 +1,97 @@
+"""The writer thread: it numbers each record, logs it, and then hands it to every output."""
+
+import threading
+
+from voxbooth.core.records import Record
+from voxbooth.log.layout import FORMAT, format_time
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.monitor.saver import LogSaver
+from voxbooth.outputs.base import Output
+from voxbooth.system.wall_clock import clock_synced
+
+OUTPUT_QUEUE = 1024
+CLOSING_S = 4.0
+
+
+class QueuedOutput:
+    """An output on its own thread, so that one that is stuck or broken harms no other."""
+
+    def __init__(self, name: str, output: Output, booth: RunningBooth) -> None:
+        self.queue = booth.make_queue(OUTPUT_QUEUE)
+        self._name = name
+        self._output = output
+        self._booth = booth
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self.queue.close()
+        _join(self._thread, self._booth)
+
+    def _run(self) -> None:
+        for record in self.queue:
+            try:
+                self._output.send(record)
+            except Exception as error:  # Whatever an output does, screening goes on.
+                self._booth.fault(
+                    f"{self._name}_output",
+                    f"The {self._name} output failed ({error}) and lacks records. The log is not "
+                    "affected. Cure that, and run the monitor again.",
+                )
+        self._output.close()
+
+
+class Writer:
+    def __init__(self, booth: RunningBooth, saver: LogSaver | None) -> None:
+        self._booth = booth
+        self._saver = saver
+        self._outputs: dict[str, QueuedOutput] = {}
+        self.thread = threading.Thread(target=self._run, name="writer", daemon=True)
+
+    def attach(self, name: str, output: Output) -> None:
+        # The dictionary is replaced, never changed, because the thread may be going through it.
+        self._outputs = self._outputs | {name: QueuedOutput(name, output, self._booth)}
+
+    def detach(self, name: str) -> None:
+        outputs = dict(self._outputs)
+        output, self._outputs = outputs.pop(name, None), outputs
+        if output:
+            output.close()
+
+    def close(self) -> int:
+        """Deliver what is queued, and return how many phonations the log lacks."""
+        self._booth.records.close()
+        if self.thread.is_alive():
+            _join(self.thread, self._booth)
+        unsaved = self._saver.close() if self._saver else 0
+        for name in self._outputs:
+            self.detach(name)
+        return unsaved
+
+    def _run(self) -> None:
+        for seq, record in enumerate(self._booth.records, 1):
+            record.update(
+                format=FORMAT,
+                booth=self._booth.name,
+                time=format_time(record.pop("time")),
+                clock_synced=clock_synced(),
+                run=self._booth.run,
+                seq=seq,
+            )
+            if record["type"] == "phonation":
+                self._save_phonation(record)
+            elif self._saver:
+                self._saver.save(record)
+            for output in self._outputs.values():
+                output.queue.put(record)
+
+    def _save_phonation(self, record: Record) -> None:
+        record["saved"] = self._saver.save(record | {"saved": True}) if self._saver else None
+        self._booth.last_phonation = record
+
+
+def _join(thread: threading.Thread, booth: RunningBooth) -> None:
+    """Wait for a thread: to the end after a file, and otherwise only for a moment."""
+    while booth.lossless and thread.is_alive():
+        thread.join(0.2)
+    thread.join(CLOSING_S)

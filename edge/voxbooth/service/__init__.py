@@ -1,1 +1,0 @@
-"""Settings, the supervising loop and systemd."""

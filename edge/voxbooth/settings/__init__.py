@@ -1,0 +1,1 @@
+"""The settings file, the folders that it names, and credentials."""

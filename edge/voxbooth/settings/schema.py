@@ -1,0 +1,137 @@
+"""The settings file. deploy/voxbooth.toml is a commented example."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
+from voxbooth.settings.outputs import MqttSettings, WebSettings
+
+FORMAT = 1
+MAX_FILE_BYTES = 2**20
+Text = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
+Megabytes = Annotated[float, Meta(ge=0.1, le=100_000)]
+
+
+class SettingsError(VoxboothError):
+    # EX_CONFIG. The systemd unit does not restart on it, since only a person can cure it.
+    exit_status = 78
+
+
+class MicrophoneSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    device: Text | None = None
+    channel: Annotated[int, Meta(ge=1, le=64)] | None = None
+
+
+class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    min_duration_s: Annotated[float, Meta(ge=0, le=MAX_MIN_DURATION_S)] = DEFAULT_MIN_DURATION_S
+    model: Text | None = None
+
+
+class LogSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
+    max_windows_mb: Megabytes = 50.0
+    max_events_mb: Megabytes = 20.0
+
+
+class FolderSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    log: Text | None = None
+    state: Text | None = None
+    runtime: Text | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: Annotated[int, Meta(ge=1)] = FORMAT
+    booth: Text | None = None
+    microphone: MicrophoneSettings = field(default_factory=MicrophoneSettings)
+    screening: ScreeningSettings = field(default_factory=ScreeningSettings)
+    log: LogSettings = field(default_factory=LogSettings)
+    folders: FolderSettings = field(default_factory=FolderSettings)
+    web: WebSettings = field(default_factory=WebSettings)
+    mqtt: MqttSettings = field(default_factory=MqttSettings)
+
+
+def load_settings(path: Path | None) -> Settings:
+    """Read a settings file. With none, every setting has its default."""
+    if path is None:
+        return Settings()
+    table = _read_table(path)
+    version = table.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise SettingsError(
+            f"{path} has settings format {version}, newer than this voxbooth reads ({FORMAT}). "
+            "Upgrade voxbooth."
+        )
+    try:
+        return msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{path}: {_explain(str(error))}") from error
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise SettingsError(f"{path} is over 1 MB, so it is no settings file. Check the path.")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise SettingsError(
+            f"Cannot read the settings {path}: {error.strerror}. "
+            "Check the path, and that you may read it."
+        ) from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}. Correct that line: text needs straight quotes, "
+            "numbers a decimal point, spaces must not be non-breaking, and a key is set only once."
+        ) from error
+
+
+def _explain(complaint: str) -> str:
+    """Put msgspec's complaint in the words of a TOML file."""
+    problem, _, place = complaint.partition(" - at `$.")
+    place = place.rstrip("`")
+    unknown = re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL)
+    if unknown:
+        key = f"{place}.{unknown[1]}".lstrip(".")
+        return f"{key!r} is not a setting. {_suggest(key)}"
+    for theirs, ours in (
+        (r" \| null", ""),
+        ("`str`", "text in quotes"),
+        ("`int`", "a whole number"),
+        ("`float`", "a number"),
+        ("`bool`", "true or false"),
+        ("`object`", "a [section]"),
+        ("`array`", "a list"),
+    ):
+        problem = re.sub(theirs, ours, problem)
+    return f"bad value for {place!r}. {problem.rstrip('.')}. docs/settings.md says what it takes."
+
+
+def _suggest(key: str) -> str:
+    import difflib  # Only a mistake needs it, and the service's memory is counted.
+
+    known = _keys(Settings())
+    leaf = key.rpartition(".")[2].lower()
+    misplaced = [name for name in known if name.rpartition(".")[2] == leaf]
+    close = misplaced or difflib.get_close_matches(key.lower(), known, n=1)
+    if not close:
+        return "docs/settings.md lists them."
+    section, _, name = close[0].rpartition(".")
+    return f"Did you mean {name!r}" + (f" under [{section}]?" if section else " at the top level?")
+
+
+def _keys(section: Struct, prefix: str = "") -> list[str]:
+    keys = []
+    for name, value in msgspec.structs.asdict(section).items():
+        keys.append(prefix + name)
+        if isinstance(value, Struct):
+            keys += _keys(value, f"{prefix}{name}.")
+    return keys

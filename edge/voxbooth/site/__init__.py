@@ -1,0 +1,1 @@
+"""What one site keeps: its installed model, its calibration and its status."""

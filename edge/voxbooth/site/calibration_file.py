@@ -1,0 +1,73 @@
+"""The calibration file: a site's threshold, and the model and microphone that it holds for."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+
+from voxbooth.audio.capture.devices import same_microphone
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.loading import Model
+from voxbooth.site.state_files import changing, replace_file
+from voxbooth.site.threshold import SiteThreshold, highest_threshold
+
+FORMAT = 1
+MAX_FILE_BYTES = 2**16
+
+
+class Calibration(SiteThreshold, frozen=True, kw_only=True):
+    format: int
+    model: str
+    microphone: str
+    made: str
+
+    @property
+    def id(self) -> str:
+        """What logged phonations name it by. The same on every booth that it is copied to."""
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
+
+    def mismatch(self, model: Model, microphone: str | None) -> str | None:
+        """Say why this does not hold for a booth. A microphone that is not known passes."""
+        if self.model != model.sha256:
+            return f"The calibration is for the model {self.model[:12]}, not {model.sha256[:12]}."
+        if microphone is not None and not same_microphone(self.microphone, microphone):
+            return f"The calibration is for the microphone {self.microphone!r}, not {microphone!r}."
+        ceiling = highest_threshold(model.card)
+        if not 0 < self.threshold <= ceiling:
+            return (
+                f"The calibration's threshold {self.threshold:.3f} is outside what the model "
+                f"allows (0 to {ceiling:.3f})."
+            )
+        return None
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_calibration(path: Path) -> Calibration:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES)
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version > FORMAT:
+            raise VoxboothError(
+                f"{path} has calibration format {version}, newer than this voxbooth reads "
+                f"({FORMAT}). Upgrade voxbooth."
+            )
+        return msgspec.json.decode(text, type=Calibration)
+    except OSError as error:
+        raise VoxboothError(
+            f"Cannot read the calibration {path}: {error.strerror}. "
+            "Check the path and its permissions."
+        ) from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise VoxboothError(
+            f"{path} is damaged or is no calibration ({error}). "
+            "Copy it again, or make one with `voxbooth calibrate`."
+        ) from error
+
+
+def write_calibration(calibration: Calibration, path: Path) -> None:
+    with changing(path.parent):
+        replace_file(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")

@@ -1,0 +1,155 @@
+"""Gathering the takes that a calibration is made from: recordings, or phonations in the log."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse
+from pathlib import Path
+
+import msgspec
+
+from voxbooth.audio.capture.devices import same_microphone, stable_name
+from voxbooth.audio.files.folders import find_recordings
+from voxbooth.audio.files.opening import open_audio
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.records import Record, short_id
+from voxbooth.log.reader import LogReader
+from voxbooth.model.loading import Model
+from voxbooth.screening.recording import screen_recording
+
+# Eight letters and digits of any kind, so that an O typed for a 0 is reported as an id.
+_ID = re.compile(r"[0-9a-f][0-9a-f-]{7,35}|[0-9a-z]{8}", re.IGNORECASE)
+_LIST_SUFFIXES = (".txt", ".csv")
+_MAX_LIST_CHARACTERS = 2**20
+Take = tuple[str, Record]
+"""What the operator called it, and its phonation or recording record."""
+
+
+def split_ids(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the recordings' paths, and the ids: typed, pasted as a list, or in a text file."""
+    paths, ids = [], []
+    for argument in filter(str.strip, arguments):
+        words = _words(argument)
+        if argument.lower().endswith(_LIST_SUFFIXES):
+            ids += _listed_ids(Path(argument))
+        elif all(map(_ID.fullmatch, words)) and not os.path.lexists(argument):
+            ids += words
+        else:
+            paths.append(argument)
+    return paths, ids
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r'[^\s,;"]+', text)
+
+
+def _listed_ids(path: Path) -> list[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_LIST_CHARACTERS + 1)
+    except OSError as error:
+        raise VoxboothError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise VoxboothError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    if len(text) > _MAX_LIST_CHARACTERS:
+        raise VoxboothError(f"{path} is over 1 MB, so it is no list of ids. Check the path.")
+    for number, line in enumerate(text.splitlines(), 1):
+        # Skipping other words would take a whole export, patients and all, for healthy people.
+        if other := next(filterfalse(_ID.fullmatch, _words(line)), None):
+            raise VoxboothError(
+                f"{path}, line {number}: {other[:40]!r} is no id. List only the ids of the "
+                "healthy people's takes, such as 08B1E33D, with no heading."
+            )
+    return _words(text)
+
+
+def recorded_takes(
+    paths: Sequence[str], model: Model, channel: int | None, min_duration_s: float
+) -> Iterator[Take]:
+    for path, error in find_recordings(paths):
+        if error:
+            raise error
+        with open_audio(path, channel) as audio:
+            records = screen_recording(
+                audio.blocks(), audio.rate_hz, model, file=path, min_duration_s=min_duration_s
+            )
+            record = msgspec.to_builtins(deque(records, maxlen=1)[0])
+        if record["error"]:
+            raise VoxboothError(record["error"])
+        yield path, record
+
+
+def logged_takes(ids: Sequence[str], log_dirs: Sequence[Path], model: Model) -> Iterator[Take]:
+    if not ids:
+        return
+    found: dict[str, dict[str, Record]] = {short_id(typed): {} for typed in ids}
+    for folder in log_dirs:
+        for record in LogReader(folder).records("phonation"):
+            if (matches := found.get(short_id(str(record.get("id"))))) is not None:
+                matches[record["id"].lower()] = record
+    for typed in ids:
+        records = [
+            r for full, r in found[short_id(typed)].items() if full.startswith(typed.lower())
+        ]
+        if not records:
+            raise VoxboothError(
+                f"{typed} is no file, and no phonation in {', '.join(map(str, log_dirs))}. "
+                "Check the id, or name the booth's log with --log-dir."
+            )
+        if len(records) > 1:
+            raise VoxboothError(
+                f"{typed} begins the ids {', '.join(r['id'] for r in records)}. Give one whole."
+            )
+        if records[0]["model"] != model.sha256:
+            raise VoxboothError(
+                f"{typed} was scored by the model {records[0]['model'][:12]}, and this calibration "
+                f"is for {model.sha256[:12]}. Record that person again, or name it with --model."
+            )
+        yield typed, records[0]
+
+
+def usable_scores(takes: Iterable[Take], leave_out: Callable[[str], None]) -> list[float]:
+    """Return one score for each person, and tell `leave_out` why any take is not among them."""
+    scores = []
+    seen: dict[object, str] = {}
+    for name, record in takes:
+        if record["score"] is None:
+            leave_out(f"{name} is left out: it is a retry ({record['reason']}).")
+            continue
+        # Two takes agree in all of these only if they are the same audio.
+        marks: list[object] = [tuple(record.get(key) for key in ("score", "duration_s", "f0_hz"))]
+        if record.get("participant"):
+            marks.append((record["participant"], record["time"][:10]))
+        if earlier := next((seen[mark] for mark in marks if mark in seen), None):
+            leave_out(f"{name} is left out: it is the same take or participant as {earlier}.")
+            continue
+        seen |= dict.fromkeys(marks, name)
+        scores.append(record["score"])
+    return scores
+
+
+def microphone_of(takes: Iterable[Take], named: str | None) -> str | None:
+    """Return the one microphone that the operator and the logged takes agree on, if any says."""
+    microphone = named and stable_name(named)
+    for name, record in takes:
+        heard_by = record.get("microphone")
+        if heard_by and microphone and not same_microphone(heard_by, microphone):
+            raise VoxboothError(
+                f"{name} was heard by the microphone {heard_by!r}, not {microphone!r}. "
+                "A calibration holds for one kind of microphone: leave out the other's takes."
+            )
+        microphone = microphone or heard_by
+    return microphone or None
+
+
+def last_microphone(log_dir: Path) -> str | None:
+    """Return the microphone that a booth last listened to."""
+    if not log_dir.is_dir():
+        return None
+    reader = LogReader(log_dir)
+    for path in reversed(reader.files("event")):
+        names = [r["microphone"] for r in reader.records_in(path) if r.get("event") == "listening"]
+        if names:
+            return str(names[-1])
+    return None

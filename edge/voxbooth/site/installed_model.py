@@ -1,0 +1,81 @@
+"""Which model a booth uses, and replacing it."""
+
+from pathlib import Path
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.loading import Model, ModelError, load_model
+from voxbooth.settings.folders import beside
+from voxbooth.settings.schema import Settings, SettingsError
+from voxbooth.site.state_files import (
+    MODEL,
+    PREVIOUS_MODEL,
+    changing,
+    is_present,
+    replace_file,
+    staged,
+)
+
+
+def load_screening_model(path: Path | None) -> Model:
+    """Load a model that may face visitors: this file, or the bundled one."""
+    model = load_model(path)
+    if model.card.purpose != "screening":
+        raise ModelError(
+            f"{path} is a research model (recipe {model.card.recipe}), which a booth may not use. "
+            "Run it with --model, or train a screening model with the recipe `booth`."
+        )
+    return model
+
+
+def booth_model(settings: Settings, config_path: Path | None, state_dir: Path) -> Model:
+    """Load the model that the settings name, else the installed one, else the bundled one."""
+    if settings.screening.model:
+        try:
+            return load_screening_model(beside(config_path, settings.screening.model))
+        except ModelError as error:
+            raise SettingsError(f"{config_path}: bad 'screening.model'. {error}") from error
+    return load_screening_model(state_dir / MODEL if is_present(state_dir / MODEL) else None)
+
+
+def install_model(path: Path, state_dir: Path) -> Model:
+    """Verify a model and make it the booth's, keeping the one before it for `rollback`."""
+    load_screening_model(path)
+    installed = state_dir / MODEL
+    with changing(state_dir):
+        content = path.read_bytes()
+        model = Model(content, str(path))  # The very bytes that are installed.
+        previous = installed.read_bytes() if is_present(installed) else None
+        if content != previous:
+            with staged(installed, content):
+                if previous is None:
+                    (state_dir / PREVIOUS_MODEL).unlink(missing_ok=True)
+                elif _is_whole(previous):
+                    replace_file(state_dir / PREVIOUS_MODEL, previous)
+    return model
+
+
+def roll_back(state_dir: Path) -> Model:
+    """Return to the model before the installed one, and from there to the bundled one."""
+    installed, previous = state_dir / MODEL, state_dir / PREVIOUS_MODEL
+    if not is_present(installed):
+        raise VoxboothError(
+            f"No model is installed in {state_dir}, so there is nothing to take back. "
+            "For another booth, name its settings with --config."
+        )
+    has_previous = is_present(previous)
+    model = load_screening_model(previous if has_previous else None)
+    with changing(state_dir):
+        if has_previous:
+            previous.replace(installed)
+        else:
+            installed.unlink()
+    return model
+
+
+def _is_whole(content: bytes) -> bool:
+    """A damaged model must not displace a good one that `rollback` could return to."""
+    try:
+        Model(content, MODEL)
+    except ModelError:
+        return False
+    return True

@@ -1,0 +1,76 @@
+"""The state folder's files. A running monitor takes up whatever is renamed into their places."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from voxbooth.core.errors import VoxboothError
+
+MODEL = "model.onnx"
+PREVIOUS_MODEL = "previous-model.onnx"
+CALIBRATION = "calibration.json"
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[None]:
+    """Wrap changes to a folder: they survive a power cut, and a failure names its cure."""
+    try:
+        folder.mkdir(0o750, parents=True, exist_ok=True)
+        yield
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        cure = "Run this with sudo." if isinstance(error, PermissionError) else "Check that path."
+        raise VoxboothError(f"Cannot write in {folder}: {error.strerror}. {cure}") from error
+
+
+@contextmanager
+def staged(path: Path, content: bytes) -> Iterator[None]:
+    """Write content beside a path, and put it in that place when the block has ended well."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with draft.open("xb") as file:
+            # Root writes these and the service reads them. None holds anything about a person.
+            os.fchmod(file.fileno(), 0o644)
+            file.write(content)
+            file.flush()
+            os.fsync(file)
+        yield
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    with staged(path, content):
+        pass
+
+
+def is_present(path: Path) -> bool:
+    """Like Path.exists, but a file that cannot be looked for is not taken for absent."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise VoxboothError(
+            f"Cannot look in {path.parent}: {error.strerror}. "
+            "Run this with sudo, or as a member of the service's group."
+        ) from error
+    return True
+
+
+def state_version(state_dir: Path) -> tuple[int, ...]:
+    """Return a value that changes whenever the model or the calibration does."""
+    version: list[int] = []
+    for name in (MODEL, CALIBRATION):
+        try:
+            status = os.stat(f"{state_dir}/{name}")  # noqa: PTH116  Cheaper, and runs each second.
+            version += (status.st_ino, status.st_ctime_ns, status.st_size)
+        except OSError as error:
+            version.append(error.errno or 0)
+    return tuple(version)

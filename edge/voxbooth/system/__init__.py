@@ -1,0 +1,1 @@
+"""The operating system: systemd, memory and the wall clock."""

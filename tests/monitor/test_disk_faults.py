@@ -1,0 +1,90 @@
+"""The real monitor on a disk that fills, turns read-only, or loses its process."""
+
+import json
+import resource
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import soundfile
+
+from tests.support.rigs import missing, need_program
+from tests.support.running_monitor import RATE_HZ, RunningMonitor, logged, visit
+from voxbooth.log.reader import LogReader
+
+
+def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphone, tmp_path):
+    unshare = [need_program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        missing("user namespaces, to mount a small disk")
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = ["sh", "-c", 'mount -t tmpfs -o size=256k small "$0" && exec "$@"', disk]
+    soundfile.write(tmp_path / "take.wav", visit("clear"), RATE_HZ)
+    microphone.start_room_noise()
+    arguments = ["--log-dir", disk]
+    with RunningMonitor(*arguments, env=microphone.env, prefix=[*unshare, *mount]) as monitor:
+        pid = monitor.process.pid
+        seen_from_here = Path(f"/proc/{pid}/root{disk}")
+
+        def remount(how):
+            inside = ["nsenter", f"--target={pid}", "--user", "--mount", "--preserve-credentials"]
+            subprocess.run([*inside, "mount", "-o", f"remount,{how}", "small", disk], check=True)
+
+        def take():
+            microphone.play(tmp_path / "take.wav")
+            return monitor.expect(type="phonation")
+
+        monitor.expect(event="listening")
+        with suppress(OSError):
+            (seen_from_here / "filler").write_bytes(bytes(2**20))
+        on_full = [take(), take()]
+        (seen_from_here / "filler").unlink()
+        monitor.expect(event="recovery", fault="log")
+        between = take()
+        remount("ro")
+        on_read_only = take()
+        remount("rw")
+        monitor.expect(event="recovery", fault="log")
+
+        shown = [*on_full, between, on_read_only]
+        assert [take["saved"] for take in shown] == [False, False, True, False]
+        reader = LogReader(seen_from_here)
+        assert list(reader.records("phonation")) == [take | {"saved": True} for take in shown]
+        assert list(reader.records("window")) == monitor.matching(type="window")
+        assert reader.damaged == 0
+        full, read_only = monitor.matching(event="fault", fault="log")
+        assert "No space left" in full["message"]
+        assert "Read-only" in read_only["message"]
+        assert monitor.stop() == 0
+
+
+def test_takes_that_never_reach_the_disk_fail_the_run_and_leave_no_half_line(env, tmp_path):
+    with RunningMonitor("--input", "-", "--log-dir", tmp_path, env=env) as monitor:
+        monitor.say(visit("clear"))
+        saved = monitor.expect(type="phonation")
+        (file,) = tmp_path.glob("phonations-*")
+        content = file.read_bytes()
+        resource.prlimit(monitor.process.pid, resource.RLIMIT_FSIZE, (len(content) + 50,) * 2)
+        monitor.say(visit("hoarse"))
+        assert monitor.expect(type="phonation")["saved"] is False
+        assert monitor.stop() == 1
+    assert file.read_bytes() == content
+    assert logged(tmp_path, "phonation") == [saved]
+
+
+def test_no_phonation_shown_as_saved_is_lost_to_200_kills(env, tmp_path):
+    soundfile.write(tmp_path / "takes.wav", visit(*["clear"] * 40, vowel_s=1.3), RATE_HZ)
+    killer = [sys.executable, "-m", "tests.support.kill_monitors", "200"]
+    arguments = ["--json", "--input", tmp_path / "takes.wav", "--log-dir", tmp_path / "log"]
+    output = subprocess.run([*killer, *arguments], env=env, stdout=subprocess.PIPE, check=True)
+    shown = [json.loads(line) for line in output.stdout.splitlines()]
+    saved = [record for record in shown if record.get("saved")]
+
+    assert len({record["run"] for record in shown}) == 200
+    assert len({record["run"] for record in saved}) >= 100
+    reader = LogReader(tmp_path / "log")
+    in_log = [record["id"] for record in reader.records("phonation")]
+    assert {record["id"] for record in saved} <= set(in_log)
+    assert len(in_log) == len(set(in_log))

@@ -1,0 +1,185 @@
+"""The writer, its queues and the log's thread, with the disk and the clock under control."""
+
+import os
+import threading
+import time
+import uuid
+
+import pytest
+
+from tests.support.running_monitor import logged, until
+from voxbooth.log.store import LogStore
+from voxbooth.monitor import saver as saver_module
+from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.reporting import Reporter
+from voxbooth.monitor.saver import LogSaver
+from voxbooth.monitor.writer import OUTPUT_QUEUE, Writer
+from voxbooth.settings.folders import Folders
+from voxbooth.settings.schema import LogSettings, Settings
+from voxbooth.site.status import read_status
+
+
+class Collector:
+    def __init__(self):
+        self.records = []
+        self.open = threading.Event()
+        self.open.set()
+
+    def send(self, record):
+        self.open.wait()
+        self.records.append(record)
+
+    def close(self):
+        pass
+
+    def phonations(self):
+        return [record for record in self.records if record["type"] == "phonation"]
+
+
+def start(folder, *, live=True, limits=LogSettings()):  # noqa: B008
+    folders = Folders(folder, folder, folder)
+    booth = RunningBooth(Settings(), folders, InUse("ab" * 32, 0.5), logged=True, live=live)
+    writer, output = Writer(booth, LogSaver(LogStore(folder, limits), booth)), Collector()
+    writer.attach("collector", output)
+    writer.thread.start()
+    return booth, writer, output
+
+
+def phonation():
+    return {"type": "phonation", "id": uuid.uuid4().hex, "time": time.time()}
+
+
+def window():
+    return {"type": "window", "time": time.time()}
+
+
+def test_a_phonation_is_synced_before_it_is_shown(tmp_path, monkeypatch):
+    booth, writer, output = start(tmp_path, live=False)
+    synced = []
+
+    def fsync(descriptor):
+        time.sleep(0.05)
+        if "phonations-" in os.readlink(f"/proc/self/fd/{descriptor}"):  # noqa: PTH115
+            synced.append((len(logged(tmp_path, "phonation")), len(output.phonations())))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    booth.records.put(phonation())
+    assert writer.close() == 0
+    assert synced == [(1, 0)]
+    assert output.phonations()[0]["saved"] is True
+
+
+def test_a_hanging_disk_delays_no_result(tmp_path, monkeypatch):
+    booth, writer, output = start(tmp_path)
+    disk_answers = threading.Event()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: disk_answers.wait())
+    for record in (phonation(), phonation()):
+        booth.records.put(record)
+    until(lambda: len(output.phonations()) == 2)
+    assert [take["saved"] for take in output.phonations()] == [False, False]
+    assert "slow" in booth.snapshot.faults["log"]
+    disk_answers.set()
+    until(lambda: not booth.snapshot.faults)
+    assert writer.close() == 0
+    assert [take["id"] for take in logged(tmp_path, "phonation")] == [
+        take["id"] for take in output.phonations()
+    ]
+    assert [event["event"] for event in logged(tmp_path, "event")] == ["fault", "recovery"]
+
+
+def test_held_records_are_bounded_and_the_dropped_are_counted(tmp_path, monkeypatch):
+    monkeypatch.setitem(saver_module.HELD_LIMITS, "phonation", 3)
+    (tmp_path / "log").write_text("in the folder's way")
+    booth, writer, output = start(tmp_path / "log", live=False)
+    for _ in range(5):
+        booth.records.put(phonation())
+    until(lambda: len(output.phonations()) == 5)
+    (tmp_path / "log").unlink()
+    assert writer.close() == 2
+    assert len(logged(tmp_path / "log", "phonation")) == 3
+    assert booth.snapshot.counters["records_dropped"] == 2
+
+
+def test_live_a_stuck_output_loses_windows_but_no_phonation_and_harms_no_other(tmp_path):
+    booth, writer, output = start(tmp_path)
+    stuck = Collector()
+    stuck.open.clear()
+    writer.attach("stuck", stuck)
+    for count in range(1, 5):
+        for record in [phonation(), *(window() for _ in range(OUTPUT_QUEUE // 2 - 1))]:
+            booth.records.put(record)
+        until(lambda count=count: len(output.phonations()) == count)
+    stuck.open.set()
+    writer.close()
+    assert len(stuck.phonations()) == 4
+    assert len(stuck.records) < 2 * OUTPUT_QUEUE - 500
+    assert booth.snapshot.counters["windows_dropped"] >= 2 * OUTPUT_QUEUE - len(stuck.records)
+
+
+def test_a_file_waits_for_a_slow_output_and_drops_nothing(tmp_path):
+    booth, writer, output = start(tmp_path, live=False)
+    output.open.clear()
+    threading.Timer(0.5, output.open.set).start()
+    for _ in range(8000):
+        booth.records.put(window())
+    writer.close()
+    assert len(output.records) == len(logged(tmp_path, "window")) == 8000
+
+
+def test_a_broken_output_is_one_fault(tmp_path):
+    booth, writer, output = start(tmp_path, live=False)
+    broken = Collector()
+    broken.send = lambda record: 1 / 0
+    writer.attach("broken", broken)
+    for _ in range(3):
+        booth.records.put(phonation())
+    until(lambda: booth.snapshot.faults)
+    writer.close()
+    assert len(output.phonations()) == 3
+    assert booth.fault_counts == {"broken_output": 1}
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_retention_waits_for_a_synchronised_clock(tmp_path, monkeypatch, synced):
+    old = tmp_path / "phonations-000001-20200101T000000Z.jsonl"
+    old.write_text('{"type":"phonation","format":1,"time":"2020-01-01","clock_synced":true}\n')
+    monkeypatch.setattr(saver_module, "clock_synced", lambda: synced)
+    _, writer, _ = start(tmp_path, limits=LogSettings(retention_days=30))
+    writer.close()
+    assert old.exists() != synced
+
+
+def test_a_quiet_day_writes_under_100_kb(tmp_path):
+    booth, writer, _ = start(tmp_path)
+    reporter, began_s = Reporter(booth, None), time.monotonic()
+    for second in range(0, 86_500, 1):
+        reporter.report(began_s + second)
+    writer.close()
+    assert [event["event"] for event in logged(tmp_path, "event")] == ["heartbeat"] * 24
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 100_000
+
+
+def test_status_is_deaf_when_the_scoring_loop_is_stuck(tmp_path):
+    booth, writer, _ = start(tmp_path / "log")
+    reporter = Reporter(booth, tmp_path / "run")
+    for age_s, hears in [(0, True), (60, False)]:
+        booth.hearing = Hearing(last_audio_monotonic_s=time.monotonic() - age_s)
+        reporter.report(time.monotonic())
+        assert read_status(tmp_path / "run").hears == hears
+    reporter.close()
+    writer.close()
+    assert read_status(tmp_path / "run") is None
+
+
+def test_a_participant_code_lapses_unless_takes_renew_it(tmp_path, monkeypatch):
+    booth, writer, _ = start(tmp_path)
+    writer.close()
+    now_s = 1000
+    monkeypatch.setattr(time, "monotonic", lambda: now_s)
+    booth.set_participant("P7", lapse_s=300)
+    now_s += 200
+    booth.renew_participant("P7")
+    now_s += 200
+    assert booth.participant == "P7"
+    now_s += 200
+    assert booth.participant is None
