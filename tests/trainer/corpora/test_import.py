@@ -46,14 +46,14 @@ def facts(entry):
     return entry.speaker, entry.label, entry.diagnoses, entry.sex, entry.age
 
 
-def test_svd_takes_each_sessions_vowel_once_and_leaves_out_the_faulty(tmp_path, record):
+def test_svd_takes_each_recording_once_and_leaves_out_the_damaged(tmp_path, record):
     (tmp_path / "overview.csv").write_text(
         SVD_HEADER + "1,n,2000-05-01,,7,1980-05-02,w,\n"
         '2,p,2000-05-02,"a, b",7,1980-05-02,w,"Laryngitis, Reinke Ödem"\n'
-        + "".join(f"{n},n,2000-01-01,,{n},1980-01-01,m,\n" for n in (3, 139, 141, 713, 980, 1697))
+        "3,n,2000-01-01,,3,1980-01-01,m,\n"
     )
-    record(*(f"data/{n}/vowels/{n}-a_n.nsp" for n in (1, 2, 3, 4, 139, 141, 713, 980, 1697)))
-    record("data/1/vowels/1-a_n-egg.egg", "data/1/vowels/1-a_h.nsp", "more/2/vowels/2-a_n.nsp")
+    record(*(f"data/{n}/vowels/{n}-a_n.nsp" for n in (1, 2, 3, 4)))
+    record("data/1/vowels/1-a_n-egg.egg", "data/1/vowels/1-i_n.nsp", "more/2/vowels/2-a_n.nsp")
     (tmp_path / "data/3/vowels/3-a_n.nsp").write_bytes(b"FORMDS16")
     entries, output = imported("svd", tmp_path)
     assert [entry.file for entry in entries] == [f"data/{n}/vowels/{n}-a_n.nsp" for n in (1, 2)]
@@ -61,14 +61,45 @@ def test_svd_takes_each_sessions_vowel_once_and_leaves_out_the_faulty(tmp_path, 
         ("svd-7", "healthy", (), "f", 19),
         ("svd-7", "pathological", ("Laryngitis", "Reinke Ödem"), "f", 20),
     ]
-    assert output.count("Left out") == 7
+    assert output.count("Left out") == 2
+
+
+def test_svds_published_faults_are_left_out_file_by_file(tmp_path, record):
+    sessions, utterances = (139, 141, 713, 980, 1573, 1697), ("a_n", "a_h", "a_l", "phrase")
+    rows = "".join(f"{n},n,2000-01-01,,{n},1980-01-01,m,\n" for n in sessions)
+    (tmp_path / "voice_data.csv").write_text(SVD_HEADER + rows)
+    record(*(f"{n}/{n}-{utterance}.nsp" for n in sessions for utterance in utterances))
+    assert {entry.path.stem for entry in imported("svd", tmp_path)[0]} == {
+        *("713-a_n", "713-a_h", "713-a_l", "713-phrase"),
+        *("980-a_n", "1573-a_h", "1573-a_l", "1573-phrase"),
+    }
+
+
+def test_svds_singers_and_people_who_only_stutter_are_no_patients(tmp_path, record):
+    labels = {
+        "Sängerstimme": None,
+        "Gesangsstimme": None,
+        "Balbuties, Poltersyndrom": None,
+        "Sigmatismus": None,
+        "Balbuties, Laryngitis": "pathological",
+    }
+    rows = "".join(f'{n},p,,,{n},,m,"{names}"\n' for n, names in enumerate(labels))
+    (tmp_path / "summary.csv").write_text(SVD_HEADER + rows)
+    record(*(f"{n}-a_n.nsp" for n in range(len(labels))))
+    entries, output = imported("svd", tmp_path)
+    assert {", ".join(entry.diagnoses): entry.label for entry in entries} == labels
+    assert "Sessions with no label: 4" in output
 
 
 def test_svds_published_table_gives_the_reference_manifest(tmp_path, record, data_dir):
-    reference = {e.path.stem: facts(e) for e in read_manifests([data_dir / "svd/manifest.csv"])}
+    def described(entries):
+        return {e.path.stem: (facts(e), e.visit, e.task, e.language, e.columns) for e in entries}
+
+    reference = described(read_manifests([data_dir / "svd/visits.csv"]))
+    reference.pop("139-phrase", None)  # Published with the electroglottograph in its place.
     shutil.copy(data_dir / "upstream/svd/summary.csv", tmp_path)
     record(*(f"data/{stem.split('-')[0]}/vowels/{stem}.nsp" for stem in reference))
-    assert {e.path.stem: facts(e) for e in imported("svd", tmp_path)[0]} == reference
+    assert described(imported("svd", tmp_path)[0]) == reference
 
 
 def test_pvqds_published_workbooks_give_the_reference_catalogue(tmp_path, record, data_dir):
@@ -82,7 +113,9 @@ def test_pvqds_published_workbooks_give_the_reference_catalogue(tmp_path, record
     for row in catalogue:
         entry = entries[row["speaker"].lower()]
         assert (entry.label or "", entry.sex, entry.site) == (row["label"], row["sex"], row["site"])
-        numbers = entry.columns | {"age": entry.age, "severity": entry.severity}
+        assert (entry.task, entry.language) == ("both", "en")
+        assert entry.visit == f"pvqd-visit-{row['id'].lower()}"
+        numbers = vars(entry) | {"grade": entry.columns["grade"]}
         for name in ("age", "severity", "roughness", "breathiness", "strain", "grade"):
             assert float(numbers[name]) == pytest.approx(float(row[name]), abs=0.011)
     assert not {"N", "Y"} & {name for entry in entries.values() for name in entry.diagnoses}

@@ -150,3 +150,62 @@ def test_a_list_of_sounds_needs_only_files(write):
     (bare,) = read_sounds([write("file\na/one.wav")])
     (full,) = read_sounds([write("File;Kind;Speaker\na/one.wav;cough;P1")])
     assert (bare.kind, bare.speaker, full.kind, full.speaker) == (None, None, "cough", "p1")
+
+
+@pytest.fixture
+def listing(write, tmp_path):
+    """Writes a manifest with a file of its own before each row."""
+
+    def listing(header, *rows, name="list.csv"):
+        for number in range(len(rows)):
+            (tmp_path / f"{name}{number}.wav").touch()
+        lines = (f"{name}{number}.wav;{row}" for number, row in enumerate(rows))
+        return write("\n".join([f"file;speaker;label;{header}", *lines]), name)
+
+    return listing
+
+
+@pytest.mark.parametrize(
+    ("heading", "field", "meanings"),
+    [
+        ("Task", "task", {"": "vowel", "Sustained /a/": "vowel", "SENTENCES": "sentence"}),
+        (
+            "task",
+            "task",
+            {"connected speech": "sentence", "vowel + phrase": "both", "Both": "both"},
+        ),
+        ("Language", "language", {"": None, "DE": "de", "en_US": "en", "Español": "es"}),
+        ("lang", "language", {"English (UK)": "en", "ger": "de", "no": "no", "yue": "yue"}),
+        ("CAPE-V Roughness", "roughness", {"n/a": None, "12,5": 12.5, "40/100": 40}),
+        ("Breathiness (0-100)", "breathiness", {"0": 0, "100": 100}),
+        ("strain", "strain", {"7 mm": 7}),
+        ("Visit ID", "visit", {"": None, "May  A": "may a"}),
+    ],
+)
+def test_tasks_languages_ratings_and_visits_as_typed(listing, heading, field, meanings):
+    entries = read_manifests([listing(heading, *(f"p;0;{typed}" for typed in meanings))])
+    assert [getattr(entry, field) for entry in entries] == list(meanings.values())
+    assert not entries[0].columns
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows", "cause"),
+    [
+        ("task", ["p;0;cough"], "task 'cough'"),
+        ("task", ["p;0;vowel i"], "task 'vowel i'"),
+        ("language", ["p;0;Germna"], "language 'Germna'"),
+        ("language", ["p;0;en/de"], "language 'en/de'"),
+        ("strain", ["p;0;101"], "strain '101'"),
+        ("roughness", [f"p{n};1;{n % 4}" for n in range(10)], "GRBAS"),
+        ("visit", ["p;0;v1", "q;0;V1"], "row 3: the visit 'v1' is also in row 2, with another sp"),
+        ("visit", ["p;;v1", "p;0;v1", "p;1;v1"], "also in row 3, with another label"),
+    ],
+)
+def test_doubtful_tasks_languages_ratings_and_visits(listing, heading, rows, cause):
+    assert cause in refusal(listing(heading, *rows))
+
+
+def test_visits_that_are_counted_for_each_person_or_table_stay_apart(listing):
+    counted = listing("visit", "p;0;1", "p;0;1", "p;1;2", "q;0;1", "q;0;2", "r;0;1")
+    entries = read_manifests([counted, listing("visit", "s;0;1", name="other.csv")])
+    assert [e.visit for e in entries] == ["p/1", "p/1", "p/2", "q/1", "q/2", "r/1", "s/1"]

@@ -1,8 +1,10 @@
 """Manifests: which recording is whose, and what is known about it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,15 +12,29 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.corpora import values
 from voxbooth_trainer.corpora.paths import FileFinder
 from voxbooth_trainer.corpora.tables import Aliases, Row, TableError, read_table
-from voxbooth_trainer.corpora.values import HEALTHY, PATHOLOGICAL, Label
+from voxbooth_trainer.corpora.values import (
+    BOTH,
+    HEALTHY,
+    PATHOLOGICAL,
+    RATINGS,
+    SENTENCE,
+    VOWEL,
+    Label,
+    Task,
+)
 
 __all__ = [
+    "BOTH",
     "HEALTHY",
     "PATHOLOGICAL",
+    "RATINGS",
+    "SENTENCE",
+    "VOWEL",
     "Entry",
     "Label",
     "ManifestError",
     "Sound",
+    "Task",
     "read_manifests",
     "read_sounds",
 ]
@@ -30,11 +46,16 @@ COLUMNS: Aliases = {
     "diagnosis": ("diagnoses",),
     "sex": ("gender",),
     "age": ("ageyears",),
-    "severity": (),
+    **{scale: (f"capev{scale}",) for scale in RATINGS},
     "site": (),
+    "task": (),
+    "visit": ("visitid", "visitnumber", "visitno"),
+    "language": ("lang",),
 }
 SOUND_COLUMNS: Aliases = {"file": COLUMNS["file"], "speaker": COLUMNS["speaker"], "kind": ()}
 MAX_ROWS_SHOWN = 200
+MAX_GRBAS = 3
+MIN_PATIENTS_TO_TELL_SCALE = 10
 
 
 class ManifestError(VoxboothError):
@@ -57,7 +78,7 @@ class Listed:
 
 @dataclass(frozen=True, kw_only=True)
 class Entry(Listed):
-    """A recording of a vowel."""
+    """A recording of a person's voice."""
 
     speaker: str
     """In lower case, so that `P01` and `p01` are one person, also in manifests read apart."""
@@ -67,7 +88,16 @@ class Entry(Listed):
     """`f`, `m` or `other`."""
     age: float | None = None
     severity: float | None = None
+    roughness: float | None = None
+    breathiness: float | None = None
+    strain: float | None = None
     site: str | None = None
+    task: Task = VOWEL
+    """`both` is a whole take, with held vowels and sentences."""
+    visit: str | None = None
+    """Shared by recordings that were made together, and never by two speakers."""
+    language: str | None = None
+    """An ISO 639 code in lower case, with no region."""
     columns: dict[str, str] = field(default_factory=dict, hash=False)
     """The other columns, by their heading in lower case."""
 
@@ -98,21 +128,39 @@ def read_manifests(paths: Paths) -> list[Entry]:
         ),
         "sex": ("sex", values.parse_sex),
         "age": ("age", values.parse_age),
-        "severity": ("severity", values.parse_severity),
+        **{scale: (scale, partial(values.parse_rating, scale=scale)) for scale in RATINGS},
         "site": ("site", site),
+        "task": ("task", values.parse_task),
+        "visit": ("visit", values.parse_name),
+        "language": ("language", values.parse_language),
     }
 
     def build(row: Row, fields: dict[str, Any]) -> Entry:
         return Entry(**fields, columns={k: v for k, v in row.cells.items() if k not in COLUMNS})
 
-    return _read(paths, COLUMNS, ("file", "speaker", "label"), parsers, build)
+    entries = _read(paths, COLUMNS, ("file", "speaker", "label"), parsers, build)
+    by_manifest: dict[Path, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_manifest[entry.manifest].append(entry)
+    problems = [
+        problem
+        for listed in by_manifest.values()
+        for problem in (*_mixed_visits(listed), *_ratings_on_another_scale(listed))
+    ]
+    if problems:
+        raise ManifestError(_summary(problems))
+    speakers = _speakers_by_visit(entries)
+    return [
+        replace(e, visit=f"{e.speaker}/{e.visit}") if e.visit and len(speakers[e.visit]) > 1 else e
+        for e in entries
+    ]
 
 
 def read_sounds(paths: Paths) -> list[Sound]:
     """Read lists that need only the column `file`, and may have `kind` and `speaker`."""
     parsers: Parsers = {
         "kind": ("kind", _one_spelling()),
-        "speaker": ("speaker", lambda text: None if values.is_unknown(text) else values.fold(text)),
+        "speaker": ("speaker", values.parse_name),
     }
     return _read(paths, SOUND_COLUMNS, ("file",), parsers, lambda _, fields: Sound(**fields))
 
@@ -182,6 +230,49 @@ def _contradictions(first: Listed, again: Listed, parsers: Parsers) -> list[str]
         f"'{again.file}' is also in {where}, with another {' and '.join(differing)}. "
         "Keep the row that is right"
     ]
+
+
+def _speakers_by_visit(entries: list[Entry]) -> dict[str, set[str]]:
+    speakers: dict[str, set[str]] = defaultdict(set)
+    for entry in entries:
+        if entry.visit:
+            speakers[entry.visit].add(entry.speaker)
+    return speakers
+
+
+def _mixed_visits(entries: list[Entry]) -> Iterator[str]:
+    # Two speakers under one name are a slip. More show that names such as "1" or "baseline"
+    # count each person's own visits.
+    per_person = any(len(names) > 2 for names in _speakers_by_visit(entries).values())
+    firsts: dict[tuple[str, str], Entry] = {}
+    labelled: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        if entry.visit is None:
+            continue
+        key = (entry.visit, entry.speaker if per_person else "")
+        if (first := firsts.setdefault(key, entry)).speaker != entry.speaker:
+            yield (
+                f"{entry.place}: the visit '{entry.visit}' is also in row {first.row}, with "
+                "another speaker. Correct the speaker, or give each visit a name of its own."
+            )
+        elif entry.label and (first := labelled.setdefault(key, entry)).label != entry.label:
+            yield (
+                f"{entry.place}: the visit '{entry.visit}' is also in row {first.row}, with "
+                "another label. Correct the label, or give each visit a name of its own."
+            )
+
+
+def _ratings_on_another_scale(entries: list[Entry]) -> Iterator[str]:
+    """GRBAS has scales of the same names, whose worst grade would pass for a clear voice."""
+    for scale in RATINGS:
+        rated = [entry for entry in entries if getattr(entry, scale) is not None]
+        patients = sum(entry.label == PATHOLOGICAL for entry in rated)
+        highest = max((getattr(entry, scale) for entry in rated), default=0)
+        if patients >= MIN_PATIENTS_TO_TELL_SCALE and 0 < highest <= MAX_GRBAS:
+            yield (
+                f"{entries[0].manifest}: No {scale} is above {MAX_GRBAS}, as on GRBAS. Give "
+                f"ratings from 0 to 100, as on CAPE-V, or rename the column 'grbas {scale}'."
+            )
 
 
 def _parse_speaker(text: str) -> str:

@@ -8,8 +8,16 @@ Label = Literal["healthy", "pathological"]
 HEALTHY: Final = "healthy"
 PATHOLOGICAL: Final = "pathological"
 
+Task = Literal["vowel", "sentence", "both"]
+VOWEL: Final = "vowel"
+SENTENCE: Final = "sentence"
+BOTH: Final = "both"
+
+RATINGS: Final = ("severity", "roughness", "breathiness", "strain")
+"""The scales of CAPE-V that a manifest may hold."""
+
 MAX_AGE = 120
-MAX_SEVERITY = 100
+MAX_RATING = 100
 
 _UNKNOWN = {"", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "null", "unknown"}
 _HEALTHY_WORDS = {
@@ -30,6 +38,31 @@ _SEXES = {
     **dict.fromkeys(["m", "male", "man", "männlich"], "m"),
     **dict.fromkeys(["other", "x", "d", "diverse", "divers", "non binary", "nonbinary"], "other"),
 }
+_VOWEL_WORDS = {"vowel", "vowels", "a", "aa", "aaa", "ah", "aah", "aaah", "phonation", "vokal"}
+_SENTENCE_WORDS = {
+    *("sentence", "sentences", "phrase", "phrases", "speech", "reading", "passage"),
+    *("satz", "frase"),
+}
+_TASK_FILLERS = {"sustained", "held", "connected", "continuous", "running", "read", "and"}
+_LANGUAGE_NAMES = {
+    "ar": "arabic ara",
+    "de": "german deutsch deu ger",
+    "en": "english englisch inglés eng",
+    "es": "spanish español espanol castellano spa",
+    "fr": "french français francais fra fre",
+    "hi": "hindi hin",
+    "it": "italian italiano ita",
+    "ja": "japanese jpn",
+    "ko": "korean kor",
+    "nl": "dutch nederlands nld dut",
+    "pl": "polish polski pol",
+    "pt": "portuguese português portugues por",
+    "ru": "russian rus",
+    "sv": "swedish svenska swe",
+    "tr": "turkish türkçe tur",
+    "zh": "chinese mandarin zho chi",
+}
+_LANGUAGES = {name: code for code, names in _LANGUAGE_NAMES.items() for name in names.split()}
 
 
 def fold(text: str) -> str:
@@ -69,8 +102,37 @@ def parse_age(text: str) -> float | None:
     return _parse_number(re.sub(r"(?i)(?<=\d)\s*(y|yrs?|years?)$", "", text), "age", MAX_AGE)
 
 
-def parse_severity(text: str) -> float | None:
-    return _parse_number(text, "severity", MAX_SEVERITY)
+def parse_rating(text: str, scale: str) -> float | None:
+    # CAPE-V's form prints "/100" after each blank.
+    return _parse_number(re.sub(r"(?<=\d) ?(/ ?100|%|mm)$", "", text), scale, MAX_RATING)
+
+
+def parse_task(text: str) -> Task:
+    if is_unknown(text):
+        return VOWEL
+    words = set(re.findall(r"[^\W_]+", fold(text))) - _TASK_FILLERS
+    if words and words <= _VOWEL_WORDS:
+        return VOWEL
+    if words and words <= _SENTENCE_WORDS:
+        return SENTENCE
+    if words and words <= _VOWEL_WORDS | _SENTENCE_WORDS | {BOTH}:
+        return BOTH
+    raise ValueError(f"the task {text!r} is unknown. Write vowel, sentence or both")
+
+
+def parse_language(text: str) -> str | None:
+    """Return the language's code without its region: 'de' for 'German' and for 'de-AT'."""
+    if is_unknown(text):
+        return None
+    if named := re.fullmatch(r"([^\W\d_]+)([-_]\w+| ?\(.*\))?", fold(text)):
+        code = _LANGUAGES.get(named[1], named[1])
+        if re.fullmatch("[a-z]{2,3}", code):
+            return code
+    raise ValueError(f"the language {text!r} is unknown. Write its ISO 639 code, such as en or de")
+
+
+def parse_name(text: str) -> str | None:
+    return None if is_unknown(text) else fold(text)
 
 
 def parse_diagnoses(text: str) -> tuple[str, ...]:

@@ -8,13 +8,14 @@ from voxbooth.audio.files.folders import is_audio_name
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
 from voxbooth_trainer.corpora.tables import Aliases, Row, parse_grid, read_sheets, read_table
 from voxbooth_trainer.corpora.values import (
+    BOTH,
     HEALTHY,
     PATHOLOGICAL,
     Label,
     fold,
     is_unknown,
     parse_age,
-    parse_severity,
+    parse_rating,
     parse_sex,
 )
 
@@ -84,7 +85,7 @@ def _ratings(workbook: Path) -> dict[str | None, dict[str, str]]:
         for row in parse_grid(workbook, grid, RATINGS, list(RATINGS)):
             column = SCALES.get(fold(row.cells["scale"]))
             try:
-                if column and (mean := parse_severity(row.cells["mean"])) is not None:
+                if column and (mean := parse_rating(row.cells["mean"], column)) is not None:
                     ratings[_id(row.cells["id"])][column] = str(round(mean, 2))
             except ValueError as error:
                 raise CorpusError(f"{workbook}, row {row.number}: {error}.") from error
@@ -100,6 +101,9 @@ def _take(path: Path, person: str, row: Row, ratings: dict[str, str]) -> Take:
     named = label == PATHOLOGICAL and fold(said) != "y"
     age = parse_age(row.cells["age"])
     columns = {
+        "visit": f"pvqd-visit-{person}",
+        "task": BOTH,
+        "language": "en",
         "diagnosis": "|".join(" ".join(name.split()) for name in said.split(",")) if named else "",
         "sex": parse_sex(row.cells["sex"]) or "",
         "age": "" if age is None else f"{age:g}",

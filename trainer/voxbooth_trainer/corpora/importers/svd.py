@@ -1,4 +1,4 @@
-"""The Saarbrücken Voice Database: its /a/ at normal pitch."""
+"""The Saarbrücken Voice Database: its /a/ at three pitches, and its sentence."""
 
 import re
 from datetime import date
@@ -7,9 +7,9 @@ from pathlib import Path
 from voxbooth.audio.files.folders import is_audio_name
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
 from voxbooth_trainer.corpora.tables import Aliases, Row, read_table
-from voxbooth_trainer.corpora.values import parse_label, parse_sex
+from voxbooth_trainer.corpora.values import SENTENCE, VOWEL, fold, parse_label, parse_sex
 
-TABLE_NAMES = ("summary", "overview")
+TABLE_NAMES = ("summary", "overview", "voice_data")
 COLUMNS: Aliases = {
     "session": ("aufnahmeid",),
     "kind": ("aufnahmetyp",),
@@ -19,12 +19,22 @@ COLUMNS: Aliases = {
     "sex": ("geschlecht",),
     "pathologies": ("pathologien",),
 }
-# Swapping them back would train on the wrong signal in a copy that someone has already repaired.
-_SWAPPED = "In this session the published audio and electroglottograph are swapped."
-FAULTY_SESSIONS = {
-    **dict.fromkeys(["139", "141", "980", "1697"], _SWAPPED),
-    "713": "This session is corrupt as published.",
+UTTERANCES = {
+    "a_n": {"task": VOWEL, "pitch": "usual"},
+    "a_h": {"task": VOWEL, "pitch": "high"},
+    "a_l": {"task": VOWEL, "pitch": "low"},
+    "phrase": {"task": SENTENCE, "pitch": ""},
 }
+# Swapping them back would train on the wrong signal in a copy that someone has already repaired.
+_SWAPPED = "As published, its audio and electroglottograph are swapped."
+FAULTY = {
+    **{(session, name): _SWAPPED for session in ("139", "141", "1697") for name in UTTERANCES},
+    **{("980", name): _SWAPPED for name in UTTERANCES if name != "a_n"},
+    ("1573", "a_n"): "As published, it is cut wrongly.",
+}
+# SVD files everyone who came to the clinic as a patient: singers, and people who stutter,
+# clutter or lisp. Some have remarks on their larynx, so they are no healthy controls either.
+NO_VOICE_DISORDER = {"gesangsstimme", "sängerstimme", "balbuties", "poltersyndrom", "sigmatismus"}
 
 
 def read_svd(folder: Path) -> Draft:
@@ -32,23 +42,31 @@ def read_svd(folder: Path) -> Draft:
     sessions = _sessions(folder, files)
     draft, seen = Draft(), set()
     for path in files:
-        match = re.fullmatch(r"(\d+)-a_n", path.stem, re.I)
-        # A session with two diagnoses is in the archive of each.
-        if not match or not is_audio_name(path) or match[1] in seen:
+        match = re.fullmatch(r"(\d+)-(\w+)", path.stem.lower())
+        if not match or match[2] not in UTTERANCES or not is_audio_name(path):
             continue
-        seen.add(session := match[1])
-        if session in FAULTY_SESSIONS:
-            draft.leave_out(path, FAULTY_SESSIONS[session])
+        session, utterance = key = match[1], match[2]
+        # A session with two diagnoses is in the archive of each.
+        if key in seen:
+            continue
+        seen.add(key)
+        if key in FAULTY:
+            draft.leave_out(path, FAULTY[key])
         elif session not in sessions:
             draft.leave_out(path, f"No table lists session {session}.")
         else:
-            draft.takes.append(_take(path, *sessions[session]))
+            draft.takes.append(_take(path, utterance, *sessions[session]))
     if not seen:
         raise CorpusError(
             f"There is no file like 1/vowels/1-a_n.nsp under {folder}. Unpack SVD's archives there."
         )
-    if absent := len(sessions.keys() - seen):
-        draft.notes.append(f"{absent} of the {len(sessions)} sessions listed have no /a/ here.")
+    if absent := len(sessions.keys() - {session for session, _ in seen}):
+        draft.notes.append(f"{absent} of the {len(sessions)} sessions listed have no file here.")
+    if unlabelled := {take.columns["visit"] for take in draft.takes if take.label is None}:
+        draft.notes.append(
+            f"Sessions with no label: {len(unlabelled)}. Singers, and people who only stutter, "
+            "clutter or lisp, are neither patients with a voice disorder nor healthy controls."
+        )
     return draft
 
 
@@ -56,11 +74,12 @@ def _sessions(folder: Path, files: list[Path]) -> dict[str, tuple[Path, Row]]:
     tables = [
         path
         for path in files
-        if path.stem.lower().startswith(TABLE_NAMES) and path.suffix.lower() in (".csv", ".xlsx")
+        if fold(path.stem).replace(" ", "_").startswith(TABLE_NAMES)
+        and path.suffix.lower() in (".csv", ".xlsx")
     ]
     if not tables:
         raise CorpusError(
-            f"There is no summary.csv or overview.csv under {folder}. "
+            f"There is no summary.csv, overview.csv or voice_data.csv under {folder}. "
             "Put SVD's table of sessions there, beside the recordings."
         )
     return {
@@ -70,17 +89,24 @@ def _sessions(folder: Path, files: list[Path]) -> dict[str, tuple[Path, Row]]:
     }
 
 
-def _take(path: Path, table: Path, row: Row) -> Take:
+def _take(path: Path, utterance: str, table: Path, row: Row) -> Take:
     cells = row.cells
     try:
         if row.surplus or not cells["speaker"]:
             raise ValueError("its cells do not fit the header")
+        diagnoses = [name.strip() for name in cells["pathologies"].split(",")]
+        label = (
+            None if set(map(fold, diagnoses)) <= NO_VOICE_DISORDER else parse_label(cells["kind"])
+        )
         columns = {
-            "diagnosis": "|".join(name.strip() for name in cells["pathologies"].split(",")),
+            "visit": f"svd-visit-{cells['session']}",
+            **UTTERANCES[utterance],
+            "language": "de",
+            "diagnosis": "|".join(diagnoses),
             "sex": parse_sex(cells["sex"]) or "",
             "age": _age(cells["born"], cells["recorded"]),
         }
-        return Take(path, f"svd-{cells['speaker']}", parse_label(cells["kind"]), columns)
+        return Take(path, f"svd-{cells['speaker']}", label, columns)
     except ValueError as error:
         raise CorpusError(
             f"{table}, row {row.number}: {error}. Use the table as it was published."
