@@ -49,6 +49,7 @@ def fit_model(
     workers: Workers = SERIAL,
 ) -> Fitted:
     """Train and export. The same arguments give the same bytes, whatever the workers."""
+    recipe.require_exportable()
     task = task or detection_task(entries)
     require_trainable(entries, task)
     with reproducible_arithmetic():

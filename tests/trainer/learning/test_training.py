@@ -115,7 +115,7 @@ def test_the_shipped_threshold_does_not_clear_severe_voices():
     trained = train(problem_of(rows, entries), np.ones(len(LABELS), bool))
     assert np.mean(trained.out_of_fold[severe] < trained.threshold) == 0.1
     assert trained.threshold == trained.highest_threshold
-    assert trained.pipeline["classify"].shape_fit_[0] == WINDOWS * np.sum(~severe)
+    assert trained.pipeline["classify"].machine_.shape_fit_[0] == WINDOWS * np.sum(~severe)
 
 
 def test_the_boundary_threshold_is_the_svms_own():

@@ -61,6 +61,7 @@ def command(
     if output.exists() and output.suffix.lower() != ".onnx":
         raise VoxboothError(f"{output} exists and is no model. Give -o a name that ends in .onnx.")
     recipe = load_recipe(recipe_name)
+    recipe.require_exportable()
     entries, sounds = read_manifests(manifests), read_sounds(sound_lists)
     task = chosen_task(entries, diagnoses, against)
     require_trainable(entries, task)

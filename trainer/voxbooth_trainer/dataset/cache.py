@@ -47,6 +47,8 @@ class FeatureCache:
 
     def rows(self, signal: Floats, first: int) -> Rows:
         """Return the rows of consecutive windows, of which the first has the index `first`."""
+        if not self._front_end.version:
+            return self._compute(signal, first)
         key = hashlib.sha256(f"{self._settings} {first} {digest(signal).hex()}".encode())
         path = self._folder / f"{key.hexdigest()}{SUFFIX}"
         rows = _read(path)

@@ -7,7 +7,7 @@ import numpy as np
 
 from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats, Indices, count_windows
 from voxbooth.core.errors import VoxboothError
-from voxbooth.features.front_end import BATCH_WINDOWS, make_front_end
+from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import degrade
 from voxbooth_trainer.corpora.audio import load_signal
@@ -92,7 +92,7 @@ class _Extractor:
         budget_bytes: int | None,
         recordings: int,
     ) -> None:
-        front_end = make_front_end(recipe.front_end)
+        front_end = recipe.make_front_end()
         self.cache = FeatureCache(front_end)
         self.store = RowStore(front_end.width)
         self._gate, self._ambience, self._seed = gate, ambience, seed

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
-from voxbooth.features.front_end import make_front_end
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.evaluation.confounds import (
     Confound,
@@ -161,7 +160,7 @@ def _recipe_warnings(
                 f"{recipe.name} gave no score to {unscored} of {count.recordings} {name} "
                 "recordings. Its figures describe only the others."
             )
-    bandwidth_hz = make_front_end(recipe.front_end).bandwidth_hz
+    bandwidth_hz = recipe.make_front_end().bandwidth_hz
     if narrow := np.sum(problem.table.rate_hz[scored] < 2 * bandwidth_hz):
         yield (
             f"{recipe.name} reads up to {bandwidth_hz / 1000:g} kHz, which {narrow} tested "

@@ -8,9 +8,8 @@ from onnx import helper
 from sklearn.preprocessing import StandardScaler
 
 from voxbooth_trainer.export.graph import GraphBuilder, Precision
-from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfClassifier
+from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfSvm
 from voxbooth_trainer.learning.hosvd import Hosvd
-from voxbooth_trainer.learning.reduction import ReducedSet
 from voxbooth_trainer.learning.selection import Selector
 from voxbooth_trainer.learning.severity import SEVERITY_RANGE
 from voxbooth_trainer.learning.training import Trained
@@ -72,8 +71,8 @@ def _spherical(graph: GraphBuilder, features: str, height: float) -> str:
 
 def _decision(graph: GraphBuilder, features: str, classifier: Any) -> str:
     """Return a column that is positive for the second class."""
-    if isinstance(classifier, RbfClassifier | ReducedSet):
-        return _rbf_sum(graph, features, classifier)
+    if isinstance(classifier, RbfSvm):
+        return _rbf_sum(graph, features, classifier.machine_)
     if isinstance(classifier, MixtureClassifier):
         first, second = (_log_likelihood(graph, features, m) for m in classifier.mixtures_)
         return graph.apply("Sub", second, first)

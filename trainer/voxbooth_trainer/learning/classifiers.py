@@ -3,17 +3,24 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from scipy.special import logit
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC, SVR
+from sklearn.utils.validation import has_fit_parameter
 
 from voxbooth.core.clock import Indices
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Reals
+from voxbooth_trainer.learning.reduction import reduced
+from voxbooth_trainer.recipes.own_code import blaming, find
 
 KERNEL_ROWS = 1024
 # Features are scaled to about 1; without a floor a component can shrink onto a single speaker.
 VARIANCE_FLOOR = 1e-3
+# A forest or a vote of neighbours gives probabilities of 0 and 1, whose log odds are infinite.
+LEAST_PROBABILITY = 1e-4
 
 
 class HalfPrecisionVectors:
@@ -34,10 +41,102 @@ class RbfRegressor(HalfPrecisionVectors, SVR):
     pass
 
 
+class DecidingClassifier(ClassifierMixin, BaseEstimator):
+    """Tells class 0 from class 1 by the sign of its `decision_function`."""
+
+    def predict(self, X: Reals) -> Indices:
+        return np.asarray(self.decision_function(X) > 0, np.intp)
+
+
+class RbfSvm(DecidingClassifier):
+    """An RBF machine with a recipe's settings. `machine_` is what a model file holds."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float = 1.0,
+        gamma_over_features: bool = True,
+        vectors: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.gamma_over_features = gamma_over_features
+        self.vectors = vectors
+        self.seed = seed
+
+    def fit(self, X: Reals, y: Indices, sample_weight: Reals | None = None) -> Self:
+        gamma = self.gamma / (X.shape[1] if self.gamma_over_features else 1)
+        whole = RbfClassifier(C=self.C, gamma=gamma).fit(X, y, sample_weight)
+        self.classes_ = np.array([0, 1])
+        self.machine_ = reduced(whole, self.vectors, self.seed)
+        return self
+
+    def decision_function(self, X: Reals) -> Reals:
+        return decisions_of(self.machine_, X)
+
+
+class OwnClassifier(DecidingClassifier):
+    """The scikit-learn classifier that the class or function at an import path returns."""
+
+    def __init__(self, path: str, seed: int = 0) -> None:
+        self.path = path
+        self.seed = seed
+
+    def fit(self, X: Reals, y: Indices, sample_weight: Reals | None = None) -> Self:
+        self.classes_, self.estimator_ = np.array([0, 1]), self.unfitted()
+        with blaming(self.path):
+            fit_weighted(self.estimator_, X, y, sample_weight)
+        return self
+
+    def decision_function(self, X: Reals) -> Reals:
+        with blaming(self.path):
+            decisions = decisions_of(self.estimator_, X)
+        if decisions.shape != (len(X),) or not np.isfinite(decisions).all():
+            raise VoxboothError(
+                f"The classifier {self.path} did not give one finite score for each row. "
+                "Correct its decision_function or predict_proba."
+            )
+        return decisions
+
+    def unfitted(self) -> Any:
+        with blaming(self.path):
+            # A copy, since a function may hand every fold the same object.
+            estimator = clone(find(self.path)(), safe=False)
+        scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+        if not (scores and hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+            raise VoxboothError(
+                f"{self.path} gives a {type(estimator).__name__}. Name a scikit-learn classifier "
+                "with decision_function or predict_proba, or a function that returns one."
+            )
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        return estimator.set_params(**dict.fromkeys(unseeded, self.seed))
+
+
+def fit_weighted(estimator: Any, X: Reals, y: Indices, weights: Reals | None) -> None:
+    """Where a classifier takes no weights, the sigmoid still evens out the classes."""
+    takes_weights = has_fit_parameter(estimator, "sample_weight")
+    estimator.fit(X, y, **({"sample_weight": weights} if takes_weights else {}))
+
+
+def decisions_of(estimator: Any, X: Reals) -> Reals:
+    """Return a classifier's decisions, or its log odds where it has only probabilities."""
+    if hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.decision_function(X), np.float64)
+    second = np.asarray(estimator.predict_proba(X)[:, 1], np.float64)
+    return np.asarray(logit(np.clip(second, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))
+
+
 def fast_output(estimator: Any, X: Reals) -> Reals:
     """Return decisions or predictions. Matrix products beat libsvm's loop several times over."""
+    if isinstance(estimator, RbfSvm):
+        estimator = estimator.machine_
     if not isinstance(estimator, RbfClassifier | RbfRegressor):
-        return np.asarray(estimator.decision_function(X), np.float64)
+        return decisions_of(estimator, X)
     vectors, weights = estimator.support_vectors_, estimator.dual_coef_[0]
     output = np.full(len(X), estimator.intercept_[0])
     # A regression whose ratings all lie within epsilon of each other has no support vectors.
@@ -62,7 +161,7 @@ class SphericalNormaliser(TransformerMixin, BaseEstimator):
         return np.asarray(lifted / np.linalg.norm(lifted, axis=1, keepdims=True))
 
 
-class MixtureClassifier(ClassifierMixin, BaseEstimator):
+class MixtureClassifier(DecidingClassifier):
     """One diagonal Gaussian mixture for each class; the decision is their log likelihood ratio."""
 
     def __init__(self, components: int = 16, seed: int = 0) -> None:
@@ -78,9 +177,6 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Reals) -> Reals:
         first, second = (mixture.score_samples(X.astype(np.float64)) for mixture in self.mixtures_)
         return np.asarray(second - first)
-
-    def predict(self, X: Reals) -> Indices:
-        return (self.decision_function(X) > 0).astype(np.intp)
 
     def _mixture(self, X: Reals) -> GaussianMixture:
         return GaussianMixture(

@@ -28,6 +28,7 @@ class Hosvd(TransformerMixin, BaseEstimator):
 
     def fit(self, X: RowSource, y: object = None) -> Self:
         bands, bins = self.matrix_shape
+        self.n_features_in_ = X.shape[1]
         total = sum(self._matrices(chunk).sum(axis=0, dtype=np.float64) for chunk in chunks(X))
         self.mean_ = np.asarray(total / X.shape[0], np.float32)
         acoustic, modulation = np.zeros((bands, bands)), np.zeros((bins, bins))
@@ -43,6 +44,10 @@ class Hosvd(TransformerMixin, BaseEstimator):
 
     def transform(self, X: RowSource) -> Reals:
         """Return the rows of flattened Z, in the precision of X."""
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but the bases were fitted on {self.n_features_in_}."
+            )
         return np.concatenate([self._project(chunk) for chunk in chunks(X)])
 
     @property

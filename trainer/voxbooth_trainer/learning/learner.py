@@ -1,7 +1,6 @@
 """Fitting a recipe's pipeline on one set of training speakers."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,33 +8,24 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import LinearSVC
 
-from voxbooth.core.clock import RATE_HZ, Indices, count_windows
+from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals, RowSource
 from voxbooth_trainer.dataset.table import FeatureTable
-from voxbooth_trainer.learning.calibration import equal_class_weights
 from voxbooth_trainer.learning.classifiers import (
     MixtureClassifier,
-    RbfClassifier,
+    OwnClassifier,
+    RbfSvm,
     SphericalNormaliser,
     fast_output,
 )
 from voxbooth_trainer.learning.hosvd import Hosvd
-from voxbooth_trainer.learning.sampling import cap_evenly
+from voxbooth_trainer.learning.pipeline import Steps, VoicePipeline, fit_after_selection
+from voxbooth_trainer.learning.sampling import Draw, basis_rows, cap_by_speaker
 from voxbooth_trainer.learning.selection import MaxContribution, MaxRelevance, Selector
 from voxbooth_trainer.learning.tasks import NEITHER, Task
 from voxbooth_trainer.recipes.recipe import Recipe
 
-WINDOWS_IN_A_SECOND = count_windows(RATE_HZ)
-
-
-class Draw(IntEnum):
-    """Each use of chance has its own stream, so that changing one does not move the others."""
-
-    FOLDS = 1
-    BASES = 2
-    ROWS = 3
-    HELD_OUT = 4
-    RATINGS = 5
+__all__ = ["Candidate", "Draw", "Learner", "Problem", "decide", "scale"]
 
 
 @dataclass(frozen=True)
@@ -46,13 +36,14 @@ class Problem:
     seed: int = 0
 
     def rng(self, draw: Draw) -> np.random.Generator:
-        return np.random.default_rng([self.seed, draw])
+        return draw.rng(self.seed)
 
     def capped_rows(self, recordings: Mask, limit: int, draw: Draw, labels: Indices) -> Indices:
         """Return at most `limit` training rows, spread evenly over each class's speakers."""
         rows = self.table.training_rows(recordings & (labels != NEITHER))
-        groups = (2 * self.table.speaker + labels)[self.table.recording[rows]]
-        return rows[cap_evenly(groups, limit, self.rng(draw))]
+        owners = self.table.recording[rows]
+        speakers = self.table.speaker[owners]
+        return rows[cap_by_speaker(speakers, labels[owners], limit, self.rng(draw))]
 
 
 class Candidate(NamedTuple):
@@ -74,7 +65,7 @@ class Learner:
         self._recipe, self._seed = problem.recipe, problem.seed
         rows = problem.capped_rows(recordings, limit, Draw.ROWS, problem.task.labels)
         self._y = problem.task.labels[problem.table.recording[rows]]
-        self._weights = equal_class_weights(self._y) * (weight or len(rows))
+        self._weight = weight or len(rows)
         self._bases = _fit_bases(problem, recordings, limit)
         self._projected = self.project(problem.table.values(rows))
         self._selector = self._fit_selector(self._bases) if self._bases else None
@@ -82,29 +73,33 @@ class Learner:
     def project(self, values: RowSource) -> Reals:
         return self._bases.transform(values) if self._bases else values[:]
 
-    def fit(self, candidate: Candidate) -> Pipeline:
-        """Return the whole fitted pipeline, from a front end's rows to a decision."""
-        settings = self._recipe.classifier
-        steps: list[tuple[str, Any]] = []
-        features = self._projected
+    def fit(self, candidate: Candidate, vectors: int | None = None) -> VoicePipeline:
+        """Return the pipeline with its steps fitted, and an RBF machine reduced to `vectors`."""
+        recipe, settings = self._recipe, self._recipe.classifier
+        shared: Steps = []
+        features, spectral = self._projected, 0
         if self._selector:
             selector = self._selector.resized(candidate.size)
-            steps += [("bases", self._bases), ("select", selector)]
-            features = selector.transform(features)
+            shared = [("bases", self._bases), ("select", selector)]
+            features, spectral = selector.transform(features), len(selector.chosen())
         scaler = StandardScaler() if settings.scaling == "standard" else MinMaxScaler((-1, 1))
-        scaler.fit(features := features.astype(np.float64))
-        if self._selector and settings.scaling == "standard":
-            # A few measures would otherwise be outvoted by the spectrum's many entries.
-            scaler.scale_[len(selector.chosen()) :] /= settings.measure_weight
-        features = scaler.transform(features)
-        steps.append(("scale", scaler))
+        steps: Steps = [("scale", scaler)]
         if settings.spherical:
-            sphere = SphericalNormaliser()
-            features = sphere.fit_transform(features)
-            steps.append(("sphere", sphere))
-        classifier = self._classifier(candidate, features.shape[1])
-        classifier.fit(features, self._y, sample_weight=self._weights)
-        return Pipeline([*steps, ("classify", classifier)])
+            steps.append(("sphere", SphericalNormaliser()))
+        steps.append(("classify", self._classifier(candidate, vectors)))
+        fit_after_selection(
+            steps, features, self._y, self._weight, spectral, settings.measure_weight
+        )
+        return VoicePipeline(
+            shared + steps,
+            final_rows=recipe.rows.final,
+            inner_rows=recipe.rows.inner,
+            basis_speakers=recipe.bases.speakers_per_class,
+            measure_weight=settings.measure_weight,
+            folds=recipe.search.folds,
+            quantile=recipe.decision.quantile,
+            seed=self._seed,
+        )
 
     def _fit_selector(self, bases: Hosvd) -> Selector:
         settings = self._recipe.selection
@@ -115,15 +110,17 @@ class Learner:
         bins = settings.bins if isinstance(settings.bins, int) else None
         return MaxRelevance(bases.core_shape, size, bins, self._seed).fit(self._projected, self._y)
 
-    def _classifier(self, candidate: Candidate, features: int) -> Any:
+    def _classifier(self, candidate: Candidate, vectors: int | None) -> Any:
         settings = self._recipe.classifier
         if settings.kind == "gmm":
             return MixtureClassifier(settings.components, self._seed)
         if settings.kind == "linear-svm":
             # The dual solver draws from a generator that all threads share.
             return LinearSVC(C=candidate.c, dual=False)
-        divisor = features if settings.gamma_over_features else 1
-        return RbfClassifier(C=candidate.c, gamma=candidate.gamma / divisor)
+        if settings.kind == "rbf-svm":
+            relative = settings.gamma_over_features
+            return RbfSvm(candidate.c, candidate.gamma, relative, vectors, self._seed)
+        return OwnClassifier(settings.kind, self._seed)
 
 
 def decide(pipeline: Pipeline, values: RowSource, *, projected: bool = False) -> Reals:
@@ -149,14 +146,7 @@ def _fit_bases(problem: Problem, recordings: Mask, limit: int) -> Hosvd | None:
     if shape is None:
         return None
     table, labels = problem.table, problem.task.basis_labels
-    if settings.speakers_per_class:
-        rng = problem.rng(Draw.BASES)
-        drawn = [
-            rng.permutation(np.unique(table.speaker[recordings & table.scored & (labels == label)]))
-            for label in (0, 1)
-        ]
-        speakers = np.concatenate([group[: settings.speakers_per_class] for group in drawn])
-        recordings = recordings & np.isin(table.speaker, speakers)
-        limit = len(speakers) * WINDOWS_IN_A_SECOND
-    rows = problem.capped_rows(recordings, limit, Draw.BASES, labels)
+    rows = table.training_rows(recordings & (labels != NEITHER))
+    speakers, y = table.speaker[table.recording[rows]], labels[table.recording[rows]]
+    rows = rows[basis_rows(speakers, y, limit, settings.speakers_per_class, problem.seed)]
     return Hosvd(shape, settings.min_contribution, settings.largest).fit(table.values(rows))

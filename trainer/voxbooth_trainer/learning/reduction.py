@@ -55,6 +55,7 @@ class ReducedSet(BaseEstimator):
         kernel = rbf_kernel(X.astype(np.float64), self.support_vectors_, self.gamma)
         return np.asarray(kernel @ self.dual_coef_[0] + self.intercept_[0])
 
+    # As a regression machine names it.
     predict = decision_function
 
 

@@ -2,11 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from voxbooth.core.clock import Indices
+from voxbooth.core.clock import RATE_HZ, Indices, count_windows
+
+WINDOWS_IN_A_SECOND = count_windows(RATE_HZ)
+
+
+class Draw(IntEnum):
+    """Each use of chance has its own stream, so that changing one does not move the others."""
+
+    FOLDS = 1
+    BASES = 2
+    ROWS = 3
+    HELD_OUT = 4
+    RATINGS = 5
+
+    def rng(self, seed: int) -> np.random.Generator:
+        return np.random.default_rng([seed, self])
 
 
 def speaker_folds(
@@ -44,3 +60,21 @@ def cap_evenly(groups: Indices, limit: int, rng: np.random.Generator) -> Indices
     turn = np.arange(len(groups)) - np.repeat(starts, counts)
     in_turn = np.lexsort((rng.random(len(groups)), turn))
     return np.sort(order[in_turn[: max(limit, len(starts))]])
+
+
+def cap_by_speaker(speakers: Indices, y: Indices, limit: int, rng: np.random.Generator) -> Indices:
+    """Return the positions of `limit` rows, spread evenly over each class's speakers."""
+    return cap_evenly(2 * speakers + y, limit, rng)
+
+
+def basis_rows(
+    speakers: Indices, y: Indices, limit: int, speakers_per_class: int | None, seed: int
+) -> Indices:
+    """Return the positions of the rows that the bases learn from."""
+    rows = np.arange(len(y))
+    if speakers_per_class:
+        rng = Draw.BASES.rng(seed)
+        drawn = [rng.permutation(np.unique(speakers[y == label])) for label in (0, 1)]
+        few = np.concatenate([group[:speakers_per_class] for group in drawn])
+        rows, limit = rows[np.isin(speakers, few)], len(few) * WINDOWS_IN_A_SECOND
+    return rows[cap_by_speaker(speakers[rows], y[rows], limit, Draw.BASES.rng(seed))]

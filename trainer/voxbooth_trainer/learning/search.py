@@ -57,7 +57,7 @@ def search(problem: Problem, recordings: Mask, workers: Workers) -> SearchResult
     """Choose the size at the middle C and gamma, then C and gamma at that size."""
     recipe, classifier = problem.recipe, problem.recipe.classifier
     sizes = recipe.selection.sizes if recipe.matrix_shape else (0,)
-    cs = classifier.c if classifier.kind != "gmm" else (0,)
+    cs = classifier.c if classifier.kind in ("rbf-svm", "linear-svm") else (0,)
     gammas = classifier.gamma if classifier.kind == "rbf-svm" else (0,)
     folds = _prepare(problem, recordings, workers)
     trials: dict[Candidate, _Trial] = {}

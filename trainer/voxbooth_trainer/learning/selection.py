@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
+from voxbooth_trainer.learning.hosvd import Hosvd
 
 BIN_CANDIDATES = (2, 4, 8, 16, 32, 64)
 # "About zero": a quarter of a percent of the one bit that two equal classes hold.
@@ -62,6 +63,10 @@ class Selector(TransformerMixin, BaseEstimator):
     def core_size(self) -> int:
         raise NotImplementedError
 
+    def following(self, bases: Hosvd) -> Self:
+        """Take the shape of Z from these fitted bases, since each fit may keep other vectors."""
+        raise NotImplementedError
+
     def resized(self, size: float) -> Self:
         other = copy.copy(self)
         other.size = size
@@ -81,6 +86,10 @@ class MaxRelevance(Selector):
         self.size = size
         self.bins = bins
         self.seed = seed
+
+    def following(self, bases: Hosvd) -> Self:
+        self.core_shape = bases.core_shape
+        return self
 
     def fit(self, X: Reals, y: Indices) -> Self:
         self.n_features_in_ = X.shape[1]
@@ -104,6 +113,11 @@ class MaxContribution(Selector):
         self.acoustic = acoustic
         self.modulation = modulation
         self.size = size
+
+    def following(self, bases: Hosvd) -> Self:
+        self.acoustic = bases.acoustic_contribution_
+        self.modulation = bases.modulation_contribution_
+        return self
 
     def fit(self, X: Reals, y: object = None) -> Self:
         self.n_features_in_ = X.shape[1]

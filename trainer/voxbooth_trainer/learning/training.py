@@ -11,7 +11,6 @@ from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.learning.calibration import Sigmoid, balanced_threshold, highest_threshold
 from voxbooth_trainer.learning.learner import Learner, Problem, decide
 from voxbooth_trainer.learning.pooling import WindowValues, pool_windows
-from voxbooth_trainer.learning.reduction import reduced
 from voxbooth_trainer.learning.search import SearchResult, search
 from voxbooth_trainer.learning.severity import SeverityRegressor, fit_severity
 from voxbooth_trainer.learning.tasks import NEITHER
@@ -66,11 +65,9 @@ def train(problem: Problem, recordings: Mask, workers: Workers = SERIAL) -> Trai
         threshold = min(threshold, highest)
 
     def fit_final(limit: int) -> tuple[Pipeline, SeverityRegressor | None]:
-        pipeline = Learner(problem, recordings, limit).fit(found.best)
-        # After the search, whose scores it hardly moves and whose time it would multiply.
-        pipeline.set_params(
-            classify=reduced(pipeline["classify"], recipe.classifier.vectors, problem.seed)
-        )
+        # Reduced after the search, whose scores it hardly moves and whose time it would multiply.
+        pipeline = Learner(problem, recordings, limit).fit(found.best, recipe.classifier.vectors)
+        pipeline.calibrated(sigmoid)
         return pipeline, fit_severity(problem, recordings, pipeline)
 
     [(pipeline, regressor)] = workers.map(fit_final, [recipe.rows.final], f"{recipe.name}: fitting")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth_trainer.recipes.own_code import find_beside, is_import_path
 from voxbooth_trainer.recipes.recipe import Recipe
 
 DEFAULT_RECIPE = "booth"
@@ -22,7 +23,7 @@ def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
             f"There is no recipe '{name_or_path}'. Name a TOML file or one of {', '.join(BUNDLED)}."
         )
     try:
-        return msgspec.convert(_settings(path), Recipe, strict=False)
+        recipe = msgspec.convert(_settings(path), Recipe, strict=False)
     except OSError as error:
         raise VoxboothError(
             f"Cannot read the recipe {path}: {error.strerror}. Check its permissions."
@@ -34,6 +35,9 @@ def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
         raise VoxboothError(
             f"The recipe {path} is not valid: {problem}. docs/training.md lists the settings."
         ) from error
+    for import_path in recipe.import_paths:
+        find_beside(import_path, path.parent)
+    return recipe
 
 
 def _settings(path: Path) -> dict[str, Any]:
@@ -65,7 +69,8 @@ def _lower_case(table: dict[str, Any]) -> dict[str, Any]:
             raise msgspec.ValidationError(f"`{key}` is set twice")
         if isinstance(value, dict):
             value = _lower_case(value)
-        lowered[key] = value.lower() if isinstance(value, str) and key != "name" else value
+        keyword = isinstance(value, str) and key != "name" and not is_import_path(value)
+        lowered[key] = value.lower() if keyword else value
     return lowered
 
 

@@ -1,11 +1,16 @@
 """What a recipe can say. docs/training.md describes each setting."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import msgspec
 from msgspec import Meta
 
-from voxbooth.features.front_end import FRONT_ENDS, make_front_end
+from voxbooth.core.errors import VoxboothError
+from voxbooth.features.front_end import FRONT_ENDS, FrontEnd, make_front_end
+from voxbooth_trainer.recipes.own_code import OwnFrontEnd, is_import_path
+
+CLASSIFIERS = ("rbf-svm", "linear-svm", "gmm")
+OR_OWN = "or your own as an import path, module:name"
 
 Count = Annotated[int, Meta(ge=1, le=10_000)]
 RowLimit = Annotated[int, Meta(ge=100, le=100_000)]
@@ -44,7 +49,7 @@ class Selection(Section, frozen=True):
 
 
 class Classifier(Section, frozen=True):
-    kind: Literal["rbf-svm", "linear-svm", "gmm"] = "rbf-svm"
+    kind: str = "rbf-svm"
     scaling: Literal["standard", "range"] = "standard"
     measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
     spherical: bool = False
@@ -53,6 +58,10 @@ class Classifier(Section, frozen=True):
     gamma_over_features: bool = True
     components: Annotated[int, Meta(ge=1, le=512)] = 16
     vectors: Vectors | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in CLASSIFIERS and not is_import_path(self.kind):
+            raise ValueError(f"`kind` must be one of {', '.join(CLASSIFIERS)}, {OR_OWN}")
 
 
 class Severity(Section, frozen=True):
@@ -88,8 +97,10 @@ class Recipe(Section, frozen=True):
     decision: Decision = Decision()
 
     def __post_init__(self) -> None:
-        if self.front_end not in FRONT_ENDS:
-            raise ValueError(f"`front_end` must be one of {', '.join(FRONT_ENDS)}")
+        if self.front_end not in FRONT_ENDS and not is_import_path(self.front_end):
+            raise ValueError(f"`front_end` must be one of {', '.join(FRONT_ENDS)}, {OR_OWN}")
+        if self.screening and is_import_path(self.front_end):
+            raise ValueError('a front end of your own needs `purpose = "research"`')
         if self.screening and self.front_end != "booth":
             raise ValueError(
                 f"the front end {self.front_end} depends on the recording's level, "
@@ -102,4 +113,22 @@ class Recipe(Section, frozen=True):
 
     @property
     def matrix_shape(self) -> tuple[int, int] | None:
-        return make_front_end(self.front_end).matrix_shape
+        return self.make_front_end().matrix_shape if self.front_end in FRONT_ENDS else None
+
+    @property
+    def import_paths(self) -> list[str]:
+        """The user's own code that it names."""
+        return [name for name in (self.front_end, self.classifier.kind) if is_import_path(name)]
+
+    def make_front_end(self) -> FrontEnd:
+        if self.front_end in FRONT_ENDS:
+            return make_front_end(self.front_end)
+        return cast(FrontEnd, OwnFrontEnd(self.front_end))
+
+    def require_exportable(self) -> None:
+        if self.import_paths:
+            raise VoxboothError(
+                f"The recipe {self.name} names your own code ({' and '.join(self.import_paths)}). "
+                "A model file never holds or names code, so it cannot be exported. Measure it with "
+                "`voxbooth-train evaluate`, or fit a built-in front end and classifier."
+            )
