@@ -12,7 +12,7 @@ import msgspec
 from voxbooth.audio.files.folders import find_recordings
 from voxbooth.audio.files.opening import AudioError, open_audio
 from voxbooth.cli.options import channel_option, json_option, min_duration_option, model_option
-from voxbooth.core.records import RETRY, Phonation, Recording, Window
+from voxbooth.core.records import RETRY, Phonation, Recording, Window, to_json
 from voxbooth.core.wording import RESEARCH_NOTICE, describe
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening.recording import screen_recording
@@ -94,7 +94,7 @@ def _unreadable(path: str, error: AudioError, model: Model) -> Recording:
 
 def _print_json(results: Iterator[Result]) -> Recording:
     for result in results:
-        click.echo(msgspec.json.encode(result))
+        click.echo(to_json(result))
     assert isinstance(result, Recording)
     return result
 

@@ -1,15 +1,22 @@
-"""What the pipeline reports. docs/records.md explains each field to users."""
+"""What the screener, the log and the outputs exchange. docs/records.md explains each field.
 
+A take is one attempt at a task; a vowel's is recorded as a `Phonation`. A visit is one person's
+turn, and its `Visit` is the only verdict that anybody is told.
+"""
+
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 Record = dict[str, Any]
-"""A record as outputs and the log see it: `msgspec.to_builtins` of one below, or an event."""
 
 TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
+VERDICTS = (TYPICAL, REFER, RETRY)
+Task = Literal["vowel", "sentence"]
 Reason = Literal[
     "too_short",
     "too_long",
@@ -21,23 +28,45 @@ Reason = Literal[
     "no_vowel",
     "unreadable",
 ]
+CodeState = Literal["set", "used", "ended", "lapsed", "dropped"]
+"""What became of the latest participant code."""
 
 
-class Window(msgspec.Struct, frozen=True, tag="window"):
+class Stamped(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """Where and when a monitor made a record. Outside a monitor these keep their defaults."""
+
+    format: int = 0
+    booth: str = ""
+    time: str = ""
+    clock_synced: bool | None = None
+    run: str = ""
+    seq: int = 0
+
+    @property
+    def moment(self) -> datetime:
+        """`time`, in this machine's time zone."""
+        return datetime.fromisoformat(self.time).astimezone()
+
+
+class Window(Stamped, frozen=True, tag="window"):
     t_s: float
     """The window's centre, in seconds since the stream began."""
     score: float
     rolling: float
+    visit: str | None = None
 
 
-class Outcome(msgspec.Struct, frozen=True, kw_only=True):
-    """What a phonation and a recording have in common. A `retry` has no score and no severity."""
+class Outcome(Stamped, frozen=True, kw_only=True):
+    """What a phonation, a visit and a recording share. A `retry` has no score and no ratings."""
 
     verdict: str
     reason: Reason | None = None
     score: float | None = None
     threshold: float
     severity: float | None = None
+    roughness: float | None = None
+    breathiness: float | None = None
+    strain: float | None = None
     duration_s: float | None = None
     f0_hz: float | None = None
     f0_sd_hz: float | None = None
@@ -51,12 +80,29 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     """The SHA-256 of the model file."""
 
 
-class Phonation(Outcome, frozen=True, kw_only=True, tag="phonation"):
+class Result(Outcome, frozen=True, kw_only=True):
+    """A phonation or a visit: it has an id, and is on the disk before it is shown."""
+
     id: str
     start_s: float
     end_s: float
+    participant: str | None = None
+    microphone: str | None = None
+    calibration: str | None = None
+    saved: bool | None = None
+
+
+class Phonation(Result, frozen=True, kw_only=True, tag="phonation"):
+    visit: str | None = None
     trace: tuple[float, ...] = ()
     """Up to 48 window scores from start to end, kept here because window records rotate away."""
+
+
+class Visit(Result, frozen=True, kw_only=True, tag="visit"):
+    takes: tuple[str, ...]
+    basis: tuple[Task, ...] = ()
+    """The tasks that counted towards the verdict."""
+    language: str | None = None
 
 
 class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
@@ -67,6 +113,48 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     """For `unreadable`, the cause and the cure."""
 
 
-def short_id(phonation_id: str) -> str:
+class Event(Stamped, frozen=True, kw_only=True, tag="event"):
+    """Each kind of event sets a few of the fields after `uptime_s`, and its JSON has only those."""
+
+    event: str
+    message: str = ""
+    uptime_s: float | None = None
+    pid: int | UnsetType = UNSET
+    source: str | UnsetType = UNSET
+    model: str | UnsetType = UNSET
+    min_duration_s: float | UnsetType = UNSET
+    microphone: str | UnsetType = UNSET
+    rate_hz: int | UnsetType = UNSET
+    channels: int | UnsetType = UNSET
+    channel: int | UnsetType | None = UNSET
+    threshold: float | UnsetType = UNSET
+    calibration: str | UnsetType | None = UNSET
+    applied: bool | UnsetType = UNSET
+    fault: str | UnsetType = UNSET
+    cause: str | UnsetType = UNSET
+    lasted_s: float | UnsetType = UNSET
+    state: str | UnsetType = UNSET
+    noise_floor_dbfs: float | UnsetType | None = UNSET
+    faults: dict[str, str] | UnsetType = UNSET
+    counters: dict[str, int | float] | UnsetType = UNSET
+    reason: str | UnsetType = UNSET
+    error: str | UnsetType | None = UNSET
+
+
+_MONITORS_OWN = {
+    *Stamped.__struct_fields__,
+    *("visit", "participant", "microphone", "calibration", "saved"),
+}
+
+
+def to_json(record: Stamped) -> bytes:
+    """Return a record's line. One that no monitor made lacks the fields that only those have."""
+    if record.format:
+        return msgspec.json.encode(record)
+    fields = msgspec.to_builtins(record).items()
+    return msgspec.json.encode({name: value for name, value in fields if name not in _MONITORS_OWN})
+
+
+def short_id(full_id: str) -> str:
     """Return the part of an id that a visitor is shown and staff search for."""
-    return phonation_id[:8].upper()
+    return full_id[:8].upper()

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from voxbooth.core.clock import Floats
+from voxbooth.core.records import CodeState
 
 # Catches a scoring loop that is stuck, and so cannot report any fault itself.
 STALE_AUDIO_S = 3.0
@@ -24,6 +25,18 @@ COUNTERS = {
 
 DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
+
+
+class Turn(msgspec.Struct, frozen=True, kw_only=True):
+    """Whose turn it is, and what they should see."""
+
+    participant: str | None = None
+    """The code that waits for a visit, or else that of the visit under way."""
+    code_state: CodeState | None = None
+    language: str | None = None
+    shown: str | None = None
+    """The id of the visit whose result is up, or of the spoilt take whose advice is."""
+    shown_for_s: float = 0.0
 
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):

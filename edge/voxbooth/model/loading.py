@@ -77,9 +77,9 @@ class Model:
         return _run(self._session, gate_features, features)
 
 
-def load_model(path: Path | None = None) -> Model:
+def load_model(path: str | Path | None = None) -> Model:
     """Load a model file, or the bundled model."""
-    path = path or BUNDLED_MODEL
+    path = Path(path or BUNDLED_MODEL)
     try:
         with path.open("rb") as file:
             too_large = path.stat().st_size > MAX_MODEL_BYTES or not path.is_file()

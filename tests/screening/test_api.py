@@ -1,0 +1,60 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+import voxbooth
+from tests.support.scenes import scene
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.cli.main import main
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.model.loading import BUNDLED_MODEL
+
+SIGNAL = scene(clear_voice(0.7, RATE_HZ), 1.0, hoarse_voice(2.0, RATE_HZ))
+
+
+def test_a_file_its_samples_the_stream_and_the_command_agree(tmp_path):
+    path = tmp_path / "take.wav"
+    soundfile.write(path, SIGNAL, RATE_HZ)
+    result = voxbooth.screen_file(path)
+    assert (result.verdict, result.file) == ("refer", str(path))
+    assert [take.reason for take in result.takes] == ["too_short", None]
+    assert result.cpps_db == result.takes[1].cpps_db
+    for dtype in ("float64", "int16", "int32"):
+        same = voxbooth.screen(*soundfile.read(path, dtype=dtype, always_2d=True))
+        assert (same.score, same.level_dbfs) == (result.score, result.level_dbfs)
+    screener = voxbooth.Screener(voxbooth.load_model(str(BUNDLED_MODEL)), RATE_HZ)
+    records = screener.feed(soundfile.read(path, dtype="float32")[0]) + screener.finish()
+    assert records[-1].score == result.takes[1].score
+    printed = CliRunner().invoke(main, ["score", "--json", str(path)]).stdout.splitlines()
+    assert json.loads(printed[-1])["score"] == result.score
+    assert not {"booth", "seq", "saved"} & json.loads(printed[0]).keys()
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate_hz", "cause"),
+    [
+        (np.zeros((100, 2)), RATE_HZ, "one channel"),
+        (np.array([0.0, np.nan]), RATE_HZ, "NaN"),
+        (np.zeros(100, np.uint8), RATE_HZ, "full scale"),
+        (np.zeros(100), 44.1, "no sample rate"),
+    ],
+)
+def test_bad_samples_are_explained(samples, rate_hz, cause):
+    with pytest.raises(voxbooth.VoxboothError, match=cause):
+        voxbooth.screen(samples, rate_hz)
+
+
+def test_a_missing_file_is_an_error_and_not_a_verdict(tmp_path):
+    with pytest.raises(voxbooth.VoxboothError, match="absent"):
+        voxbooth.screen_file(tmp_path / "absent.wav")
+
+
+def test_the_import_is_cheap_and_every_name_is_there():
+    script = "import sys, voxbooth; print({'numpy', 'onnxruntime', 'msgspec'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    assert [getattr(voxbooth, name).__name__ for name in dir(voxbooth)] == sorted(voxbooth.__all__)
