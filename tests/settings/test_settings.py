@@ -4,6 +4,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.support.oversized_toml import OVERSIZED
 from voxbooth.settings.folders import Folders, find_folders
 from voxbooth.settings.schema import Settings, SettingsError, load_settings
 
@@ -45,6 +46,19 @@ def test_the_example_is_the_defaults_and_shows_every_setting(tmp_path):
 def test_a_mistake_is_named(tmp_path, content, message):
     with pytest.raises(SettingsError, match=message):
         load(tmp_path, content)
+
+
+@pytest.mark.parametrize("form", OVERSIZED)
+def test_a_file_past_a_limit_is_refused(tmp_path, form):
+    text, cause = OVERSIZED[form]
+    with pytest.raises(SettingsError, match=cause):
+        load(tmp_path, text)
+
+
+def test_the_longest_number_that_is_read_gets_a_message(tmp_path):
+    for key in ("format", "screening.min_duration_s", "log.retention_days"):
+        with pytest.raises(SettingsError, match=key):
+            load(tmp_path, f"{key} = 0x{'f' * 1000}")
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):

@@ -11,9 +11,9 @@ from msgspec import Meta, Struct, field
 from voxbooth.core.errors import VoxboothError
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
 from voxbooth.settings.outputs import MqttSettings, WebSettings
+from voxbooth.settings.toml_file import LimitError, read_toml
 
 FORMAT = 1
-MAX_FILE_BYTES = 2**20
 Text = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
 Megabytes = Annotated[float, Meta(ge=0.1, le=100_000)]
 
@@ -75,11 +75,11 @@ def load_settings(path: Path | None) -> Settings:
 
 def _read_table(path: Path) -> dict[str, Any]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise SettingsError(f"{path} is over 1 MB, so it is no settings file. Check the path.")
-        return tomllib.loads(text)
+        return read_toml(path)
+    except LimitError as error:
+        raise SettingsError(
+            f"{path} {error}, which no settings need. Correct it, or check the path."
+        ) from error
     except OSError as error:
         raise SettingsError(
             f"Cannot read the settings {path}: {error.strerror}. "
@@ -87,7 +87,7 @@ def _read_table(path: Path) -> dict[str, Any]:
         ) from error
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Correct that line: text needs straight quotes, "
             "numbers a decimal point, spaces must not be non-breaking, and a key is set only once."
@@ -100,7 +100,7 @@ def _explain(complaint: str) -> str:
     place = place.rstrip("`")
     unknown = re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL)
     if unknown:
-        key = f"{place}.{unknown[1]}".lstrip(".")
+        key = f"{place}.{unknown[1][:100]}".lstrip(".")
         return f"{key!r} is not a setting. {_suggest(key)}"
     for theirs, ours in (
         (r" \| null", ""),

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import openpyxl
 import pytest
 
@@ -144,6 +146,33 @@ def test_an_unusable_manifest_names_the_cause(write, text, cause):
 def test_a_name_that_fits_two_files_is_not_guessed(write, tmp_path):
     (tmp_path / "a" / "ONE.wav").touch()
     assert "could be 'ONE.wav' and 'one.wav'" in refusal(write(HEADER + "a/One.wav,x,0"))
+
+
+def test_a_windows_path_is_not_matched_by_the_files_name_alone(write, tmp_path):
+    def beside(typed):
+        return write(f"{HEADER}{typed},x,0", "a/list.csv")
+
+    assert "may be another recording" in refusal(beside("D:\\a\\b\\one.wav"))
+    assert read(beside("D:\\study\\A\\one.wav")) == read(beside("one.wav"))
+    twins = write(HEADER + "D:\\may\\a\\one.wav,x,0\nD:\\june\\a\\one.wav,x,0")
+    assert "both lead to" in refusal(twins)
+
+
+def test_a_table_past_a_limit_is_refused(write, tmp_path):
+    headings = ["file", "speaker", "label", *map(str, range(5000))]
+    assert "over 2,000 columns" in refusal(write(",".join(headings)))
+    assert "over 2,000 columns" in refusal(workbook(tmp_path / "m.xlsx", data=[headings]))
+    assert "line of over 1 MB" in refusal(write("file,speaker,label" + ",x" * 15_000_000))
+    assert read(write(CLEAN.replace("\n", "," * 16_000 + "\n"))) == EXPECTED
+
+
+def test_short_rows_under_a_wide_header_take_little_memory(write):
+    path = write(",".join(["file", *map(str, range(1999))]) + "\na/one.wav" * 1000)
+    tracemalloc.start()
+    assert len(read_sounds([path])) == 1
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 10_000_000
 
 
 def test_a_list_of_sounds_needs_only_files(write):

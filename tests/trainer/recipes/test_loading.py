@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.oversized_toml import OVERSIZED
 from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
 
@@ -40,6 +41,14 @@ def test_a_file_varies_only_what_it_names(tmp_path):
 def test_a_wrong_recipe_names_its_fault(tmp_path, text, message):
     (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(VoxboothError, match=f"mine.toml.*{message}"):
+        load_recipe(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("form", OVERSIZED)
+def test_a_file_past_a_limit_is_refused(tmp_path, form):
+    text, cause = OVERSIZED[form]
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(VoxboothError, match=cause):
         load_recipe(tmp_path / "mine.toml")
 
 

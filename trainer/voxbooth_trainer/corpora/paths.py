@@ -13,6 +13,7 @@ class FileFinder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._listings: dict[Path, dict[str, list[Path]]] = {}
+        self._moved_from: dict[Path, PureWindowsPath] = {}
 
     def find(self, typed: str) -> Path:
         """Return the file's absolute path, or raise ValueError with cause and cure."""
@@ -37,9 +38,26 @@ class FileFinder:
         windows = PureWindowsPath(typed)
         if not windows.drive:
             return self._walk(Path(typed.replace("\\", "/")).parts)
-        # The corpus was copied from that drive, so the end of the path is under this folder.
+        return self._moved(windows)
+
+    def _moved(self, windows: PureWindowsPath) -> Path | None:
+        """The corpus was copied from that drive, so the end of the path is under this folder."""
         tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
-        return next(filter(None, map(self._walk, tails)), None)
+        found = next(filter(None, map(self._walk, tails)), None)
+        if found is None:
+            return None
+        # A name such as 1.wav recurs in every speaker's folder, so it proves nothing alone.
+        if windows.parent.name and fold(windows.parent.name) != fold(found.parent.name):
+            raise ValueError(
+                f"there is a '{found.name}', but in no folder named '{windows.parent.name}', so "
+                f"it may be another recording. Write the path from {self._folder}"
+            )
+        if (other := self._moved_from.setdefault(found, windows)) != windows:
+            raise ValueError(
+                f"'{windows}' and '{other}' both lead to {found}. "
+                f"Write their paths from {self._folder}"
+            )
+        return found
 
     def _walk(self, parts: Sequence[str]) -> Path | None:
         place = self._folder

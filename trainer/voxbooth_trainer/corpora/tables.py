@@ -5,9 +5,10 @@ import io
 import re
 import unicodedata
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import charset_normalizer
@@ -16,6 +17,9 @@ from voxbooth.core.errors import VoxboothError
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 1_000_000
+MAX_COLUMNS = 2_000
+MAX_LINE_BYTES = 1_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_TITLE_ROWS = 100
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
@@ -35,7 +39,7 @@ class Row:
     number: int
     """As a spreadsheet shows it, from 1."""
     cells: dict[str, str]
-    """By column name, for every named column."""
+    """By column name, for every known column and the others that the row reaches."""
     surplus: bool
     """Whether it goes on past the header, so that its cells may have slipped."""
 
@@ -80,12 +84,13 @@ def parse_grid(path: Path, grid: Grid, aliases: Aliases, required: Sequence[str]
             f"{path}: There is no {' and no '.join(map(repr, absent))} column (row {start + 1} "
             f"has {shown!r}). Give it a header with the columns {', '.join(required)}."
         )
+    known = {name: "" for name in names if name in aliases}
+    headings = _filled(header)
     rows = []
     for number, cells in enumerate(grid[start + 1 :], start + 2):
-        if any(cells) and cells != header:
-            padded = cells + [""] * (len(names) - len(cells))
-            named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
-            rows.append(Row(number, named, surplus=any(cells[len(names) :])))
+        if any(cells) and _filled(cells) != headings:
+            named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            rows.append(Row(number, known | named, surplus=any(cells[len(names) :])))
     return rows
 
 
@@ -94,6 +99,8 @@ def read_text(path: Path) -> str:
 
 
 def _decode(path: Path, data: bytes) -> str:
+    if re.search(rb"(?<![^\r\n])[^\r\n]{%d}" % (MAX_LINE_BYTES + 1), data):
+        raise TableError(f"{path}: It has a line of over 1 MB, so it is no table. {SAVE_AS}")
     match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in str(match):
         raise TableError(f"{path}: It is neither text nor an .xlsx workbook. {SAVE_AS}")
@@ -103,7 +110,8 @@ def _decode(path: Path, data: bytes) -> str:
 def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            # In pieces, since one read would reserve the whole limit.
+            data = b"".join(islice(iter(lambda: file.read(10**6), b""), MAX_BYTES // 10**6 + 1))
     except OSError as error:
         raise TableError(
             f"{path}: It cannot be read ({error.strerror}). Name a CSV or .xlsx file."
@@ -118,6 +126,9 @@ def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
 
     sheets = {}
     try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise TableError(f"{path}: It unpacks to over 1 GB. Save the table alone, as CSV.")
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             for sheet in book.worksheets:
@@ -137,14 +148,16 @@ def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
 
 
 def _delimited(path: Path, text: str, aliases: Aliases) -> Grid:
-    lines = io.StringIO(text, newline="").readlines()
-    top = [line[:10_000] for line in lines[: MAX_TITLE_ROWS + 1]]
+    lines = io.StringIO(text, newline="")
+    top = list(islice(lines, MAX_TITLE_ROWS + 1))
 
     def fit(separator: str) -> int:
-        return _fit([next(csv.reader([line], delimiter=separator)) for line in top], aliases)
+        return _fit(
+            [next(csv.reader([line[:10_000]], delimiter=separator)) for line in top], aliases
+        )
 
     reader = csv.reader(
-        lines, delimiter=max(SEPARATORS, key=fit), skipinitialspace=True, strict=True
+        chain(top, lines), delimiter=max(SEPARATORS, key=fit), skipinitialspace=True, strict=True
     )
 
     def rows() -> Iterator[list[str]]:
@@ -164,19 +177,29 @@ def _delimited(path: Path, text: str, aliases: Aliases) -> Grid:
 def _grid(path: Path, rows: Iterable[Sequence[object]]) -> Grid:
     grid = []
     for number, row in enumerate(rows, 1):
-        cells = [_text(cell) for cell in row]
+        if not {*row[MAX_COLUMNS:]} <= {None, ""}:
+            raise TableError(
+                f"{path}: Row {number} has over {MAX_COLUMNS:,} columns. Keep only those needed."
+            )
+        cells = [_text(cell) for cell in row[:MAX_COLUMNS]]
         if number <= MAX_ROWS:
             grid.append(cells)
-        elif any(cells):
+        # A spreadsheet may save empty rows down to its last, which is a little past the limit.
+        elif any(cells) or number > 2 * MAX_ROWS:
             raise TableError(f"{path}: It has over {MAX_ROWS:,} rows. Split it.")
     return grid
 
 
+def _filled(cells: list[str]) -> list[str]:
+    return list(filter(None, cells))
+
+
 def _text(cell: object) -> str:
+    if cell is None or cell == "":
+        return ""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    text = "" if cell is None else str(cell)
-    return unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", text)).strip()
+    return unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", str(cell))).strip()
 
 
 def _key(heading: str) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.settings.toml_file import LimitError, read_toml
 from voxbooth_trainer.recipes.own_code import find_beside, is_import_path
 from voxbooth_trainer.recipes.recipe import Recipe
 
 DEFAULT_RECIPE = "booth"
 BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
-MAX_RECIPE_BYTES = 2**20
 
 
 def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
@@ -24,6 +24,10 @@ def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
         )
     try:
         recipe = msgspec.convert(_settings(path), Recipe, strict=False)
+    except LimitError as error:
+        raise VoxboothError(
+            f"{path} {error}, which no recipe needs. Correct it, or check the path."
+        ) from error
     except OSError as error:
         raise VoxboothError(
             f"Cannot read the recipe {path}: {error.strerror}. Check its permissions."
@@ -41,9 +45,7 @@ def load_recipe(name_or_path: str | Path = DEFAULT_RECIPE) -> Recipe:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_RECIPE_BYTES:
-        raise VoxboothError(f"{path} is over 1 MB, so it is no recipe. Name a recipe's TOML file.")
-    settings = {"name": path.stem, **_lower_case(tomllib.loads(path.read_text("utf-8-sig")))}
+    settings = {"name": path.stem, **_lower_case(read_toml(path))}
     _list_single_candidates(settings)
     if "based_on" not in settings:
         return settings
