@@ -16,6 +16,7 @@ SETTINGS=/etc/voxbooth
 UNITS=/etc/systemd/system
 PACKAGES=(python3-venv libportaudio2 alsa-utils)
 NEEDED_MB=400
+FFMPEG_NEEDS_MB=1000 # With room left for the booth's log.
 COME_UP_S=90
 STEADY_S=10
 
@@ -89,6 +90,13 @@ missing_packages() {
     done
 }
 
+apt_install() {
+    apt-get -qq update || true
+    # A fresh system's own updates may hold apt's lock for some minutes.
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 \
+        install --no-install-recommends "$@" >/dev/null </dev/null
+}
+
 install_packages() {
     local missing debs
     mapfile -t missing < <(missing_packages)
@@ -101,12 +109,22 @@ install_packages() {
         [[ -z $(missing_packages) ]] || die "This system needs ${missing[*]}. Put those .deb files," \
             "and the ones that they depend on, in $wheels; docs/setup.md shows how."
     else
-        # A fresh system's own updates may hold apt's lock for some minutes.
-        apt-get -qq update || true
-        apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends "${missing[@]}" \
-            >/dev/null </dev/null ||
+        apt_install "${missing[@]}" ||
             die "apt could not install ${missing[*]}. Check the network, or see --help."
     fi
+}
+
+# Only scoring files needs it, so a booth is not held up for it.
+install_ffmpeg() {
+    command -v ffmpeg >/dev/null && return
+    local free_mb
+    free_mb=$(df --output=avail --block-size=1M /usr | tail -n 1)
+    if [[ -z $wheels ]] && ((free_mb >= FFMPEG_NEEDS_MB)); then
+        say "Installing ffmpeg, which reads recordings from phones."
+        apt_install ffmpeg && return
+    fi
+    say "ffmpeg is not installed, so only WAV, FLAC and NSP files can be scored. The booth does" \
+        "not need it. To add it: sudo apt install ffmpeg"
 }
 
 build_release() {
@@ -307,6 +325,7 @@ install_or_upgrade() {
     finished=yes
     sync
     find "$PREFIX/releases" -mindepth 1 -maxdepth 1 ! -path "$release" -exec rm -rf {} +
+    install_ffmpeg
     say "Installed $("$COMMAND" --version). The settings are in $SETTINGS."
     say "Now check the booth with: sudo voxbooth doctor"
 }

@@ -14,10 +14,12 @@ import soundfile
 
 from tests.support.audio_files import nsp, pcm16, tone
 from tests.support.rigs import need_program
-from voxbooth.audio.files.opening import AudioError, open_audio, read_audio
+from voxbooth.audio.files.opening import AudioError, Coding, open_audio, read_audio
 
 RATE_HZ = 16_000
 SIGNAL = tone(4.5)
+NOISE = np.random.default_rng(0).uniform(-0.1, 0.1, len(SIGNAL)).astype(np.float32)
+ID3V1, ID3V2 = b"TAG".ljust(128), b"ID3\3\0\0\0\0\x40\0" + bytes(8192)
 ARECORD, SOX, FFMPEG = 0x80000000, 0x7FFFF000, 0xFFFFFFFF
 
 
@@ -30,6 +32,11 @@ def encoded(signal=SIGNAL, rate_hz=RATE_HZ, kind="WAV", subtype=None):
 def with_length(wav, size):
     at = wav.index(b"data") + 4
     return wav[:at] + struct.pack("<I", size) + wav[at + 4 :]
+
+
+def flac_stating(frames):
+    flac = encoded(NOISE, kind="FLAC")
+    return flac[:22] + struct.pack(">I", frames) + flac[26:]
 
 
 def spoiled(value):
@@ -79,10 +86,13 @@ def converted(saved, tmp_path):
 
 @pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "FLAC", "OGG", "MP3"])
 def test_reads_a_format_whatever_its_name_and_refuses_it_cut_short(saved, kind):
+    need_program("ffmpeg")
     data = encoded(kind=kind)
     signal, rate_hz = read_audio(saved(data, "take.raw"))
     assert (rate_hz, signal.dtype) == (RATE_HZ, np.float32)
-    np.testing.assert_allclose(signal[999:-999], SIGNAL[999:-999], atol=0.02)
+    # ffmpeg can leave off Vorbis's last half block.
+    assert len(SIGNAL) - (256 if kind == "OGG" else 0) <= len(signal) <= len(SIGNAL)
+    np.testing.assert_allclose(signal[999 : len(SIGNAL) - 999], SIGNAL[999:-999], atol=0.02)
     with pytest.raises(AudioError, match="cut short"):
         read_audio(saved(data[: len(data) * 9 // 10]))
 
@@ -99,7 +109,12 @@ def test_blocks_are_two_seconds_long(saved):
         (b"file,speaker,label\n" * 50, "not audio"),
         (encoded()[:30], "cut short"),
         (encoded(SIGNAL[:0]), "no samples"),
-        (with_length(encoded(), 0), "length of zero"),
+        (encoded() + encoded(rate_hz=8000), "differ in their rate"),
+        (encoded(kind="FLAC") + encoded(rate_hz=8000, kind="FLAC"), "differ in their rate"),
+        (flac_stating(RATE_HZ), "Only its first part"),
+        (encoded(kind="AIFF") * 2, "Only its first part"),
+        (encoded(kind="OGG") + encoded(kind="OGG", subtype="OPUS"), "Only its first part"),
+        (encoded(subtype="IMA_ADPCM")[:-9999], "cut short"),
         (with_length(encoded(), 3_400_000_000), "cut short"),
         (spoiled(np.nan), r"at 3\.00 s is NaN"),
         (spoiled(-np.inf), "infinite"),
@@ -113,6 +128,7 @@ def test_blocks_are_two_seconds_long(saved):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_gets_one_line_with_its_name_and_the_cause(saved, data, cause):
+    need_program("ffmpeg")
     path = saved(data)
     with pytest.raises(AudioError) as caught:
         read_audio(path)
@@ -251,6 +267,7 @@ def test_ffmpeg_takes_a_name_as_a_name_writes_nothing_and_is_stopped(
 
 
 def test_a_playlist_is_not_followed(saved):
+    need_program("ffmpeg")
     saved(encoded())
     with pytest.raises(AudioError, match="not audio"):
         read_audio(saved(b"ffconcat version 1.0\nfile take.wav\n", "list.m4a"))
@@ -266,9 +283,121 @@ def test_reads_flac_that_does_not_state_its_length(converted):
     assert len(read_audio(converted("take.flac", "-seekable", "0"))[0]) == len(SIGNAL)
 
 
-def test_an_mp3_of_unknown_length_is_read_whole_or_refused(converted):
-    assert len(read_audio(converted("even.mp3", "-write_xing", "0"))[0]) >= len(SIGNAL)
+def test_an_mp3_of_unknown_length_is_read_whole(converted):
     loud_start = np.tile(SIGNAL, 8)
-    loud_start[:8000] = np.random.default_rng(0).uniform(-0.5, 0.5, 8000)
-    with pytest.raises(AudioError, match="does not state its length"):
-        read_audio(converted("uneven.mp3", "-write_xing", "0", "-q:a", "2", signal=loud_start))
+    loud_start[:8000] = 5 * NOISE[:8000]
+    path = converted("uneven.mp3", "-write_xing", "0", "-q:a", "2", signal=loud_start)
+    assert len(read_audio(path)[0]) >= len(loud_start)
+
+
+WAV, FLAC, LIST = encoded(), encoded(kind="FLAC"), b"LIST\x88\x13\0\0" + b"notes" * 1000
+ODD = encoded(SIGNAL[:-1], subtype="PCM_24")
+WHOLE = {
+    "length of the first half": (with_length(WAV, len(SIGNAL)), [SIGNAL]),
+    "length in mid-sample": (with_length(WAV, 10_001), [SIGNAL]),
+    "length of zero": (with_length(WAV, 0), [SIGNAL]),
+    "length 2 too large": (with_length(WAV, 2 * len(SIGNAL) + 2), [SIGNAL]),
+    "length 44 too large": (with_length(WAV, 2 * len(SIGNAL) + 44), [SIGNAL]),
+    "chunks, tags and padding": (WAV + LIST + ID3V2 + ID3V1 + bytes(500), [SIGNAL]),
+    "odd length and a chunk": (ODD + LIST, [SIGNAL[:-1]]),
+    "RF64 and a chunk": (encoded(kind="RF64") + LIST, [SIGNAL]),
+    "joined": (WAV + LIST + encoded(NOISE), [SIGNAL, NOISE]),
+    "joined at an odd length": (ODD + ODD, [SIGNAL[:-1]] * 2),
+    "FLAC with tags": (ID3V2 + FLAC + ID3V1, [SIGNAL]),
+    "FLAC joined": (FLAC + ID3V1 + encoded(NOISE, kind="FLAC"), [SIGNAL, NOISE]),
+}
+
+
+@pytest.mark.parametrize("form", WHOLE)
+def test_wav_and_flac_are_read_whole_without_ffmpeg(saved, piped, monkeypatch, tmp_path, form):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    data, parts = WHOLE[form]
+    for source in [saved(data, "take.flac")] if "FLAC" in form else [saved(data), piped(data)]:
+        np.testing.assert_allclose(read_audio(source)[0], np.concatenate(parts), atol=2**-14)
+
+
+def pitch_hz(second):
+    return np.abs(np.fft.rfft(second)).argmax()
+
+
+@pytest.mark.parametrize("ending", ["opus", "ogg", "mp3", "aac", "webm"])
+def test_joined_recordings_are_read_whole(converted, saved, ending):
+    parts = [converted(f"{hz}.{ending}", signal=tone(1.5, hz=hz)).read_bytes() for hz in (200, 300)]
+    signal, rate_hz = read_audio(saved(b"".join(parts), f"joined.{ending}"))
+    assert len(signal) / rate_hz == pytest.approx(3.1, abs=0.15)
+    assert (pitch_hz(signal[:rate_hz]), pitch_hz(signal[-rate_hz:])) == (200, 300)
+
+
+def test_joined_phone_recordings_are_refused_and_not_read_in_part(converted, saved):
+    with pytest.raises(AudioError, match="Only its first part"):
+        read_audio(saved(converted("take.m4a").read_bytes() * 2))
+
+
+def test_compressed_wav_is_read_past_a_length_that_is_too_short(saved):
+    need_program("ffmpeg")
+    data = encoded(subtype="IMA_ADPCM")
+    signal, _ = read_audio(saved(data + LIST))
+    assert np.array_equal(read_audio(saved(with_length(data, 8192)))[0], signal)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("piped.wav", "-c", "adpcm_ima_wav", "-seekable", "0"),
+        ("alac.caf", "-c", "alac"),
+        ("flac.oga", "-c", "flac"),
+        ("take.spx",),
+        ("film.avi", "-f", "lavfi", "-i", "color=size=32x32:duration=1"),
+        ("film.mts", "-c", "ac3"),
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_reads_rarer_formats(converted, arguments):
+    signal, rate_hz = read_audio(converted(*arguments, signal=tone(1.5)))
+    assert len(signal) / rate_hz == pytest.approx(1.5, abs=0.15)
+    assert pitch_hz(signal[:rate_hz]) == 200
+
+
+@pytest.mark.parametrize(
+    ("name", "duration_s"),
+    [
+        *[("joined.opus", 10), ("joined.mp3", 10), ("id3.aac", 6), ("id3-padded.mp3", 6)],
+        *[("mp3-in.wav", 6), ("vbr-no-header.mp3", 6)],
+    ],
+)
+def test_reads_files_from_the_field(data_dir, name, duration_s):
+    need_program("ffmpeg")
+    signal, rate_hz = read_audio(data_dir / "field" / name)
+    assert len(signal) / rate_hz == pytest.approx(duration_s, abs=0.1)
+
+
+def test_an_ogg_that_lost_a_page_is_refused(saved):
+    need_program("ffmpeg")
+    data = bytearray(encoded(NOISE, kind="OGG"))
+    data[len(data) // 2] ^= 0xFF
+    with pytest.raises(AudioError, match="damaged"):
+        read_audio(saved(data))
+
+
+@pytest.mark.parametrize(
+    ("kind", "subtype", "coding"),
+    [
+        ("WAV", "PCM_U8", Coding("pcm_u8", None, 8)),
+        ("FLAC", "PCM_24", Coding("flac", None, 24)),
+        ("AIFF", "PCM_16", Coding("pcm_s16be", None, 16)),
+        ("WAV", "IMA_ADPCM", Coding("adpcm_ima_wav", pytest.approx(64_000, rel=0.02), 4)),
+    ],
+)
+def test_the_coding_names_the_bits_of_a_sample(saved, kind, subtype, coding):
+    need_program("ffmpeg")
+    with open_audio(saved(encoded(kind=kind, subtype=subtype))) as audio:
+        assert audio.coding == coding
+
+
+def test_the_bit_rate_is_measured_for_each_channel_without_pauses_or_pictures(converted):
+    paused = np.concatenate([NOISE, np.zeros(3 * len(NOISE))])
+    film = ("-f", "lavfi", "-i", "testsrc=duration=1", "-c:v", "mjpeg")
+    sound = ("-c:a", "libopus", "-ar", "48000", "-application", "lowdelay", "-vbr", "constrained")
+    signal = np.stack([paused, np.roll(paused, 99)], axis=1)
+    with open_audio(converted("take.mkv", *film, *sound, "-b:a", "64k", signal=signal)) as audio:
+        assert audio.coding == Coding("opus", pytest.approx(32_000, rel=0.1), None)

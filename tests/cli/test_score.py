@@ -50,9 +50,19 @@ def test_each_file_gets_one_record_and_a_bad_one_does_not_stop_the_rest():
         ("./takes/more/room.wav", "retry", "no_vowel"),
     ]
     assert result.exit_code == 1
+    skipped = "Skipped 2 that did not look like audio: 1 hidden, 1 .txt."
     errors = [f"Error: {r['error']}" for r in records(result) if r["error"]]
-    assert result.stderr.splitlines() == errors
+    assert result.stderr.splitlines() == [*errors, skipped]
     assert len(errors) == 2
+
+
+def test_a_folders_films_and_phone_recordings_are_scored():
+    endings = ["3ga", "m4b", "m4v", "mkv", "mp2", "weba", "wmv"]
+    for ending in endings:
+        Path(save("takes/a.wav", PAUSE[:9999])).rename(f"takes/a.{ending}")
+    result = score("--json", "takes")
+    assert [record["file"] for record in records(result)] == [f"takes/a.{e}" for e in endings]
+    assert (result.exit_code, result.stderr) == (0, "")
 
 
 def test_a_retry_is_no_failure_and_the_minimum_can_be_lowered():

@@ -68,6 +68,26 @@ def test_bad_options_are_refused(options, complaint, tmp_path):
     assert complaint in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("difference", "installs", "advises"),
+    [
+        ("", True, False),
+        ("ffmpeg() { :; }", False, False),
+        ("wheels=/mnt", False, True),
+        ("df() { echo 500; }", False, True),
+        ('apt-get() { echo "$*" >&2; false; }', True, True),
+    ],
+)
+def test_ffmpeg_is_brought_where_it_can_be_and_never_fails_the_install(
+    difference, installs, advises
+):
+    machine = 'PATH=/nonexistent; tail() { read -r n; echo "$n"; }; df() { echo 9000; }'
+    result = call(f'{machine}\napt-get() {{ echo "$*" >&2; }}\n{difference}\ninstall_ffmpeg')
+    assert result.returncode == 0
+    assert ("--no-install-recommends ffmpeg" in result.stderr) == installs
+    assert ("sudo apt install ffmpeg" in result.stdout) == advises
+
+
 def test_undoing_a_switch_restores_what_was_replaced_and_removes_what_was_added(tmp_path):
     for name in ("new", "settings"):
         (tmp_path / name).write_text(name)

@@ -44,6 +44,7 @@ def test_installs_with_no_options_and_uninstalls(root):
         root, "runuser", "-u", "voxbooth", "--", "voxbooth", "demo", "--json"
     )
     assert "libportaudio" in inside(root, "ldconfig", "-p")
+    assert (root / "usr/bin/ffprobe").exists()
 
     inside(root, "/root/checkout/deploy/install.sh", "--uninstall")
     assert not (root / "opt/voxbooth").exists()

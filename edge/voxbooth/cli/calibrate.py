@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli import options
 from voxbooth.core.errors import VoxboothError
 from voxbooth.log.layout import format_time
@@ -97,10 +98,13 @@ def command(
         calibration = read_calibration(install)
     else:
         paths, ids = gather.split_ids(takes)
+        skipped = Skipped()
         found = [
             *gather.logged_takes(ids, log_dirs or [folders.log], model),
-            *gather.recorded_takes(paths, model, channel, min_duration_s),
+            *gather.recorded_takes(paths, model, channel, min_duration_s, skipped),
         ]
+        if skipped.note:
+            click.echo(skipped.note, err=True)
         scores = gather.usable_scores(found, lambda why: click.echo(why, err=True))
         calibration = Calibration(
             **msgspec.structs.asdict(site_threshold(scores, model.card, specificity)),

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from voxbooth.audio.files.folders import find_recordings
+from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import AudioError, open_audio
 from voxbooth.cli.options import channel_option, json_option, min_duration_option, model_option
 from voxbooth.core.records import RETRY, Phonation, Recording, Window, to_json
@@ -45,7 +45,8 @@ def command(
     if model.card.purpose == "research":
         click.echo(RESEARCH_NOTICE, err=True)
     outcomes: Counter[str] = Counter()
-    for path, error in find_recordings(paths):
+    skipped = Skipped()
+    for path, error in find_recordings(paths, skipped):
         results = (
             iter([_unreadable(path, error, model)])
             if error
@@ -56,6 +57,8 @@ def command(
         outcomes[UNREADABLE if recording.reason == UNREADABLE else recording.verdict] += 1
         if recording.error:
             click.echo(f"Error: {_printable(recording.error)}", err=True)
+    if skipped.note:
+        click.echo(skipped.note, err=True)
     if not as_json:
         _print_summary(outcomes)
     if outcomes[UNREADABLE]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from voxbooth.audio.capture.devices import same_microphone, stable_name
-from voxbooth.audio.files.folders import find_recordings
+from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Record, short_id
@@ -65,9 +65,9 @@ def _listed_ids(path: Path) -> list[str]:
 
 
 def recorded_takes(
-    paths: Sequence[str], model: Model, channel: int | None, min_duration_s: float
+    paths: Sequence[str], model: Model, channel: int | None, min_duration_s: float, skipped: Skipped
 ) -> Iterator[Take]:
-    for path, error in find_recordings(paths):
+    for path, error in find_recordings(paths, skipped):
         if error:
             raise error
         with open_audio(path, channel) as audio:

@@ -1,7 +1,9 @@
 """What every file reader returns, and how it fails."""
 
+import os
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
@@ -13,16 +15,45 @@ BLOCK_S = 2.0
 LIVE_BLOCK_S = 0.064
 
 CUT_SHORT = "The file is cut short or damaged. Copy or record it again."
+UNLIKE_PARTS = (
+    "It joins recordings that differ in their rate, channels or coding. Use them as separate files."
+)
+PARTLY_READ = (
+    "Only its first part can be read: it is cut short, or more was joined to its end. "
+    "Copy it again, or use the recordings as separate files."
+)
+_SEARCH_BYTES = 1 << 16
 
 
 class AudioError(VoxboothError):
     """Audio that cannot be used."""
 
 
+class Coding(NamedTuple):
+    """How a file stores its samples, which can change what a voice measures."""
+
+    codec: str
+    """By ffmpeg's name, such as `pcm_s16le`, `pcm_mulaw`, `flac`, `adpcm_ima_wav` or `opus`."""
+    bit_rate_bps: int | None = None
+    """For each channel, measured on the packets that are not silence. None for PCM and lossless."""
+    sample_bits: int | None = None
+    """For PCM, ADPCM and lossless codecs."""
+
+
 class Decoded(NamedTuple):
     rate_hz: int
     blocks: Iterator[Floats]
-    """Arrays of (frame, channel) at full scale 1, all but the last of one length."""
+    """Arrays of (frame, channel) at full scale 1, of at most BLOCK_S."""
+    coding: Coding
+
+
+def find_in_file(file: IO[bytes], pattern: bytes, start: int) -> int | None:
+    """Return where a pattern of up to 16 bytes next occurs, and leave the file's position."""
+    while data := os.pread(file.fileno(), _SEARCH_BYTES + 16, start):
+        if found := re.search(pattern, data):
+            return start + found.start()
+        start += _SEARCH_BYTES
+    return None
 
 
 def check_layout(rate_hz: float, channels: int) -> None:

@@ -1,9 +1,8 @@
-"""Phone and browser recordings, decoded by ffmpeg into a pipe."""
+"""Every format but plain WAV, FLAC and NSP, decoded by ffmpeg into a pipe."""
 
 import io
 import os
 import re
-import shutil
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -11,81 +10,104 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from voxbooth.audio.files.decoded import BLOCK_S, CUT_SHORT, AudioError, Decoded
-from voxbooth.audio.files.wav_stream import decode_wav_stream
+from voxbooth.audio.files.decoded import (
+    BLOCK_S,
+    CUT_SHORT,
+    PARTLY_READ,
+    AudioError,
+    Decoded,
+    find_in_file,
+)
+from voxbooth.audio.files.probe import Probe, probe, start_program
+from voxbooth.audio.files.wav import decode_wav, read_header
 from voxbooth.core.clock import Floats
 
-# ffmpeg is told the container and never guesses, so a playlist cannot make it open anything else.
-CONTAINERS = {
-    "mov": rb"....ftyp",
-    "matroska": rb"\x1a\x45\xdf\xa3",
-    "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
-    "amr": rb"#!AMR",
-    "asf": rb"\x30\x26\xb2\x75",
-}
-_ENDED_EARLY = re.compile(rb"partial file|ended prematurely")
-
-
-def container_of(start: bytes) -> str | None:
-    """Return ffmpeg's name for the format of a file that starts so, if it needs ffmpeg."""
-    return next((name for name, mark in CONTAINERS.items() if re.match(mark, start, re.S)), None)
+# These can be joined or begun anywhere, which costs a frame. A twentieth of them is damage.
+BARE_STREAMS = {"aac", "ac3", "avi", "eac3", "mp3", "mpeg", "mpegts", "wav"}
+MAX_BAD_FRAMES = 0.05
+# Their clocks start again at a join, which -xerror would take for damage.
+CHAINED = {"matroska", "ogg"}
+CHUNKED = {"aiff", "caf", "w64", "wav"}
+MAX_TAIL_BYTES = 1024
+MAX_MISSING_S = 0.2
+_LOST_AUDIO = re.compile(rb"partial file|ended prematurely|CRC mismatch")
 
 
 @contextmanager
-def decode_ffmpeg(path: Path, container: str) -> Iterator[Decoded]:
-    program = shutil.which("ffmpeg")
-    if program is None:
-        raise AudioError(
-            "Reading this format needs ffmpeg. Install it (sudo apt install ffmpeg), "
-            "or export the recording as WAV."
-        )
-    command = [
-        *(program, "-nostdin", "-loglevel", "error", "-xerror", "-protocol_whitelist", "file"),
-        *("-f", container, "-i", f"file:{path.absolute()}"),
-        *("-map", "0:a:0", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1"),
-    ]
-    # FFREPORT would have it write a log file.
-    environment = {name: value for name, value in os.environ.items() if name != "FFREPORT"}
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env=environment,
-    ) as process:
+def decode_ffmpeg(path: Path) -> Iterator[Decoded]:
+    found, options = probe(path), []
+    if _was_joined(path, found):
+        raise AudioError(PARTLY_READ)
+    if _outruns_its_header(path, found):
+        if found.container != "wav":
+            raise AudioError(PARTLY_READ)
+        options = ["-ignore_length", "1"]
+        found = probe(path, options)
+    if found.container in BARE_STREAMS | CHAINED:
+        share = MAX_BAD_FRAMES if found.container in BARE_STREAMS else 0
+        options += ["-max_error_rate", str(share)]
+    else:
+        options += ["-xerror"]
+    wanted = ("-nostdin", "-map", "0:a:0", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1")
+    with start_program("ffmpeg", path, options, wanted, subprocess.PIPE) as process:
         complaints = _Complaints(cast(IO[bytes], process.stderr))
         complaints.start()
         try:
             output = cast(io.BufferedReader, process.stdout)
             if not output.peek(1):
                 raise AudioError(
-                    "ffmpeg finds no sound in it: it is cut short, damaged or has no audio track. "
-                    "Copy or record it again."
+                    "ffmpeg finds no sound in it: it is cut short, damaged or in a coding that "
+                    "ffmpeg lacks. Copy it again, or export it as WAV or FLAC."
                 )
-            rate_hz, blocks = decode_wav_stream(output, BLOCK_S)
-            yield Decoded(rate_hz, _checked(blocks, process, complaints))
+            piped = decode_wav(output, read_header(output), BLOCK_S)
+            blocks = _checked(piped, found, process, complaints)
+            yield Decoded(piped.rate_hz, blocks, found.coding)
         finally:
             process.kill()
             complaints.join()
 
 
+def _was_joined(path: Path, found: Probe) -> bool:
+    """Whether the file seems to start again after the last packet that ffmpeg will read."""
+    with path.open("rb") as file:
+        start = file.read(8)
+        mark = start[4:] if start.startswith(b"\0") else start[:4]  # MP4 opens with a size.
+        again = find_in_file(file, re.escape(mark), found.reach_bytes or path.stat().st_size)
+    # A transport stream's last packets, which may be padding, all start alike.
+    repeats = again is not None and found.container not in ("mpeg", "mpegts")
+    return repeats and path.stat().st_size - (again or 0) > MAX_TAIL_BYTES
+
+
+def _outruns_its_header(path: Path, found: Probe) -> bool:
+    """Whether what follows the stated audio is no chunk, and so is more audio."""
+    if found.container not in CHUNKED or not found.reach_bytes:
+        return False
+    with path.open("rb") as file:
+        tail = os.pread(file.fileno(), MAX_TAIL_BYTES + 1, found.reach_bytes)
+    return len(tail) > MAX_TAIL_BYTES and not re.match(rb"\0{0,7}[A-Za-z][\w ]{2}", tail)
+
+
 class _Complaints(threading.Thread):
-    """Drains ffmpeg's messages. Some truncated files get one, and still exit status 0."""
+    """Drains ffmpeg's messages. Some damaged files get one, and still exit status 0."""
 
     def __init__(self, messages: IO[bytes]) -> None:
         super().__init__(name="ffmpeg-messages", daemon=True)
         self._messages = messages
-        self.ended_early = False
+        self.lost_audio = False
 
     def run(self) -> None:
         for line in self._messages:
-            self.ended_early |= _ENDED_EARLY.search(line) is not None
+            self.lost_audio |= _LOST_AUDIO.search(line) is not None
 
 
 def _checked(
-    blocks: Iterator[Floats], process: "subprocess.Popen[bytes]", complaints: _Complaints
+    piped: Decoded, found: Probe, process: "subprocess.Popen[bytes]", complaints: _Complaints
 ) -> Iterator[Floats]:
-    yield from blocks
+    frames = 0
+    for block in piped.blocks:
+        frames += len(block)
+        yield block
     complaints.join()
-    if process.wait() or complaints.ended_early:
+    missing_s = found.stated_s - frames / piped.rate_hz
+    if process.wait() or complaints.lost_audio or missing_s > MAX_MISSING_S:
         raise AudioError(CUT_SHORT)

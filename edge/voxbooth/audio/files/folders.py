@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -13,15 +14,43 @@ AUDIO_SUFFIXES = frozenset(
         *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
         *(".aif", ".aiff", ".aifc", ".au", ".snd", ".caf", ".sph", ".nist", ".voc", ".nsp"),
         *(".m4a", ".mp4", ".mov", ".3gp", ".3gpp", ".aac", ".amr", ".webm", ".mka", ".wma"),
+        *(".m4b", ".m4r", ".m4v", ".3ga", ".3g2", ".awb", ".adts", ".weba", ".mkv", ".wmv"),
+        *(".asf", ".mp2", ".mpa", ".mpga", ".mpg", ".mpeg", ".spx", ".ogv", ".avi", ".flv"),
+        *(".mts", ".m2ts", ".ts", ".ac3", ".wv", ".ape", ".shn", ".dss", ".qta"),
     }
 )
+MAX_KINDS_SHOWN = 10
 
 
 def is_audio_name(path: str | Path) -> bool:
     return Path(path).suffix.lower() in AUDIO_SUFFIXES
 
 
-def find_recordings(paths: Iterable[str]) -> Iterator[tuple[str, AudioError | None]]:
+class Skipped:
+    """Counts what a search of folders passes over, so that no recording is missed in silence."""
+
+    def __init__(self) -> None:
+        self._kinds: Counter[str] = Counter()
+
+    def add(self, path: str | Path) -> None:
+        name = Path(path).name
+        ending = ascii(Path(name).suffix.lower())[1:-1] or "with no ending"
+        self._kinds["hidden" if name.startswith(".") else ending] += 1
+
+    @property
+    def note(self) -> str | None:
+        if not self._kinds:
+            return None
+        kinds = [f"{count} {kind}" for kind, count in self._kinds.most_common(MAX_KINDS_SHOWN)]
+        more = ", and others" if len(self._kinds) > MAX_KINDS_SHOWN else ""
+        return (
+            f"Skipped {self._kinds.total()} that did not look like audio: {', '.join(kinds)}{more}."
+        )
+
+
+def find_recordings(
+    paths: Iterable[str], skipped: Skipped
+) -> Iterator[tuple[str, AudioError | None]]:
     """Yield each path once, and in place of a folder the audio files under it.
 
     A folder that cannot be listed, or holds no audio, is yielded with an error.
@@ -29,7 +58,7 @@ def find_recordings(paths: Iterable[str]) -> Iterator[tuple[str, AudioError | No
     seen = set()
     for given in paths:
         is_folder = given != STANDARD_INPUT and os.path.isdir(given)  # noqa: PTH112  Path("") is ".".
-        for path, error in _search(given) if is_folder else [(given, None)]:
+        for path, error in _search(given, skipped) if is_folder else [(given, None)]:
             # Links to one file are kept apart: each name is owed its record.
             folder, name = os.path.split(path)
             if (place := (os.path.realpath(folder), name)) not in seen:
@@ -37,9 +66,14 @@ def find_recordings(paths: Iterable[str]) -> Iterator[tuple[str, AudioError | No
                 yield path, error
 
 
-def _search(folder: str) -> Iterator[tuple[str, AudioError | None]]:
+def _search(folder: str, skipped: Skipped) -> Iterator[tuple[str, AudioError | None]]:
     failures: list[OSError] = []
-    paths = list(filter(is_audio_name, files_under(folder, failures.append)))
+    paths = []
+    for path in files_under(folder, failures.append, skipped.add):
+        if is_audio_name(path):
+            paths.append(path)
+        else:
+            skipped.add(path)
     for path in paths:
         yield path, None
     for failure in failures:
@@ -50,7 +84,9 @@ def _search(folder: str) -> Iterator[tuple[str, AudioError | None]]:
         yield folder, AudioError(f"{folder}: {cause}")
 
 
-def files_under(folder: str | Path, on_error: Callable[[OSError], None]) -> Iterator[str]:
+def files_under(
+    folder: str | Path, on_error: Callable[[OSError], None], on_hidden: Callable[[str], None]
+) -> Iterator[str]:
     """Yield the files at any depth that are not hidden, with take2 before take10.
 
     Each path starts with `folder` as it was given. A folder that cannot be listed goes to
@@ -62,6 +98,10 @@ def files_under(folder: str | Path, on_error: Callable[[OSError], None]) -> Iter
             folders.clear()
             continue
         entered.add(real)
+        # macOS leaves a "._take.wav" beside each file that it copies, which is no audio.
+        for name in (*folders, *names):
+            if name.startswith("."):
+                on_hidden(name)
         folders[:] = _in_order(folders)
         for name in _in_order(names):
             yield os.path.join(parent, name)  # noqa: PTH118  Path would drop a leading "./".
@@ -71,5 +111,4 @@ def _in_order(names: list[str]) -> list[str]:
     def key(name: str) -> tuple[str, str]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
-    # macOS leaves a "._take.wav" beside each file that it copies, which is no audio.
     return sorted((name for name in names if not name.startswith(".")), key=key)

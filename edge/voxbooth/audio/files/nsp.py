@@ -7,7 +7,14 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from voxbooth.audio.files.decoded import BLOCK_S, CUT_SHORT, AudioError, Decoded, check_layout
+from voxbooth.audio.files.decoded import (
+    BLOCK_S,
+    CUT_SHORT,
+    AudioError,
+    Coding,
+    Decoded,
+    check_layout,
+)
 from voxbooth.core.clock import Floats
 
 NSP_SIGNATURE = b"FORMDS16"
@@ -32,7 +39,8 @@ def decode_nsp(file: IO[bytes]) -> Decoded:
     check_layout(rate_hz, sum(count for _, count in tracks))
     if not frames or any(chunk.size < 2 * count * frames for chunk, count in tracks):
         raise AudioError(CUT_SHORT)
-    return Decoded(rate_hz, _blocks(file, tracks, frames, round(BLOCK_S * rate_hz)))
+    blocks = _blocks(file, tracks, frames, round(BLOCK_S * rate_hz))
+    return Decoded(rate_hz, blocks, Coding("pcm_s16le", sample_bits=16))
 
 
 def _index(file: IO[bytes]) -> dict[bytes, _Chunk]:

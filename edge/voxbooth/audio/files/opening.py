@@ -6,19 +6,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
 from voxbooth.audio.channels import ChannelPicker
-from voxbooth.audio.files.decoded import BLOCK_S, CUT_SHORT, LIVE_BLOCK_S, AudioError, Decoded
-from voxbooth.audio.files.ffmpeg import container_of, decode_ffmpeg
+from voxbooth.audio.files.decoded import BLOCK_S, LIVE_BLOCK_S, AudioError, Coding, Decoded
+from voxbooth.audio.files.ffmpeg import decode_ffmpeg
+from voxbooth.audio.files.flac import decode_flac, is_flac
 from voxbooth.audio.files.nsp import NSP_SIGNATURE, decode_nsp
-from voxbooth.audio.files.sndfile import decode_sndfile
-from voxbooth.audio.files.wav_stream import decode_wav_stream, is_placeholder, stated_data_bytes
+from voxbooth.audio.files.wav import decode_wav, is_wav, read_header
 from voxbooth.core.clock import Floats
 
-__all__ = ["AudioError", "AudioFile", "open_audio", "read_audio"]
+__all__ = ["AudioError", "AudioFile", "Coding", "open_audio", "read_audio"]
 
 STANDARD_INPUT = "-"
 MAX_SAMPLE = 32.0
@@ -30,6 +29,7 @@ class AudioFile:
 
     def __init__(self, name: str, decoded: Decoded, channel: int | None = None) -> None:
         self.rate_hz = decoded.rate_hz
+        self.coding = decoded.coding
         self._name = name
         self._blocks = decoded.blocks
         self._picker = ChannelPicker(channel)
@@ -88,39 +88,28 @@ def naming_errors(name: str) -> Iterator[None]:
 def _decode_input() -> Decoded:
     if sys.stdin is None or sys.stdin.isatty():
         raise AudioError("Nothing is piped in. Pipe a WAV stream in, or name a file.")
-    return decode_wav_stream(sys.stdin.buffer, LIVE_BLOCK_S)
+    return decode_wav(sys.stdin.buffer, read_header(sys.stdin.buffer), LIVE_BLOCK_S)
 
 
 def _decode(path: Path, stack: ExitStack) -> Decoded:
     file = stack.enter_context(path.open("rb"))
     status = os.fstat(file.fileno())
     if not stat.S_ISREG(status.st_mode):
-        return decode_wav_stream(file, LIVE_BLOCK_S)
+        return decode_wav(file, read_header(file), LIVE_BLOCK_S)
     if not status.st_size:
         raise AudioError("The file is empty. Copy or record it again.")
     start = file.read(12)
+    file.seek(0)
     if start.startswith(NSP_SIGNATURE):
         return decode_nsp(file)
-    if container := container_of(start):
-        return stack.enter_context(decode_ffmpeg(path, container))
-    if start[:4] == b"RIFF" and start[8:] == b"WAVE" and _was_piped(file, status.st_size):
-        file.seek(0)
-        return decode_wav_stream(file, BLOCK_S)
-    return stack.enter_context(decode_sndfile(path))
-
-
-def _was_piped(wav: IO[bytes], file_bytes: int) -> bool:
-    """Check the length field, since libsndfile reads a wrong one as an empty or short file."""
-    stated = stated_data_bytes(wav)
-    present = file_bytes - wav.tell()
-    if stated == 0 and present:
-        raise AudioError(
-            "Its header gives a length of zero, as when a recorder is cut off. "
-            "Repair it with: ffmpeg -ignore_length 1 -i FILE repaired.wav"
-        )
-    if stated > present and not is_placeholder(stated):
-        raise AudioError(CUT_SHORT)
-    return is_placeholder(stated)
+    if is_flac(start, path):
+        return stack.enter_context(decode_flac(path))
+    if is_wav(start):
+        header = read_header(file)
+        header.check_length(status.st_size - file.tell())
+        if header.uncompressed:
+            return decode_wav(file, header, BLOCK_S)
+    return stack.enter_context(decode_ffmpeg(path))
 
 
 def _check_samples(block: Floats, start_frame: int, rate_hz: int) -> None:

@@ -5,7 +5,7 @@ import hashlib
 import io
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,13 +40,13 @@ class Draft:
         self.left_out.append(f"{path}: {reason}")
 
 
-def list_files(folder: Path) -> list[Path]:
+def list_files(folder: Path, on_hidden: Callable[[str], None] = lambda _: None) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise CorpusError(
             f"{error.filename} cannot be listed ({error.strerror}). Check its permissions."
         )
 
-    return [Path(name) for name in files_under(folder, refuse)]
+    return [Path(name) for name in files_under(folder, refuse, on_hidden)]
 
 
 def keep_usable(draft: Draft, takes: Iterable[Take]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from voxbooth.audio.files.folders import is_audio_name
+from voxbooth.audio.files.folders import Skipped, is_audio_name
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
 from voxbooth_trainer.corpora.values import PATHOLOGICAL, Label, fold, label_named
 
@@ -16,14 +16,17 @@ _WORD = re.compile(r"[^\W_]+")
 
 
 def read_folders(folder: Path) -> Draft:
-    draft = Draft()
+    draft, skipped = Draft(), Skipped()
     classes: dict[str, list[Path]] = defaultdict(list)
-    for path in list_files(folder):
-        if is_audio_name(path) or path.suffix == ".hea":
-            if path.parent == folder:
-                draft.leave_out(path, "It is in no class's folder.")
-            else:
-                classes[path.relative_to(folder).parts[0]].append(path)
+    for path in list_files(folder, skipped.add):
+        if not is_audio_name(path) and path.suffix != ".hea":
+            skipped.add(path)
+        elif path.parent == folder:
+            draft.leave_out(path, "It is in no class's folder.")
+        else:
+            classes[path.relative_to(folder).parts[0]].append(path)
+    if skipped.note:
+        draft.notes.append(skipped.note)
     if not classes:
         raise CorpusError(f"There are no folders of recordings in {folder}. {LAYOUT}")
     meanings = {name: meaning for name in classes if (meaning := _class_named(name))}

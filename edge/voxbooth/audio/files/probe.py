@@ -1,0 +1,123 @@
+"""What ffprobe finds in a file: its container, its coding, and how far its packets reach."""
+
+import os
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from voxbooth.audio.files.decoded import AudioError, Coding
+
+# No playlist is among them, so a file cannot make ffmpeg open anything else.
+CONTAINERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,avr,caf,dss,eac3,flac,flv,iff,ircam,loas,matroska,mov,mp3,"
+    "mpeg,mpegts,nistsphere,nsp,ogg,pvf,sds,shn,sox,tta,voc,w64,wav,wv,wve"
+)
+LOSSLESS = ("pcm_", "flac", "alac", "ape", "shorten", "tta", "wavpack", "wmalossless")
+MAX_SILENT_PACKET_BYTES = 8
+MAX_PACKET_S = 10.0
+"""At a join between streams, ffprobe can give one packet any duration."""
+_ENTRIES = (
+    "packet=stream_index,size,pos,duration_time:format=format_name:stream=index,codec_type,"
+    "codec_name,channels,bits_per_sample,bits_per_raw_sample,bit_rate,start_time,duration"
+)
+Fields = dict[str, str]
+
+
+class Probe(NamedTuple):
+    container: str
+    coding: Coding
+    stated_s: float
+    """The length that the header states, or 0 where it may be only ffprobe's guess."""
+    reach_bytes: int
+    """Where the last packet ends, or 0 if that is not known."""
+
+
+@dataclass
+class _Sound:
+    size_bytes: int = 0
+    duration_s: float = 0.0
+
+
+def start_program(
+    name: str, path: Path, before: Sequence[str], after: Sequence[str], stderr: int
+) -> "subprocess.Popen[bytes]":
+    """Start ffmpeg or ffprobe on one local file."""
+    program = shutil.which(name)
+    if program is None:
+        raise AudioError(
+            "It is not plain WAV or FLAC, and other formats need ffmpeg. Install it "
+            "(sudo apt install ffmpeg), or export the recording as WAV."
+        )
+    return subprocess.Popen(
+        [
+            *(program, "-loglevel", "error", "-protocol_whitelist", "file"),
+            *("-format_whitelist", CONTAINERS, *before, "-i", f"file:{path.absolute()}", *after),
+        ],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        # FFREPORT would have it write a log file.
+        env={name: value for name, value in os.environ.items() if name != "FFREPORT"},
+    )
+
+
+def probe(path: Path, options: Sequence[str] = ()) -> Probe:
+    """Read every packet, without decoding: a header's bit rate is often absent or nominal."""
+    wanted = ("-show_entries", _ENTRIES, "-of", "compact")
+    with start_program("ffprobe", path, options, wanted, subprocess.DEVNULL) as process:
+        return _summarise(cast(IO[bytes], process.stdout))
+
+
+def _summarise(lines: Iterable[bytes]) -> Probe:
+    sounds: defaultdict[str, _Sound] = defaultdict(_Sound)
+    audio: Fields = {}
+    container, position, end, reach = "", 0, 0, 0
+    for line in lines:
+        section, *pairs = line.decode(errors="replace").strip().split("|")
+        fields = dict(pair.split("=", 1) for pair in pairs if "=" in pair and "N/A" not in pair)
+        if section == "packet":
+            size, duration_s = int(fields.get("size", 0)), _number(fields, "duration_time")
+            if size > MAX_SILENT_PACKET_BYTES and 0 < duration_s < MAX_PACKET_S:
+                sounds[fields["stream_index"]].size_bytes += size
+                sounds[fields["stream_index"]].duration_s += duration_s
+            # The packets of one Ogg page share its position.
+            if (here := int(fields.get("pos", position))) != position:
+                position = end = here
+            end += size
+            reach = max(reach, end if position else 0)
+        elif section == "stream" and fields.get("codec_type") == "audio":
+            audio = audio or fields
+        elif section == "format":
+            container = fields["format_name"].partition(",")[0]
+    if not container:
+        raise AudioError(
+            "It is not audio that voxbooth reads, or it is cut short or damaged. "
+            "Copy it again, or export it as WAV or FLAC."
+        )
+    if not _number(audio, "channels"):
+        raise AudioError("It has no sound track that can be read. Export it as WAV or FLAC.")
+    # Only an MP3 that states its length also states the encoder's delay.
+    stated = container in ("aiff", "au") or (container == "mp3" and _number(audio, "start_time"))
+    stated_s = _number(audio, "duration") if stated else 0.0
+    return Probe(container, _coding(audio, sounds[audio["index"]]), stated_s, reach)
+
+
+def _coding(stream: Fields, sound: _Sound) -> Coding:
+    codec = stream.get("codec_name", "unknown")
+    bits = int(_number(stream, "bits_per_sample") or _number(stream, "bits_per_raw_sample")) or None
+    if codec.startswith(LOSSLESS):
+        return Coding(codec, sample_bits=bits)
+    if sound.duration_s:
+        total_bps = 8 * sound.size_bytes / sound.duration_s
+    else:
+        total_bps = _number(stream, "bit_rate")
+    bit_rate_bps = round(total_bps / _number(stream, "channels"))
+    return Coding(codec, bit_rate_bps, bits if codec.startswith("adpcm") else None)
+
+
+def _number(fields: Fields, name: str) -> float:
+    return float(fields.get(name, 0))

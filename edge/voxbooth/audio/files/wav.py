@@ -1,0 +1,210 @@
+"""Uncompressed WAV, from a file or a pipe.
+
+The length in the header is often wrong. A recorder that writes to a pipe puts zero or about 2 or
+4 GB there, and one that is cut off or resumed leaves an old length. So the audio is taken to go
+on for as long as there is something that is neither a chunk nor a tag.
+"""
+
+import io
+import math
+import re
+import struct
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import soundfile
+
+from voxbooth.audio.files.decoded import (
+    CUT_SHORT,
+    UNLIKE_PARTS,
+    AudioError,
+    Coding,
+    Decoded,
+    check_layout,
+)
+from voxbooth.core.clock import Floats
+
+MAX_HEADER_BYTES = 1 << 24
+MAX_PADDING_BYTES = 4096
+"""Some recorders fill a file up to a whole sector."""
+ID3V1_BYTES = 128
+EXTENSIBLE = 0xFFFE
+CODECS = {
+    (1, 8): ("pcm_u8", "PCM_U8"),
+    (1, 16): ("pcm_s16le", "PCM_16"),
+    (1, 24): ("pcm_s24le", "PCM_24"),
+    (1, 32): ("pcm_s32le", "PCM_32"),
+    (3, 32): ("pcm_f32le", "FLOAT"),
+    (3, 64): ("pcm_f64le", "DOUBLE"),
+    (6, 8): ("pcm_alaw", "ALAW"),
+    (7, 8): ("pcm_mulaw", "ULAW"),
+}
+"""From the format tag and the bits of a sample to ffmpeg's and libsndfile's names."""
+NOT_WAV = (
+    "The stream is not uncompressed WAV. Name the file instead, or pipe it in from "
+    "'arecord -t wav' or 'ffmpeg -i FILE -f wav -'."
+)
+_SIGNATURE = re.compile(rb"(RIFF|RF64|BW64)....WAVE", re.S)
+_CHUNK = re.compile(rb"[A-Za-z_][\w ]{3}...\0", re.S)
+
+
+class Layout(NamedTuple):
+    rate_hz: int
+    channels: int
+    encoding: int
+    bits: int
+
+
+class Header(NamedTuple):
+    layout: Layout
+    data_bytes: float
+    """Infinite where the header does not know."""
+    own_bytes: int
+
+    @property
+    def uncompressed(self) -> bool:
+        return (self.layout.encoding, self.layout.bits) in CODECS
+
+    def check_length(self, present_bytes: int) -> None:
+        # Some programs count a padding byte, or the header itself, as audio.
+        if present_bytes + self.own_bytes < self.data_bytes < math.inf:
+            raise AudioError(CUT_SHORT)
+
+
+class _Source:
+    """A buffered stream, whose reads are short only at its end, with a look ahead."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._ahead = bytearray()
+
+    def peek(self, size: int) -> bytes:
+        if size > len(self._ahead):
+            self._ahead += self._stream.read(size - len(self._ahead))
+        return bytes(self._ahead[:size])
+
+    def read(self, size: int) -> bytes:
+        data = self.peek(size)
+        del self._ahead[:size]
+        return data
+
+
+def is_wav(start: bytes) -> bool:
+    return _SIGNATURE.match(start) is not None
+
+
+def read_header(stream: IO[bytes] | _Source) -> Header:
+    """Leave the stream at its first sample."""
+    start = stream.read(12)
+    if not start:
+        raise AudioError("The stream is empty. Check the program that should write to it.")
+    if not is_wav(start):
+        raise AudioError(NOT_WAV)
+    chunks, own_bytes = {b"fmt ": b"", b"ds64": b""}, len(start)
+    while True:
+        name, size = struct.unpack("<4sI", _read_exactly(stream, 8))
+        own_bytes += 8
+        if name == b"data":
+            break
+        own_bytes += size + size % 2
+        if own_bytes > MAX_HEADER_BYTES or not name.strip(b"\0"):
+            raise AudioError(CUT_SHORT)
+        body = _read_exactly(stream, size + size % 2)
+        if name in chunks:
+            chunks[name] = body
+    if _is_placeholder(size):
+        size = int.from_bytes(chunks[b"ds64"][8:16], "little") or math.inf
+    return Header(_parse_format(chunks[b"fmt "]), size, own_bytes)
+
+
+def decode_wav(stream: IO[bytes], header: Header, block_s: float) -> Decoded:
+    """Read on from the header."""
+    if not header.uncompressed:
+        raise AudioError(NOT_WAV)
+    rate_hz, channels, encoding, bits = header.layout
+    check_layout(rate_hz, channels)
+    coding = Coding(CODECS[encoding, bits][0], sample_bits=bits)
+    return Decoded(rate_hz, _blocks(_Source(stream), header, block_s), coding)
+
+
+def _is_placeholder(size: int) -> bool:
+    """Whether a length field holds what arecord, sox or ffmpeg write to a pipe."""
+    return abs(size - 2**31) <= 2**16 or 2**32 - 2**16 <= size < 2**32
+
+
+def _read_exactly(stream: IO[bytes] | _Source, size: int) -> bytes:
+    data = stream.read(size)
+    if len(data) < size:
+        raise AudioError(CUT_SHORT)
+    return data
+
+
+def _parse_format(body: bytes) -> Layout:
+    body = body.ljust(26, b"\0")
+    encoding, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", body)
+    if encoding == EXTENSIBLE:
+        (encoding,) = struct.unpack_from("<H", body, 24)
+    # Samples of 12 or 20 bits fill whole bytes. Any other packing is for ffmpeg to make out.
+    bits = 8 * math.ceil(bits / 8)
+    return Layout(rate_hz, channels, encoding, bits if 8 * frame_bytes == channels * bits else 0)
+
+
+def _blocks(source: _Source, header: Header, block_s: float) -> Iterator[Floats]:
+    rate_hz, channels, encoding, bits = header.layout
+    frame_bytes = channels * bits // 8
+    block_bytes = round(block_s * rate_hz) * frame_bytes
+
+    def samples(data: bytes) -> Floats:
+        frames: Floats = soundfile.read(
+            io.BytesIO(data),
+            dtype="float32",
+            always_2d=True,
+            format="RAW",
+            endian="LITTLE",
+            subtype=CODECS[encoding, bits][1],
+            samplerate=rate_hz,
+            channels=channels,
+        )[0]
+        return frames
+
+    held = b""
+    for data in _audio_bytes(source, header, block_bytes):
+        held += data
+        if len(held) >= block_bytes:
+            yield samples(held[:block_bytes])
+            held = held[block_bytes:]
+    if len(held) >= frame_bytes:
+        yield samples(held)
+
+
+def _audio_bytes(source: _Source, header: Header, step: int) -> Iterator[bytes]:
+    """Yield the audio, also that of further WAV files that were joined to this one."""
+    layout = header.layout
+    while header.layout == layout:
+        count = 0
+        while data := source.read(int(min(step, header.data_bytes - count))):
+            count += len(data)
+            yield data
+        header.check_length(count)
+        if count % 2 and (_trailer_bytes(source.peek(13)[1:]) or is_wav(source.peek(13)[1:])):
+            source.read(1)
+        while (size := _trailer_bytes(source.peek(12))) and len(source.peek(size)) >= size - 1:
+            source.read(size)
+        if not is_wav(source.peek(12)):
+            if not count or len(source.peek(MAX_PADDING_BYTES + 1)) > MAX_PADDING_BYTES:
+                yield from iter(lambda: source.read(step), b"")
+            return
+        header = read_header(source)
+    raise AudioError(UNLIKE_PARTS)
+
+
+def _trailer_bytes(start: bytes) -> int:
+    """Return the size of the chunk or the tag that starts so, or 0 if it is neither."""
+    if re.match(rb"ID3[\2-\4]\0.[\0-\7]", start, re.S):
+        return 10 + sum(byte << 7 * i for i, byte in enumerate(reversed(start[6:10])))
+    if start.startswith(b"TAG"):
+        return ID3V1_BYTES
+    if _CHUNK.match(start) and not is_wav(start):
+        size = int.from_bytes(start[4:8], "little")
+        return 8 + size + size % 2
+    return 0
