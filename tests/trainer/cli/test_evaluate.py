@@ -56,6 +56,11 @@ def test_two_recipes_on_the_same_folds(made_up_manifest, tmp_path):
         own = [r for r in scores if (r["recipe"], r["repeat"]) == ("booth", repeat) and r["score"]]
         aucs.append(roc_auc_score([r["label"] for r in own], [float(r["score"]) for r in own]))
     assert metrics["recording"]["auc"] == pytest.approx(sum(aucs) / 2)
+    [pair] = metrics["comparisons"]
+    gap = pair["differences"]["auc"]["difference"]
+    assert (pair["recipes"], pair["recordings"]) == (["booth", "mfcc-gmm"], 23)
+    assert gap == pytest.approx(first["recording"]["auc"] - second["recording"]["auc"])
+    assert f"{gap:+z.3f}" in page.partition("Recipes in pairs")[2]
 
     assert "Age alone predicts the label" in page
     assert "&lt;b&gt;Ward" in page

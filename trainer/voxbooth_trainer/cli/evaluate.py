@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,8 +11,10 @@ import numpy as np
 from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.cli import options
-from voxbooth_trainer.corpora.manifest import Entry, read_manifests, read_sounds
+from voxbooth_trainer.corpora.manifest import SENTENCE, Entry, read_manifests, read_sounds
+from voxbooth_trainer.dataset.speakers import check_speakers
 from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.evaluation.comparison import compare
 from voxbooth_trainer.evaluation.protocols import (
     OtherCorpus,
     Protocol,
@@ -19,7 +22,9 @@ from voxbooth_trainer.evaluation.protocols import (
     SeventyThirty,
 )
 from voxbooth_trainer.evaluation.study import Study
+from voxbooth_trainer.learning.classifiers import OwnClassifier
 from voxbooth_trainer.learning.tasks import Task, chosen_task, pair_tasks, rest_tasks
+from voxbooth_trainer.learning.training import MIN_SPEAKERS
 from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
 from voxbooth_trainer.recipes.recipe import Recipe
 from voxbooth_trainer.report.data_files import metrics_json, scores_csv
@@ -88,22 +93,50 @@ def command(
 ) -> None:
     """Measure recipes on speakers that they did not train on."""
     recipes = _recipes(recipe_names)
-    training, test = read_manifests(manifests), read_manifests(test_manifests)
+    training, test = _vowels(manifests), _vowels(test_manifests)
     entries = training + test
-    protocol = _protocol(np.arange(len(entries)) >= len(training), folds, split_70_30, repeats)
+    tested = np.arange(len(entries)) >= len(training)
+    protocol = _protocol(tested, folds, split_70_30, repeats)
     tasks = _tasks(entries, diagnoses, against, each)
     study = Study(entries, tasks, protocol, read_sounds(sound_lists), seed)
     prepare_folder(output)
-    results = [result for recipe in recipes for result in study.run(recipe, Workers.for_terminal())]
-    write_whole(output / "metrics.json", metrics_json(study, results))
+    workers = Workers.for_terminal()
+    check = check_speakers(entries, workers, test=tested, fewest=max(folds or 0, MIN_SPEAKERS))
+    try:
+        study = replace(study, entries=check.renamed(entries), speaker_check=check)
+        results = [result for recipe in recipes for result in study.run(recipe, workers)]
+    except VoxboothError:
+        # They explain a count of speakers that is lower than the manifest's.
+        for warning in check.warnings():
+            click.echo(f"Warning: {warning}", err=True)
+        raise
+    comparisons = compare(study, results)
+    write_whole(output / "metrics.json", metrics_json(study, results, comparisons))
     write_whole(output / "scores.csv", scores_csv(study, results))
-    write_whole(output / "report.html", report_html(study, results).encode())
-    print_results(study, results)
+    write_whole(output / "report.html", report_html(study, results, comparisons).encode())
+    print_results(study, results, comparisons)
     click.echo(f"Wrote report.html, metrics.json and scores.csv in {output}")
+
+
+def _vowels(manifests: Sequence[Path]) -> list[Entry]:
+    listed = read_manifests(manifests)
+    vowels = [entry for entry in listed if entry.task != SENTENCE]
+    if listed and not vowels:
+        raise VoxboothError(
+            f"{manifests[0]} lists only sentences. Recipes are measured on vowels, so add those."
+        )
+    if sentences := len(listed) - len(vowels):
+        click.echo(f"Left out: {sentences} sentences, since recipes are measured on vowels.")
+    return vowels
 
 
 def _recipes(names: Sequence[str]) -> list[Recipe]:
     recipes = list(dict.fromkeys(map(load_recipe, names)))
+    for recipe in recipes:
+        # A fault in a user's own code should not wait for the recipes before it to finish.
+        recipe.make_front_end()
+        if recipe.classifier.kind in recipe.import_paths:
+            OwnClassifier(recipe.classifier.kind).unfitted()
     [(name, count)] = Counter(recipe.name for recipe in recipes).most_common(1)
     if count > 1:
         raise VoxboothError(

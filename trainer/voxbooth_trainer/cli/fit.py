@@ -9,10 +9,12 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
+from voxbooth_trainer.dataset.speakers import check_speakers
 from voxbooth_trainer.destination import prepare_folder, write_whole
 from voxbooth_trainer.fitting import fit_model, require_trainable
 from voxbooth_trainer.gate import bundled_gate, train_gate
 from voxbooth_trainer.learning.tasks import chosen_task
+from voxbooth_trainer.learning.training import MIN_SPEAKERS
 from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
 from voxbooth_trainer.report.terminal import describe_fit
 from voxbooth_trainer.workers import Workers, reproducible_arithmetic
@@ -67,6 +69,10 @@ def command(
     require_trainable(entries, task)
     prepare_folder(output.parent)
     workers = Workers.for_terminal()
+    check = check_speakers(entries, workers, fewest=MIN_SPEAKERS)
+    entries = check.renamed(entries)
+    for warning in check.warnings():
+        click.echo(f"Warning: {warning}")
     with reproducible_arithmetic():
         if sounds:
             [gate] = workers.map(lambda s: train_gate(entries, s, seed), [sounds], "vowel gate")

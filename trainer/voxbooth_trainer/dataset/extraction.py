@@ -11,11 +11,11 @@ from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import degrade
 from voxbooth_trainer.corpora.audio import load_signal
-from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, Entry
 from voxbooth_trainer.dataset.cache import FeatureCache, digest
 from voxbooth_trainer.dataset.store import RowStore
 from voxbooth_trainer.dataset.table import FeatureTable
-from voxbooth_trainer.gate import Gate
+from voxbooth_trainer.gate import Gate, bundled_gate
 from voxbooth_trainer.recipes.recipe import Recipe
 from voxbooth_trainer.workers import SERIAL, Workers
 
@@ -108,7 +108,7 @@ class _Extractor:
         content = digest(signal)
         power = float(np.var(signal, dtype=np.float64)) if len(signal) else 0.0
         level_dbfs = 10 * np.log10(max(power, 10 ** (SILENCE_DBFS / 10)))
-        windows, unscored = self._windows(signal, rate_hz, level_dbfs)
+        windows, unscored = self._windows(entry, signal, rate_hz, level_dbfs)
         parts = [np.empty((3, 0), np.intp)]
         for copy in range(0 if unscored else 1 + copies):
             rng = np.random.default_rng([self._seed, copy, int.from_bytes(content)])
@@ -120,15 +120,18 @@ class _Extractor:
         )
 
     def _windows(
-        self, signal: Floats, rate_hz: int, level_dbfs: float
+        self, entry: Entry, signal: Floats, rate_hz: int, level_dbfs: float
     ) -> tuple[Indices, str | None]:
         windows = np.arange(count_windows(len(signal)))
+        if entry.task == SENTENCE:
+            return windows, "sentence"
         if not len(windows):
             return windows, "too_short"
         if rate_hz < self._min_rate_hz:
             return windows, "narrowband"
-        if self._gate:
-            windows = self._gate.vowel_windows(signal)
+        # A research recipe has no gate, but must not learn from a whole take's sentences.
+        if self._gate or entry.task == BOTH:
+            windows = (self._gate or bundled_gate()).vowel_windows(signal)
         if not len(windows) or level_dbfs <= SILENCE_DBFS:
             return windows, "no_vowel"
         if self._max_windows and len(windows) > self._max_windows:

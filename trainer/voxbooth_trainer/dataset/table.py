@@ -15,6 +15,7 @@ from voxbooth_trainer.dataset.store import RowStore, StoredRows
 UNSCORED_REASONS = {
     "too_short": "shorter than one window (262 ms)",
     "no_vowel": "with no steady /a/",
+    "sentence": "of a sentence and no vowel",
     "narrowband": "sampled at too low a rate for this recipe",
 }
 

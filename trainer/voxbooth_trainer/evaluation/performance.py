@@ -66,16 +66,22 @@ class _Repeat:
         return [curve.auc, curve.eer, curve.dcf_opt, accuracy, *rates]
 
 
+def _by_repeat(repeats: Sequence[_Repeat], weights: Reals) -> Reals:
+    rows = [row for repeat in repeats if (row := repeat.metrics(weights))]
+    return np.array(rows or [[np.nan] * len(METRICS)])
+
+
+def mean_metrics(cases: Sequence[Cases], labels: Indices, draws: Iterable[Reals]) -> Reals:
+    """Return a row of METRICS, as means over the repeats, for each weighting of the recordings."""
+    repeats = [_Repeat(repeat, labels) for repeat in cases]
+    return np.array([_by_repeat(repeats, weights).mean(axis=0) for weights in draws])
+
+
 def measure(cases: Sequence[Cases], labels: Indices, draws: Iterable[Reals]) -> Performance:
     repeats = [_Repeat(repeat, labels) for repeat in cases]
-
-    def metrics(weights: Reals) -> Reals:
-        rows = [row for repeat in repeats if (row := repeat.metrics(weights))]
-        return np.array(rows or [[np.nan] * len(METRICS)])
-
     once_each = np.ones(len(labels))
-    observed = metrics(once_each)
-    resampled = np.array([metrics(weights).mean(axis=0) for weights in draws])
+    observed = _by_repeat(repeats, once_each)
+    resampled = mean_metrics(cases, labels, draws)
     intervals = {
         name: Intervals(percentile_interval(resampled[:, i]), repeat_interval(observed[:, i]))
         for i, name in enumerate(METRICS)

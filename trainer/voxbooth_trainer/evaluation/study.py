@@ -10,6 +10,7 @@ from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import load_ambience
 from voxbooth_trainer.corpora.manifest import Entry, Sound
 from voxbooth_trainer.dataset.extraction import extract
+from voxbooth_trainer.dataset.speakers import SpeakerCheck
 from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.evaluation import insight
 from voxbooth_trainer.evaluation.outcomes import Outcome, score_split
@@ -41,11 +42,17 @@ class Study:
     protocol: Protocol
     sounds: Sequence[Sound] = ()
     seed: int = 0
+    speaker_check: SpeakerCheck | None = None
     _gates: dict[bytes, Gate] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for task in self.tasks:
             self.protocol.require(self.entries, task, np.ones(len(self.entries), bool))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What puts every figure in doubt."""
+        return list(self.speaker_check.warnings()) if self.speaker_check else []
 
     def run(self, recipe: Recipe, workers: Workers = SERIAL) -> list[Result]:
         """Return a result for each task."""

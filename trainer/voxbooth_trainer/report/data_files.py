@@ -8,6 +8,7 @@ from importlib.metadata import version
 import msgspec
 import numpy as np
 
+from voxbooth_trainer.evaluation.comparison import Comparison
 from voxbooth_trainer.evaluation.study import Result, Study
 from voxbooth_trainer.learning.tasks import NEITHER
 
@@ -19,7 +20,9 @@ COLUMNS = (
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def metrics_json(study: Study, results: Sequence[Result]) -> bytes:
+def metrics_json(
+    study: Study, results: Sequence[Result], comparisons: Sequence[Comparison] = ()
+) -> bytes:
     """The first result is also at the top level. An undefined figure is null."""
     document = {
         "format": FORMAT,
@@ -27,7 +30,10 @@ def metrics_json(study: Study, results: Sequence[Result]) -> bytes:
         "protocol": str(study.protocol),
         "seed": study.seed,
         **msgspec.structs.asdict(results[0].summary),
+        "warnings": [*study.warnings, *results[0].summary.warnings],
         "results": [result.summary for result in results],
+        "comparisons": comparisons,
+        "speaker_check": study.speaker_check,
         "recipes": {result.recipe.name: result.recipe for result in results},
     }
     return msgspec.json.format(msgspec.json.encode(document)) + b"\n"

@@ -9,6 +9,7 @@ import jinja2
 import msgspec
 import numpy as np
 
+from voxbooth_trainer.evaluation.comparison import Comparison
 from voxbooth_trainer.evaluation.intervals import DRAWS, Interval
 from voxbooth_trainer.evaluation.protocols import OtherCorpus
 from voxbooth_trainer.evaluation.study import Result, Study
@@ -21,7 +22,9 @@ from voxbooth_trainer.report.learned import learned_images
 UNDEFINED = "\N{EN DASH}"
 
 
-def report_html(study: Study, results: Sequence[Result]) -> str:
+def report_html(
+    study: Study, results: Sequence[Result], comparisons: Sequence[Comparison] = ()
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("voxbooth_trainer.report", "."),
         autoescape=True,
@@ -39,6 +42,7 @@ def report_html(study: Study, results: Sequence[Result]) -> str:
         study=study,
         corpora=_corpora(study),
         sections=sections,
+        comparisons=comparisons,
         recipes={
             r.recipe.name: msgspec.json.format(msgspec.json.encode(r.recipe)) for r in results
         },

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from voxbooth_trainer.dataset.table import UNSCORED_REASONS
+from voxbooth_trainer.evaluation.comparison import Comparison
 from voxbooth_trainer.evaluation.study import Result, Study
 from voxbooth_trainer.evaluation.summary import FEW_SPEAKERS, Summary, distinct_warnings
 from voxbooth_trainer.fitting import Fitted
@@ -46,8 +47,12 @@ def _left_out(fitted: Fitted) -> Iterator[str]:
         yield f"Left out: {count} {UNSCORED_REASONS[reason]}, such as the one in {example.place}"
 
 
-def print_results(study: Study, results: Sequence[Result]) -> None:
+def print_results(
+    study: Study, results: Sequence[Result], comparisons: Sequence[Comparison] = ()
+) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
+    for warning in study.warnings:
+        console.print(f"Warning: {warning}", soft_wrap=True)
     console.print(f"By recording, from {study.protocol}", soft_wrap=True)
     for task in study.tasks:
         summaries = [result.summary for result in results if result.task is task]
@@ -58,6 +63,8 @@ def print_results(study: Study, results: Sequence[Result]) -> None:
             table.add_row(*_cells(summary))
         console.print(f"\n{task.classes[1]} against {task.classes[0]}", soft_wrap=True)
         console.print(table)
+        if pairs := [pair for pair in comparisons if pair.task == task.name]:
+            console.print(_pairs_table(pairs))
         left_out = summaries[0].left_out.items()
         lines = [f"Left out: {count} {why.replace('_', ' ')}" for why, count in left_out if count]
         lines += [
@@ -68,6 +75,18 @@ def print_results(study: Study, results: Sequence[Result]) -> None:
         lines += [f"Warning: {warning}" for warning in distinct_warnings(summaries)]
         for line in lines:
             console.print(line, soft_wrap=True)
+
+
+def _pairs_table(pairs: Sequence[Comparison]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("In pairs", "AUC difference (95%)", "Higher AUC"):
+        table.add_column(heading, overflow="fold")
+    for pair in pairs:
+        gap = pair.differences["auc"]
+        interval = " ({:+z.3f} to {:+z.3f})".format(*gap.interval) if gap.interval else ""
+        figure = f"{gap.difference:+z.3f}{interval}" if not np.isnan(gap.difference) else "-"
+        table.add_row(" minus ".join(pair.recipes), figure, pair.higher_auc or "unclear")
+    return table
 
 
 def _cells(summary: Summary) -> list[str]:

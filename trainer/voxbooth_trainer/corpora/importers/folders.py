@@ -6,12 +6,15 @@ from pathlib import Path
 
 from voxbooth.audio.files.folders import Skipped, is_audio_name
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
+from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.corpora.values import PATHOLOGICAL, Label, fold, label_named
 
 LAYOUT = (
     "Sort the recordings into folders named healthy and pathological, or "
     "pathological-DIAGNOSIS, with a folder for each speaker inside."
 )
+# It repeats the guess, so that a speaker whom somebody has corrected no longer counts as one.
+GUESS_COLUMN = "guessed_speaker"
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -40,15 +43,26 @@ def read_folders(folder: Path) -> Draft:
         guessed |= _speakers_by_name([path for path in paths if path.parent == folder / name])
         for path in paths:
             speaker = guessed.get(path) or path.relative_to(folder).parts[1]
-            draft.takes.append(Take(path, speaker, label, {"diagnosis": diagnosis}))
+            columns = {"diagnosis": diagnosis, GUESS_COLUMN: guessed.get(path, "")}
+            draft.takes.append(Take(path, speaker, label, columns))
     if guessed:
         path, speaker = next(iter(guessed.items()))
         draft.notes.append(
             "Where a recording is in no speaker's folder, the start of its name is "
             f"taken as the speaker ({path.name} is '{speaker}'). Check that column: one person "
-            "under two names makes results look better than they are."
+            "under two names makes results look better than they are. Reports warn of "
+            f"this until you delete the column {GUESS_COLUMN}."
         )
     return draft
+
+
+def speaker_is_guessed(entry: Entry) -> bool:
+    guesses = [
+        fold(cell)
+        for heading, cell in entry.columns.items()
+        if _WORD.findall(heading) in (["guessed", "speaker"], ["guessedspeaker"])
+    ]
+    return entry.speaker in guesses
 
 
 def _class_named(name: str) -> tuple[Label, str] | None:
