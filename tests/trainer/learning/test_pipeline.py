@@ -11,11 +11,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from voxbooth.features import gate
 from voxbooth.model.loading import Model
 from voxbooth_trainer.fitting import fit_model
 from voxbooth_trainer.gate import bundled_gate
+from voxbooth_trainer.learning.classifiers import RbfSvm
+from voxbooth_trainer.learning.pipeline import VoicePipeline
 from voxbooth_trainer.learning.training import train
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
 
@@ -80,6 +84,17 @@ def test_every_recipe_gives_a_classifier_whose_clone_learns_the_same(name, made_
     assert areas[0] == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_scikit_learns_own_checks_pass():
+    differences = {
+        "check_estimators_overwrite_params": "Fitting changes `steps`, as in any Pipeline.",
+        "check_dont_overwrite_parameters": "The same.",
+        "check_classifiers_train": "A calibrated 0.5 is not quite at the classifier's boundary.",
+    }
+    pipeline = VoicePipeline([("scale", StandardScaler()), ("classify", RbfSvm())])
+    check_estimator(pipeline, expected_failed_checks=differences)
+
+
 def test_labels_may_be_words_and_rows_may_be_lists(booth):
     pipeline, X, y, _ = booth
     words = np.array(["typical", "hoarse"])[y]
@@ -122,7 +137,7 @@ def test_arbitrary_labels_give_no_confident_probabilities(booth, told):
 
 def test_what_cannot_be_learned_or_scored_is_refused(booth):
     pipeline, X, y, groups = booth
-    with pytest.raises(ValueError, match="two classes"):
+    with pytest.raises(ValueError, match="Only binary"):
         clone(pipeline).fit(X, groups)
     with pytest.raises(ValueError, match="2 speakers of each class"):
         clone(pipeline).fit(X, y, y)

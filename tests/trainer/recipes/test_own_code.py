@@ -85,14 +85,13 @@ def test_an_installed_class_keeps_its_spelling_and_takes_the_seed():
 
 
 def test_an_edited_front_end_is_never_answered_from_the_cache(monkeypatch):
-    # The limit lies above the level of the sounds with which a front end is probed.
-    code = "LIMIT = 1e9\ndef f(x):\n    x *= 2\n    return [min(abs(x).max(), LIMIT)]"
+    # The edit leaves the cache's own probe alone, which has an offset that no voice has.
+    code = "ADD = 0\ndef f(x):\n    x *= 2\n    return [abs(x).max() + ADD * (x.mean() < 0.1)]"
     recipe = recipe_with(code, "my_methods:f", folder=Path("elsewhere"))
     before = load_rows("svd/manifest.csv", recipe)[0]
-    assert 0.04 < before.max() <= 2
-    monkeypatch.setattr(sys.modules["my_methods"], "LIMIT", float(np.median(before)))
-    after = load_rows("svd/manifest.csv", recipe)[0]
-    np.testing.assert_allclose(after, np.minimum(before, np.median(before)))
+    assert 0.04 < before.max() <= 2, "Each window is doubled once, though they overlap."
+    monkeypatch.setattr(sys.modules["my_methods"], "ADD", 1)
+    np.testing.assert_allclose(load_rows("svd/manifest.csv", recipe)[0], before + 1, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

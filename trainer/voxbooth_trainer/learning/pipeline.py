@@ -8,7 +8,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
 
 from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
@@ -61,11 +66,13 @@ class VoicePipeline(Pipeline):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` names each row's speaker. Without it, a speaker's rows must be neighbours."""
         X = _checked(X)
+        y = column_or_1d(y, warn=True)
         check_consistent_length(X, y, groups)
         check_classification_targets(y)
-        classes, y = np.unique(np.ravel(y), return_inverse=True)
+        classes, y = np.unique(y, return_inverse=True)
         if len(classes) != 2:
-            raise ValueError(f"y must hold two classes, and it holds {len(classes)}.")
+            found = f"{len(classes)} classes" if len(classes) > 1 else "one class"
+            raise ValueError(f"Only binary classification is supported, and y holds {found}.")
         speakers, fold_of = self._speakers_and_folds(y, groups)
         weight = len(cap_by_speaker(speakers, y, self.final_rows, Draw.ROWS.rng(self.seed)))
 
@@ -117,6 +124,12 @@ class VoicePipeline(Pipeline):
         request = MetadataRequest(type(self).__name__)
         request.fit.add_request(param="groups", alias=True)
         return request
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
 
     def __getitem__(self, index: Any) -> Any:
         return Pipeline(self.steps)[index]
