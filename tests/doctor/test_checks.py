@@ -4,7 +4,9 @@ import os
 import sys
 
 import pytest
+from msgspec.structs import replace
 
+from tests.support.made_up_log import phonation
 from voxbooth.doctor import board, storage
 from voxbooth.doctor.headroom import Headroom
 from voxbooth.doctor.listening import Hearing
@@ -13,7 +15,7 @@ from voxbooth.model.loading import load_model
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import LogSettings
 
-TAKE = {"reason": None, "level_dbfs": -25.0, "snr_db": 45.0}
+TAKE = phonation(level_dbfs=-25.0, snr_db=45.0)
 GOOD = Hearing("USB", 48_000, -70.0, [TAKE])
 
 
@@ -27,11 +29,11 @@ def card():
     [
         ({}, {}),
         ({"rate_hz": 8000}, {"bandwidth": "fail"}),
-        ({"takes": [TAKE | {"reason": "narrowband"}]}, {"bandwidth": "fail"}),
-        ({"takes": [TAKE | {"reason": "clipped"}]}, {"clipping": "fail"}),
-        ({"takes": [TAKE | {"level_dbfs": -9.0}]}, {"clipping": "warn"}),
-        ({"takes": [TAKE | {"level_dbfs": -55.0}]}, {"clipping": "warn"}),
-        ({"takes": [TAKE | {"snr_db": 5.0}]}, {"room noise": "fail"}),
+        ({"takes": [replace(TAKE, reason="narrowband")]}, {"bandwidth": "fail"}),
+        ({"takes": [replace(TAKE, reason="clipped")]}, {"clipping": "fail"}),
+        ({"takes": [replace(TAKE, level_dbfs=-9.0)]}, {"clipping": "warn"}),
+        ({"takes": [replace(TAKE, level_dbfs=-55.0)]}, {"clipping": "warn"}),
+        ({"takes": [replace(TAKE, snr_db=5.0)]}, {"room noise": "fail"}),
         ({"takes": []}, {"clipping": "skip", "bandwidth": "skip"}),
         ({"gated": True}, {"microphone": "warn"}),
         ({"lost_audio": True}, {"microphone": "warn"}),
@@ -43,7 +45,7 @@ def test_what_was_heard(card, changes, expected):
 
 
 def test_a_room_that_only_a_strong_voice_clears_is_a_warning(card):
-    hearing = GOOD._replace(takes=[TAKE | {"snr_db": card.min_snr_db + 3}])
+    hearing = GOOD._replace(takes=[replace(TAKE, snr_db=card.min_snr_db + 3)])
     assert list(check_sound(hearing, card))[-1].status == "warn"
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from tests.support.made_up_log import MadeUpLog
+from tests.support.made_up_log import MadeUpLog, phonation
 from voxbooth.cli.main import main
 
 
@@ -72,7 +72,7 @@ def test_days_are_local_and_both_ends_count(log, time_zone):
 def test_text_stays_text(log, name, cell):
     log.booth = name
     log.take("2026-03-01", participant=name, microphone=name)
-    for options in ([], ["--by-participant"]):
+    for options in ([], ["--by-participant"], ["--by-visit"]):
         (row,) = rows([log], *options)
         assert row["booth"] == row["participant"] == row["microphone"] == cell
 
@@ -91,18 +91,53 @@ def test_decimal_commas_change_only_numbers(log):
     assert (row["score"], row["booth"]) == ("0,25", "st.anna")
 
 
-def test_a_participant_gets_the_median_of_their_answered_takes(log):
-    for minute, score in enumerate((0.9, 0.3, 0.4)):
-        log.take(f"2026-03-01 09:0{minute}", score, participant="P1", cpps_db=10.0 + minute)
-    log.take("2026-03-01 09:04", reason="noisy", participant="P1", cpps_db=1.0)
-    log.take("2026-03-01 09:05", reason="too_short", participant="P2")
-    log.take("2026-03-01 09:06", 0.8)
-    names = ("participant", "verdict", "reason", "score", "cpps_db", "takes", "answered")
-    assert [[row[name] for name in names] for row in rows([log], "--by-participant")] == [
-        ["P1", "typical", "", "0.4", "11.0", "4", "3"],
-        ["P2", "retry", "too_short", "", "", "1", "0"],
+def test_a_row_for_each_visit_and_takes_name_theirs(log):
+    takes = log.visit("2026-03-01", phonation(reason="noisy"), phonation(0.8, strain=41.0))
+    (row,) = rows([log], "--by-visit")
+    assert (row["verdict"], row["basis"], row["strain"]) == ("refer", "vowel", "41.0")
+    assert row["takes"].split() == [take["id"] for take in takes]
+    assert column("visit", [log]) == [row["id"]] * 2
+
+
+@pytest.mark.parametrize("logged_as", ["take", "old_take"])
+def test_a_participants_row_never_hides_a_referral(log, logged_as):
+    take = getattr(log, logged_as)
+    take("2026-03-01 09:00", 0.9, participant="P1", cpps_db=8.0, model="another")
+    for minute, score in enumerate((0.3, 0.4), 1):
+        take(f"2026-03-01 09:0{minute}", score, participant="P1", cpps_db=15.0)
+    take("2026-03-01 09:04", reason="noisy", participant="P1")
+    take("2026-03-01 09:05", reason="too_short", participant="P2")
+    take("2026-03-01 09:06", 0.8)
+    names = [
+        "participant",
+        "verdict",
+        "reason",
+        "score",
+        "cpps_db",
+        "takes",
+        "answered",
+        "disagreement",
     ]
-    assert column("participant_verdict", [log]) == ["typical"] * 4 + ["retry", ""]
+    assert [[row[name] for name in names] for row in rows([log], "--by-participant")] == [
+        ["P1", "refer", "", "0.9", "8.0", "4", "3", "true"],
+        ["P2", "retry", "too_short", "", "", "1", "0", "false"],
+    ]
+    assert column("participant_verdict", [log]) == ["refer"] * 4 + ["retry", ""]
+
+
+def test_the_referral_in_a_real_old_log_is_not_hidden(data_dir):
+    log = MadeUpLog(data_dir / "field" / "log")
+    (row,) = [row for row in rows([log], "--by-participant") if row["participant"] == "T101"]
+    assert (row["verdict"], row["disagreement"]) == ("refer", "true")
+    page = CliRunner().invoke(main, ["report", f"--log-dir={log.folder}", "--id=2F607DE7"])
+    assert "Refer: a clinician" in page.stdout
+
+
+def test_a_clock_that_resumed_where_it_stopped_merges_nobody(log):
+    log.old_take("2026-03-01 16:00", 0.9, participant="P1", clock_synced=False)
+    log.event("2026-03-01 16:05", "start", clock_synced=False)
+    log.old_take("2026-03-01 16:10", 0.1, participant="P1", clock_synced=False)
+    assert column("verdict", [log], "--by-participant") == ["refer", "typical"]
 
 
 def test_a_code_used_on_another_day_or_at_a_namesake_booth_is_another_person(log, tmp_path):
@@ -113,20 +148,14 @@ def test_a_code_used_on_another_day_or_at_a_namesake_booth_is_another_person(log
     assert column("score", [log, namesake], "--by-participant") == ["0.1", "0.9", "0.7"]
 
 
-def test_a_visit_is_not_split_by_midnight_a_restart_or_an_old_copy(log, tmp_path):
+def test_a_participant_is_not_split_by_midnight_a_restart_or_an_old_copy(log, tmp_path):
     log.take("2026-03-01 23:59", 0.2, participant="P1")
     old_copy = MadeUpLog(shutil.copytree(log.folder, tmp_path / "copy"))
     log.event("2026-03-02 00:00", "start")
     log.take("2026-03-02 00:01", 0.9, participant="P1")
     (row,) = rows([old_copy, log], "--by-participant", "--to=2026-03-01")
-    assert (row["score"], row["verdict"]) == ("0.55", "refer")
+    assert (row["score"], row["verdict"]) == ("0.9", "refer")
     assert rows([log], "--by-participant", "--from=2026-03-02") == []
-
-
-def test_scores_of_two_models_are_not_pooled(log):
-    log.take("2026-03-01 09:00", 0.9, participant="P1", model="old")
-    log.take("2026-03-01 09:01", 0.2, participant="P1")
-    assert column("score", [log], "--by-participant") == ["0.2"]
 
 
 def test_damage_is_skipped_and_counted(log):
@@ -135,7 +164,7 @@ def test_damage_is_skipped_and_counted(log):
     with log.path("phonation").open("ab") as file:
         file.write(b'\0\0{"type":"phon')
     assert len(rows([log])) == 1
-    assert "leaves them: 2." in run([log]).stderr
+    assert "leaves them: 3." in run([log]).stderr
 
 
 def test_bad_input_is_explained(log, tmp_path):
@@ -156,4 +185,4 @@ def test_the_plain_install_is_enough(log, command):
     script = f"import sys; sys.modules.update(dict.fromkeys({extras})); import runpy; "
     script += "runpy.run_module('voxbooth', run_name='__main__')"
     arguments = [sys.executable, "-c", script, command, "--log-dir", log.folder]
-    assert taken["id"][:8] in subprocess.check_output(arguments, text=True).lower()
+    assert taken["visit"][:8] in subprocess.check_output(arguments, text=True).lower()

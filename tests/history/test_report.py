@@ -4,7 +4,7 @@ import stat
 
 from click.testing import CliRunner
 
-from tests.support.made_up_log import MadeUpLog
+from tests.support.made_up_log import MadeUpLog, phonation
 from voxbooth.cli.main import main
 
 
@@ -26,7 +26,7 @@ def test_the_report_sums_up_a_fleet(log, tmp_path):
     annex.take("2026-03-02", reason="clipped")
     annex.event("2026-03-02 01:00", "fault", fault="microphone", message="Unplugged.")
     result = report(log, "--log-dir", annex.folder)
-    assert text_of(result, "totals").startswith("Takes 3 Typical 1 Refer 1 50% of answered Retry 1")
+    assert text_of(result, "totals").startswith("Visits 3 Typical 1 Refer 1 50% of answered")
     assert "clipped 1" in text_of(result, "reasons")
     assert "2026-03-02 01:00 deaf hall" in text_of(result, "booths")
     assert "annex not over Unplugged." in text_of(result, "downtime")
@@ -63,19 +63,45 @@ def test_the_printable_page_is_found_by_an_id_copied_by_eye(log):
     assert "The score ran between 0.70 and 0.90." in result.stdout
 
 
-def test_any_take_of_a_participant_prints_their_one_result(log):
-    takes = [log.take("2026-03-01", score, participant="P7") for score in (0.9, 0.3, 0.2)]
-    retry = log.take("2026-03-01", reason="noisy", participant="P7")
-    for query in (takes[0]["id"][:8], retry["id"], "p7"):
-        outcome = text_of(report(log, "--id", query), "outcome")
-        assert outcome.startswith("Typical")
-        assert "Participant P7 Median score 0.300" in outcome
+def test_the_number_and_any_takes_id_print_that_visit_and_no_other(log):
+    takes = log.visit(
+        "2026-03-01", *(phonation(0.9, why, participant="P7") for why in ("noisy", None))
+    )
+    for score in (0.3, 0.2):
+        log.take("2026-03-01", score, participant="P7")
+    for query in (takes[0]["visit"][:8], *(take["id"] for take in takes)):
+        result = report(log, "--id", query)
+        assert text_of(result, "outcome").startswith("Refer")
+        assert "Participant P7 Score 0.900" in text_of(result, "outcome")
+        assert "Not used: noisy" in text_of(result, "takes")
+
+
+def test_a_retry_in_an_old_log_still_has_its_page(log):
+    taken = log.old_take("2026-03-01", reason="clipped")
+    assert text_of(report(log, "--id", taken["id"][:8]), "outcome").startswith("No result")
+
+
+def test_a_score_just_under_the_threshold_reads_so(log):
+    outcome = text_of(report(log, "--id", log.take("2026-03-01", 0.4996)["id"]), "outcome")
+    assert "typical Score 0.4996 Threshold 0.5000" in outcome
+    assert ">0.4996<" in report(log).stdout
 
 
 def test_no_page_is_guessed(log):
-    ids = [log.take(day, participant="P7")["id"] for day in ("2026-03-01", "2026-03-08")]
+    ids = [log.take(day, participant="P7")["visit"] for day in ("2026-03-01", "2026-03-08")]
     several = report(log, "--id", "P7")
     assert several.exit_code == 1
     assert all(each in several.stderr for each in ids)
     assert ids[1] in report(log, "--id", "P7", "--from=2026-03-08").stdout
     assert "No result has the id" in report(log, "--id", ids[0][:2]).stderr
+
+
+def test_an_exact_code_wins_and_part_of_an_id_gives_a_list(log):
+    owner = log.take("2026-03-01", 0.9, participant="1040")
+    for start in ("1040", "1049"):
+        log.take("2026-03-01", visit=start + "a" * 28)
+    assert owner["visit"] in report(log, "--id", "1040").stdout
+    nobody = report(log, "--id", "1049")
+    assert (nobody.exit_code, nobody.stdout) == (1, "")
+    assert "only part of an id" in nobody.stderr
+    assert "1049aaaa" in nobody.stderr

@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 
+from tests.support.made_up_log import MadeUpLog
 from voxbooth.history.downtime import CRASHED, STOPPED
 from voxbooth.history.logs import Logs, Period
 from voxbooth.history.summary import summarise
@@ -9,7 +10,7 @@ EVERYTHING = Period()
 
 def summary_of(log, period=EVERYTHING, now=None):
     logs = Logs([log.folder, log.folder])
-    return summarise(logs.results(period), logs.events(), period, now)
+    return summarise(logs, period, now)
 
 
 def outages(log, **options):
@@ -27,7 +28,7 @@ def test_days_count_verdicts_and_take_medians(log):
     summary = summary_of(log)
     first, second = summary.days.values()
     assert (first.verdicts, first.score) == ({"typical": 2, "refer": 1}, 0.2)
-    assert (second.takes, second.score, second.noise_floor_dbfs) == (3, None, -60)
+    assert (second.visits, second.score, second.noise_floor_dbfs) == (3, None, -60)
     assert summary.total.referred_share == 1 / 3
     assert summary.reasons == [("too_short", 2), ("noisy", 1)]
 
@@ -77,3 +78,23 @@ def test_a_clock_in_1970_is_no_outage_of_decades(log):
     log.event("1970-01-01 00:00", "start", clock_synced=False)
     log.event("2026-03-01 08:00", "start")
     assert outages(log) == []
+
+
+def test_a_day_with_no_records_is_still_a_day(log):
+    for day in ("1970-01-01", "2026-03-02", "2026-03-05"):
+        log.take(day)
+    march = summary_of(log, Period(date(2026, 3, 1), date(2026, 3, 6)))
+    assert [tally.visits for tally in march.days.values()] == [0, 1, 0, 0, 1, 0]
+    assert list(march.booths[0].days) == list(march.days)
+    assert len(summary_of(log).days) == 5
+
+
+def test_namesake_booths_stay_two_and_hide_no_downtime(tmp_path):
+    hall, annex = (MadeUpLog(tmp_path / name, "raspberrypi") for name in ("hall", "annex"))
+    for day, event in ((1, "start"), (2, "stop"), (5, "start")):
+        hall.event(f"2026-03-0{day}", event)
+    annex.event("2026-03-01", "start")
+    annex.event("2026-03-06", "heartbeat")
+    summary = summarise(Logs([hall.folder, annex.folder, hall.folder]), EVERYTHING)
+    down_days = {booth.name: booth.total.down_s / 86_400 for booth in summary.booths}
+    assert down_days == {"raspberrypi (annex)": 0, "raspberrypi (hall)": 3}

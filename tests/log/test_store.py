@@ -4,17 +4,22 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.running_monitor import logged
+from voxbooth.core.records import Event, Phonation
 from voxbooth.log.layout import format_time
 from voxbooth.log.reader import Cursor, LogError, LogReader
 from voxbooth.log.store import LogInUseError, LogStore
 from voxbooth.settings.schema import LogSettings
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
+# What any type of record must have.
+NEEDED = {"id": "a", "verdict": "retry", "threshold": 0.5, "model": "m", "takes": [], "event": "e"}
+NEEDED |= dict.fromkeys(("t_s", "score", "rolling", "start_s", "end_s"), 0)
 
 
 def line(kind, seq, when=NOON, synced=True, **fields):
     stamp = {"format": 1, "time": format_time(when.timestamp()), "clock_synced": synced}
-    return json.dumps({"type": kind, **stamp, "seq": seq, **fields}).encode() + b"\n"
+    return json.dumps({"type": kind, **NEEDED, **stamp, "seq": seq, **fields}).encode() + b"\n"
 
 
 def add(store, seq, when=NOON, synced=True, kind="phonation"):
@@ -22,12 +27,12 @@ def add(store, seq, when=NOON, synced=True, kind="phonation"):
 
 
 def numbers(folder, kind="phonation"):
-    return [record["seq"] for record in LogReader(folder).records(kind)]
+    return [record["seq"] for record in logged(folder, kind)]
 
 
 def follow(folder, cursor):
-    found = list(LogReader(folder).follow("phonation", cursor))
-    return [record["seq"] for record, _ in found], found[-1][1] if found else cursor
+    found = list(LogReader(folder).follow(Phonation, cursor))
+    return [record.seq for record, _ in found], found[-1][1] if found else cursor
 
 
 @pytest.fixture
@@ -42,7 +47,7 @@ def store(tmp_path):
 def test_windows_and_events_are_bounded_and_phonations_are_not(store, kind):
     for seq in range(0, 6000, 500):
         for each in (kind, "phonation"):
-            store.append(each, [line(each, n, text="x" * 700) for n in range(seq, seq + 500)], NOON)
+            store.append(each, [line(each, n, text="x" * 600) for n in range(seq, seq + 500)], NOON)
         assert sum(path.stat().st_size for path in store.folder.glob(f"{kind}s-*")) <= 100_000
     kept = numbers(store.folder, kind)
     assert len(kept) > 80
@@ -59,7 +64,7 @@ def test_a_power_cut_costs_its_last_line_only(store, wreck):
     seen, cursor = follow(store.folder, Cursor())
     add(store, 2)
     reader = LogReader(store.folder)
-    assert [record["seq"] for record in reader.records("phonation")] == [1, 2]
+    assert [record.seq for record in reader.records(Phonation)] == [1, 2]
     assert reader.damaged == 1
     assert (seen, follow(store.folder, cursor)[0]) == ([1], [2])
 
@@ -71,7 +76,7 @@ def test_order_and_cursors_survive_clock_jumps_and_a_wiped_folder(store):
         seen, cursor = follow(store.folder, cursor)
         assert seen == [seq]
     assert numbers(store.folder) == [0, 1, 2, 3, 4]
-    assert LogReader(store.folder).end("phonation") == cursor
+    assert LogReader(store.folder).end(Phonation) == cursor
     shutil.rmtree(store.folder)
     add(store, 5, NOON + timedelta(2))
     assert follow(store.folder, cursor)[0] == [5]
@@ -79,10 +84,11 @@ def test_order_and_cursors_survive_clock_jumps_and_a_wiped_folder(store):
 
 def test_retention_never_trusts_the_time_of_an_unset_clock(store):
     for seq, (days, synced) in enumerate([(-900, False), (-30, True), (-900, False), (-5, True)]):
-        for kind in ("phonation", "window"):
+        for kind in ("phonation", "visit", "window"):
             add(store, seq, NOON + timedelta(days), synced, kind)
     store.expire(NOON)
     assert numbers(store.folder) == numbers(store.folder, "window") == [2, 3]
+    assert numbers(store.folder, "visit") == [2, 3]
     store.limits = LogSettings()
     store.expire(NOON + timedelta(5000))
     assert numbers(store.folder) == [2, 3]
@@ -102,7 +108,7 @@ def test_one_folder_takes_one_monitor_at_a_time(store):
 def test_the_reader_counts_foreign_lines_and_refuses_a_newer_format(store):
     store.append("event", [b"[1]\n", b"{}\n", b"\r\n", line("event", 1)], NOON)
     reader = LogReader(store.folder)
-    assert (len(list(reader.records("event"))), reader.damaged) == (1, 2)
-    store.append("event", [line("event", 2, format=2)], NOON)
+    assert (len(list(reader.records(Event))), reader.damaged) == (1, 2)
+    store.append("event", [line("event", 2, format=3)], NOON)
     with pytest.raises(LogError, match="Upgrade"):
         numbers(store.folder, "event")

@@ -1,17 +1,15 @@
 """`voxbooth calibrate`, and what a booth does with its file."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
 import soundfile
 from click.testing import CliRunner
 
+from tests.support.made_up_log import MadeUpLog
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, other_model, private_env, visit
 from voxbooth.cli.main import main
-from voxbooth.log.store import LogStore
 from voxbooth.model.loading import load_model
-from voxbooth.settings.schema import LogSettings
 from voxbooth.site.state_files import replace_file
 
 IDS = [f"{0xABC00000 + n:08x}" + "0" * 24 for n in range(24)]
@@ -30,19 +28,22 @@ def calibrate(tmp_path):
 @pytest.fixture
 def state(tmp_path):
     """A state folder whose log has 20 usable takes, and then four that are not."""
-    take = {"type": "phonation", "format": 1, "time": "2027-01-01", "microphone": "vmic"}
+    take = {"microphone": "vmic", "model": load_model().sha256}
     takes = [
-        take | {"id": id_, "score": (n + 1) / 100, "model": load_model().sha256, "participant": n}
+        take | {"id": id_, "score": (n + 1) / 100, "participant": f"P{n}"}
         for n, id_ in enumerate(IDS)
     ]
     takes[20] |= {"score": None, "reason": "noisy"}
-    takes[21] |= {"participant": 3}
+    takes[21] |= {"participant": "P3"}
     takes[22] |= {"microphone": "Other"}
     takes[23] |= {"model": "f" * 64}
-    store = LogStore(tmp_path / "state/voxbooth/log", LogSettings())
-    store.append("phonation", [json.dumps(t).encode() + b"\n" for t in takes], datetime.now(UTC))
-    store.close()
-    return store.folder.parent
+    log = MadeUpLog(tmp_path / "state/voxbooth/log")
+    for n, fields in enumerate(takes):
+        # An id may be a visit's, a take's, or from a log of format 1.
+        if n % 3 == 0:
+            fields["visit"] = fields.pop("id")
+        (log.old_take if n % 3 == 1 else log.take)("2027-01-01", **fields)
+    return log.folder.parent
 
 
 def test_short_ids_calibrate_and_what_is_left_out_is_said(calibrate, state):
@@ -63,8 +64,8 @@ def test_short_ids_calibrate_and_what_is_left_out_is_said(calibrate, state):
         ([*IDS[:20], IDS[22]], "microphone 'Other'"),
         ([*IDS[:20], "--microphone", "Other"], "not 'Other'"),
         ([*IDS[:20], IDS[23]], "model ffffffffffff"),
-        ([*IDS[:20], "12345678"], "no phonation"),
-        ([*IDS[:20], "1234567O"], "no phonation"),
+        ([*IDS[:20], "12345678"], "no visit or take"),
+        ([*IDS[:20], "1234567O"], "no visit or take"),
         ([*IDS[:20], "absent.txt"], "No such file"),
         ([*IDS[:20], "absent.wav"], "no such file"),
         ([*IDS[:20], "--specificity", "8"], "50% to 99%"),

@@ -11,6 +11,7 @@ import soundfile
 
 from tests.support.rigs import missing, need_program
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, logged, visit
+from voxbooth.core.records import Phonation, Visit, Window
 from voxbooth.log.reader import LogReader
 
 
@@ -34,7 +35,9 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphon
 
         def take():
             microphone.play(tmp_path / "take.wav")
-            return monitor.expect(type="phonation")
+            spoken = monitor.expect(type="phonation")
+            assert monitor.expect(type="visit")["saved"] == spoken["saved"]
+            return spoken
 
         monitor.expect(event="listening")
         with suppress(OSError):
@@ -51,8 +54,10 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphon
         shown = [*on_full, between, on_read_only]
         assert [take["saved"] for take in shown] == [False, False, True, False]
         reader = LogReader(seen_from_here)
-        assert list(reader.records("phonation")) == [take | {"saved": True} for take in shown]
-        assert list(reader.records("window")) == monitor.matching(type="window")
+        assert logged(seen_from_here, "phonation") == [take | {"saved": True} for take in shown]
+        assert logged(seen_from_here, "window") == monitor.matching(type="window")
+        assert [len(list(reader.records(kind))) for kind in (Phonation, Visit)] == [4, 4]
+        assert list(reader.records(Window))
         assert reader.damaged == 0
         full, read_only = monitor.matching(event="fault", fault="log")
         assert "No space left" in full["message"]
@@ -64,6 +69,7 @@ def test_takes_that_never_reach_the_disk_fail_the_run_and_leave_no_half_line(env
     with RunningMonitor("--input", "-", "--log-dir", tmp_path, env=env) as monitor:
         monitor.say(visit("clear"))
         saved = monitor.expect(type="phonation")
+        monitor.expect(type="visit")
         (file,) = tmp_path.glob("phonations-*")
         content = file.read_bytes()
         resource.prlimit(monitor.process.pid, resource.RLIMIT_FSIZE, (len(content) + 50,) * 2)
@@ -74,7 +80,7 @@ def test_takes_that_never_reach_the_disk_fail_the_run_and_leave_no_half_line(env
     assert logged(tmp_path, "phonation") == [saved]
 
 
-def test_no_phonation_shown_as_saved_is_lost_to_200_kills(env, tmp_path):
+def test_no_result_shown_as_saved_is_lost_to_200_kills(env, tmp_path):
     soundfile.write(tmp_path / "takes.wav", visit(*["clear"] * 40, vowel_s=1.3), RATE_HZ)
     killer = [sys.executable, "-m", "tests.support.kill_monitors", "200"]
     arguments = ["--json", "--input", tmp_path / "takes.wav", "--log-dir", tmp_path / "log"]
@@ -85,6 +91,6 @@ def test_no_phonation_shown_as_saved_is_lost_to_200_kills(env, tmp_path):
     assert len({record["run"] for record in shown}) == 200
     assert len({record["run"] for record in saved}) >= 100
     reader = LogReader(tmp_path / "log")
-    in_log = [record["id"] for record in reader.records("phonation")]
+    in_log = [record.id for kind in (Phonation, Visit) for record in reader.records(kind)]
     assert {record["id"] for record in saved} <= set(in_log)
     assert len(in_log) == len(set(in_log))

@@ -45,11 +45,11 @@ def test_records_are_stamped_numbered_and_private(env, tmp_path, two_takes):
     records = [json.loads(line) for line in result.stdout.splitlines()]
 
     assert [record["seq"] for record in records] == list(range(1, len(records) + 1))
-    assert {(record["format"], record["booth"]) for record in records} == {(1, "hall")}
+    assert {(record["format"], record["booth"]) for record in records} == {(2, "hall")}
     assert len({record["run"] for record in records}) == 1
     assert all(isinstance(record["clock_synced"], bool) for record in records)
     assert [records[0]["event"], records[-1]["event"]] == ["start", "stop"]
-    for kind in ("phonation", "window", "event"):
+    for kind in ("visit", "phonation", "window", "event"):
         assert logged(log, kind) == [record for record in records if record["type"] == kind]
     assert [take["verdict"] for take in logged(log, "phonation")] == ["typical", "refer"]
     assert not any(path.stat().st_mode & stat.S_IRWXO for path in [log, *log.iterdir()])
@@ -62,6 +62,7 @@ def test_a_signal_ends_a_waiting_pipe_and_its_open_vowel_is_a_retry(env, tmp_pat
         second = voxbooth("monitor", "--input", "-", "--log-dir", tmp_path / "log", env=env)
         assert monitor.stop(signal.SIGTERM) == 0
     assert [take["reason"] for take in logged(tmp_path / "log", "phonation")] == ["interrupted"]
+    assert [each["reason"] for each in logged(tmp_path / "log", "visit")] == ["interrupted"]
     assert second.returncode == 1
     assert "Another monitor" in second.stderr
 

@@ -1,4 +1,5 @@
 from tests.support.running_monitor import RATE_HZ, visit
+from voxbooth.core.records import Visit
 from voxbooth.model.loading import load_model
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.choice import Choice
@@ -15,8 +16,8 @@ def test_a_take_carries_the_code_that_was_set_when_it_began(tmp_path):
     codes = {0: "first", 3: "second", 7: None}  # The vowels span 1 to 4, 5 to 8 and 9 to 12 s.
     for second in range(13):
         if second in codes:
-            booth.set_participant(codes[second], lapse_s=600)
+            booth.reception.set_code(codes[second])
         scorer.feed(samples[second * RATE_HZ :][:RATE_HZ], RATE_HZ, 0)
     booth.records.close()
-    takes = [record for record in booth.records if record["type"] == "phonation"]
-    assert [take["participant"] for take in takes] == ["first", "second", None]
+    takes = [record for record in booth.records if isinstance(record, Visit)]
+    assert [take.participant for take in takes] == ["first", "second", None]

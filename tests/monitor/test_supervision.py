@@ -59,7 +59,7 @@ def test_readiness_watchdog_status_and_reload(tmp_path):
             result = voxbooth("status", "--json", env=env)
             status = json.loads(result.stdout)
             assert (result.returncode, status["hears"]) == (1, True)
-            assert status["last_result"]["id"] == take["id"]
+            assert status["last_result"]["id"] == take["visit"]
             assert status["fault_counts"] == {"microphone": 1, "settings": 1}
             assert status["log_dir"] == str(tmp_path / "LOGS")
         assert voxbooth("status", env=env).returncode == 3, "a killed monitor left its file"

@@ -3,11 +3,12 @@
 import os
 import threading
 import time
-import uuid
 
 import pytest
 
+from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import logged, until
+from voxbooth.core.records import Phonation, Window
 from voxbooth.log.store import LogStore
 from voxbooth.monitor import saver as saver_module
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
@@ -33,7 +34,7 @@ class Collector:
         pass
 
     def phonations(self):
-        return [record for record in self.records if record["type"] == "phonation"]
+        return [record for record in self.records if isinstance(record, Phonation)]
 
 
 def start(folder, *, live=True, limits=LogSettings()):  # noqa: B008
@@ -45,12 +46,8 @@ def start(folder, *, live=True, limits=LogSettings()):  # noqa: B008
     return booth, writer, output
 
 
-def phonation():
-    return {"type": "phonation", "id": uuid.uuid4().hex, "time": time.time()}
-
-
 def window():
-    return {"type": "window", "time": time.time()}
+    return Window(1.0, 0.5, 0.5)
 
 
 def test_a_phonation_is_synced_before_it_is_shown(tmp_path, monkeypatch):
@@ -63,10 +60,10 @@ def test_a_phonation_is_synced_before_it_is_shown(tmp_path, monkeypatch):
             synced.append((len(logged(tmp_path, "phonation")), len(output.phonations())))
 
     monkeypatch.setattr(os, "fsync", fsync)
-    booth.records.put(phonation())
+    booth.emit(phonation())
     assert writer.close() == 0
     assert synced == [(1, 0)]
-    assert output.phonations()[0]["saved"] is True
+    assert output.phonations()[0].saved is True
 
 
 def test_a_hanging_disk_delays_no_result(tmp_path, monkeypatch):
@@ -74,15 +71,15 @@ def test_a_hanging_disk_delays_no_result(tmp_path, monkeypatch):
     disk_answers = threading.Event()
     monkeypatch.setattr(os, "fsync", lambda descriptor: disk_answers.wait())
     for record in (phonation(), phonation()):
-        booth.records.put(record)
+        booth.emit(record)
     until(lambda: len(output.phonations()) == 2)
-    assert [take["saved"] for take in output.phonations()] == [False, False]
+    assert [take.saved for take in output.phonations()] == [False, False]
     assert "slow" in booth.snapshot.faults["log"]
     disk_answers.set()
     until(lambda: not booth.snapshot.faults)
     assert writer.close() == 0
     assert [take["id"] for take in logged(tmp_path, "phonation")] == [
-        take["id"] for take in output.phonations()
+        take.id for take in output.phonations()
     ]
     assert [event["event"] for event in logged(tmp_path, "event")] == ["fault", "recovery"]
 
@@ -92,7 +89,7 @@ def test_held_records_are_bounded_and_the_dropped_are_counted(tmp_path, monkeypa
     (tmp_path / "log").write_text("in the folder's way")
     booth, writer, output = start(tmp_path / "log", live=False)
     for _ in range(5):
-        booth.records.put(phonation())
+        booth.emit(phonation())
     until(lambda: len(output.phonations()) == 5)
     (tmp_path / "log").unlink()
     assert writer.close() == 2
@@ -107,7 +104,7 @@ def test_live_a_stuck_output_loses_windows_but_no_phonation_and_harms_no_other(t
     writer.attach("stuck", stuck)
     for count in range(1, 5):
         for record in [phonation(), *(window() for _ in range(OUTPUT_QUEUE // 2 - 1))]:
-            booth.records.put(record)
+            booth.emit(record)
         until(lambda count=count: len(output.phonations()) == count)
     stuck.open.set()
     writer.close()
@@ -121,7 +118,7 @@ def test_a_file_waits_for_a_slow_output_and_drops_nothing(tmp_path):
     output.open.clear()
     threading.Timer(0.5, output.open.set).start()
     for _ in range(8000):
-        booth.records.put(window())
+        booth.emit(window())
     writer.close()
     assert len(output.records) == len(logged(tmp_path, "window")) == 8000
 
@@ -132,17 +129,19 @@ def test_a_broken_output_is_one_fault(tmp_path):
     broken.send = lambda record: 1 / 0
     writer.attach("broken", broken)
     for _ in range(3):
-        booth.records.put(phonation())
+        booth.emit(phonation())
     until(lambda: booth.snapshot.faults)
     writer.close()
     assert len(output.phonations()) == 3
-    assert booth.fault_counts == {"broken_output": 1}
+    assert booth.snapshot.fault_counts == {"broken_output": 1}
 
 
 @pytest.mark.parametrize("synced", [True, False])
 def test_retention_waits_for_a_synchronised_clock(tmp_path, monkeypatch, synced):
     old = tmp_path / "phonations-000001-20200101T000000Z.jsonl"
-    old.write_text('{"type":"phonation","format":1,"time":"2020-01-01","clock_synced":true}\n')
+    log = MadeUpLog(tmp_path / "made")
+    log.old_take("2020-01-01")
+    log.path("phonation").rename(old)
     monkeypatch.setattr(saver_module, "clock_synced", lambda: synced)
     _, writer, _ = start(tmp_path, limits=LogSettings(retention_days=30))
     writer.close()
@@ -169,17 +168,3 @@ def test_status_is_deaf_when_the_scoring_loop_is_stuck(tmp_path):
     reporter.close()
     writer.close()
     assert read_status(tmp_path / "run") is None
-
-
-def test_a_participant_code_lapses_unless_takes_renew_it(tmp_path, monkeypatch):
-    booth, writer, _ = start(tmp_path)
-    writer.close()
-    now_s = 1000
-    monkeypatch.setattr(time, "monotonic", lambda: now_s)
-    booth.set_participant("P7", lapse_s=300)
-    now_s += 200
-    booth.renew_participant("P7")
-    now_s += 200
-    assert booth.participant == "P7"
-    now_s += 200
-    assert booth.participant is None

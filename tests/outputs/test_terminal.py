@@ -4,16 +4,18 @@ from typing import get_args
 
 from rich.console import Console
 
+from tests.support.made_up_log import phonation
 from voxbooth.core.records import Reason
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.core.wording import ADVICE
 from voxbooth.outputs.terminal import LiveDisplay
+from voxbooth.screening.visit import conclude
 
 
 def shown(*records, **fields):
     booth = {"booth": "b", "run": "r", "microphone": "m", "model": "x", "threshold": 0.5}
     snapshot = Snapshot(min_duration_s=1, **booth, **fields)
-    console = Console(file=io.StringIO(), force_terminal=True, width=120, _environ={})
+    console = Console(file=io.StringIO(), force_terminal=True, width=200, _environ={})
     display = LiveDisplay(lambda: snapshot, console)
     for record in records:
         display.send(record)
@@ -33,19 +35,21 @@ def test_a_deaf_booth_invites_nobody_and_a_name_stays_text():
     assert "aaah" not in screen
 
 
-def test_an_unsaved_retry_shows_its_advice():
-    retry = {"type": "phonation", "id": "ab" * 16, "start_s": 3, "verdict": "retry"}
-    screen = shown(retry | {"reason": "clipped", "saved": False}, state="waiting")
-    for expected in ("ABABABAB", ADVICE["clipped"], "NOT SAVED"):
-        assert expected in screen
+def test_a_spoilt_take_gets_advice_and_only_its_visit_gets_a_number():
+    retry = phonation(reason="clipped", id="cd" * 16)
+    answer = phonation(0.4996, id="ef" * 16, visit="ab" * 16, saved=False)
+    screen = shown(retry, answer, conclude([retry, answer]), state="waiting")
+    for expected in ("ABABABAB", ADVICE["clipped"], "score 0.4996, threshold 0.5000", "NOT SAVED"):
+        assert screen.count(expected) == 1
+    assert "CDCDCDCD" not in screen
+    assert "EFEFEFEF" not in screen
 
 
 def test_a_visitors_take_is_told_by_the_clock_and_a_files_by_its_place():
     moment = datetime(2027, 1, 5, 14, 3, 9).astimezone(UTC).isoformat()
-    take = {"type": "phonation", "id": "ab" * 16, "start_s": 3, "time": moment}
-    take |= {"verdict": "retry", "reason": "no_vowel"}
-    assert "at 14:03:09" in shown(take | {"microphone": "m"}, state="waiting")
-    assert "at 3.0 s" in shown(take | {"microphone": None}, state="waiting")
+    take = {"reason": "no_vowel", "start_s": 3, "time": moment}
+    assert "at 14:03:09" in shown(phonation(microphone="m", **take), state="waiting")
+    assert "at 3.0 s" in shown(phonation(**take), state="waiting")
 
 
 def test_every_reason_has_advice():

@@ -5,31 +5,31 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+from msgspec.structs import replace
 
-from voxbooth.core.records import Phonation
+from voxbooth.core.records import Phonation, Stamped
 from voxbooth.log.layout import FORMAT, file_name, format_time
+from voxbooth.screening.visit import conclude
 
 MODEL = "5c1e" * 16
 
 
-def phonation(score=0.2, reason=None, *, threshold=0.5, model=MODEL, id=None, **fields):
-    """Return a phonation record as the pipeline makes it. A reason makes it a retry."""
-    made = Phonation(
-        id=id or uuid.uuid4().hex,
-        verdict="retry" if reason else "refer" if score >= threshold else "typical",
-        reason=reason,
-        score=None if reason else score,
-        threshold=threshold,
-        model=model,
-        start_s=1.0,
-        end_s=4.0,
-        duration_s=3.0,
-    )
-    return msgspec.to_builtins(made) | {"participant": None, "saved": True} | fields
+def phonation(score=0.2, reason=None, *, threshold=0.5, **fields):
+    """Return a phonation as the screener makes it. A reason makes it a retry."""
+    usual = {
+        "id": uuid.uuid4().hex,
+        "verdict": "retry" if reason else "refer" if score >= threshold else "typical",
+        "model": MODEL,
+        "start_s": 1.0,
+        "end_s": 4.0,
+        "duration_s": 0.5 if reason == "too_short" else 3.0,
+    }
+    score = None if reason else score
+    return Phonation(reason=reason, score=score, threshold=threshold, **usual | fields)
 
 
 class MadeUpLog:
-    """Times are ISO text or datetimes, in UTC."""
+    """Times are ISO text or datetimes, in UTC. What is logged is returned as its JSON's fields."""
 
     def __init__(self, folder, booth="hall"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -40,7 +40,22 @@ class MadeUpLog:
         return self.folder / file_name(kind, 1, datetime(2026, 1, 1))
 
     def take(self, time, *args, **fields):
-        return self._write(time, phonation(*args, **fields))
+        """Log a visit of one take, and return that take."""
+        return self.visit(time, phonation(*args, **fields))[0]
+
+    def visit(self, time, *takes):
+        """Log these takes as one visit, and return them."""
+        visit_id = takes[0].visit or uuid.uuid4().hex
+        takes = [replace(take, visit=visit_id, saved=True) for take in takes]
+        logged = [self._write(time, _own_fields(take)) for take in takes]
+        self._write(time, _own_fields(replace(conclude(takes), saved=True)))
+        return logged
+
+    def old_take(self, time, *args, **fields):
+        """Log a phonation in format 1, which had no visits."""
+        record = _own_fields(phonation(*args, **fields))
+        del record["visit"]
+        return self._write(time, record | {"format": 1})
 
     def event(self, time, event, **fields):
         if event == "start":
@@ -55,6 +70,11 @@ class MadeUpLog:
         with self.path(record["type"]).open("ab") as file:
             file.write(msgspec.json.encode(record) + b"\n")
         return record
+
+
+def _own_fields(record):
+    unset = msgspec.structs.asdict(Stamped()).items()
+    return dict(pair for pair in msgspec.to_builtins(record).items() if pair not in unset)
 
 
 def fill_busy_booth(log, first_day, days, takes_a_day, seed=0):
@@ -76,7 +96,7 @@ def fill_busy_booth(log, first_day, days, takes_a_day, seed=0):
             )
         for take in range(takes_a_day(day)):
             time = day + timedelta(hours=8 + 9 * take / takes_a_day(day))
-            code = f"P{take // 3 + 1}" if day.weekday() == 2 else None
+            code = f"P{take + 1}" if day.weekday() == 2 else None
             log.take(time, participant=code, **_whole_take(chance, drift))
 
 

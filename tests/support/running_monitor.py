@@ -14,6 +14,8 @@ import numpy as np
 
 from tests.support.rigs import need_module
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
+from voxbooth.core.records import to_json
+from voxbooth.log.layout import KINDS
 from voxbooth.log.reader import LogReader
 from voxbooth.model.card import BLANK_CHECKSUM, CARD_KEY, CHECKSUM_KEY
 from voxbooth.model.loading import BUNDLED_MODEL
@@ -42,7 +44,9 @@ def until(condition, what="the condition"):
 
 
 def logged(folder, kind):
-    return list(LogReader(folder).records(kind))
+    """Return the records of one type as the reader has them, in the form that `--json` prints."""
+    (record_type,) = (each for each, name in KINDS.items() if name == kind)
+    return [json.loads(to_json(record)) for record in LogReader(folder).records(record_type)]
 
 
 def quiet(duration_s, rate_hz=RATE_HZ):

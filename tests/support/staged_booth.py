@@ -6,7 +6,11 @@ import time
 
 from tests.support.made_up_log import MODEL
 from tests.support.rigs import need_program
+from tests.support.running_monitor import until
+from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.saver import LogSaver
+from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
 
@@ -39,3 +43,26 @@ def make_certificate(folder, name="tls"):
     command = [need_program("openssl"), *options.split(), *subject, "-out", certificate]
     subprocess.run([*command, "-keyout", key], check=True, capture_output=True)
     return certificate, key
+
+
+class Wired:
+    """A staged booth's real writer and log, in front of some outputs."""
+
+    def __init__(self, booth, *outputs):
+        self.booth = booth
+        store = LogStore(booth.log_dir, booth.settings.log) if booth.log_dir else None
+        self.writer = Writer(booth, store and LogSaver(store, booth))
+        for number, output in enumerate(outputs):
+            self.writer.attach(f"output{number}", output)
+        self.writer.thread.start()
+
+    def say(self, take):
+        """Pass a take to the booth, and return what it then shows, once the log has that."""
+        self.booth.reception.add(take)
+        until(lambda: self.booth.recent.find(take.id))
+        shown = self.booth.reception.turn.shown
+        return shown and until(lambda: self.booth.recent.find(shown))
+
+    def close(self):
+        self.booth.reception.close()
+        self.writer.close()

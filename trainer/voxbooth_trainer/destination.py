@@ -1,11 +1,9 @@
 """Writing results so that a failure never leaves half a file, or spoils the one before."""
 
-import contextlib
-import os
 import tempfile
-import uuid
 from pathlib import Path
 
+from voxbooth.core import atomic
 from voxbooth.core.errors import VoxboothError
 
 
@@ -21,17 +19,9 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        atomic.write_whole(path, content)
     except OSError as error:
         raise VoxboothError(
             f"Cannot write {path}: {error.strerror}. Free some space or choose another place."
         ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

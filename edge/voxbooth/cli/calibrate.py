@@ -82,7 +82,7 @@ def command(
     """Set this site's threshold from local healthy voices.
 
     Give one take each from 20 or more people whom a clinician, not the booth, judged healthy: as
-    recordings, or as the ids of phonations in the log, typed or listed in a .txt or .csv file.
+    recordings, or as the ids of visits in the log, typed or listed in a .txt or .csv file.
     """
     if bool(takes) + bool(install) + remove != 1:
         raise click.UsageError("Give the takes, or --install FILE, or --remove.")

@@ -7,12 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import click
-import msgspec
 
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.cli.options import json_option, min_duration_option, model_option
 from voxbooth.core.clock import HOP_S, Floats
-from voxbooth.core.records import Record, Window
+from voxbooth.core.records import Event, Record, Window, to_json
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.core.wording import describe
 from voxbooth.model.loading import load_model
@@ -35,13 +34,13 @@ def command(min_duration_s: float, model_path: Path | None, as_json: bool) -> No
     click.echo(_NOTICE, err=as_json)
     if as_json:
         for _, record in _records(screener):
-            click.echo(msgspec.json.encode(record))
+            click.echo(to_json(record))
         return
     if sys.stdout.isatty():
         _show_live(screener)
     else:
         for voice, record in _records(screener):
-            if record["type"] != "window":
+            if not isinstance(record, Window):
                 click.echo(f"{voice}:\n{describe(record)}")
     click.echo("This screens; it does not diagnose. To try your own voice: voxbooth monitor")
 
@@ -55,15 +54,15 @@ def _show_live(screener: Screener) -> None:
             time.sleep(HOP_S)
             for record in screener.feed(block):
                 if not isinstance(record, Window):
-                    display.send({"type": "event", "event": "demo", "message": f"{voice}:"})
-                display.send(msgspec.to_builtins(record))
+                    display.send(Event(event="demo", message=f"{voice}:"))
+                    display.show(record)
             shown[0] = _snapshot(screener)
 
 
 def _records(screener: Screener) -> Iterator[tuple[str, Record]]:
     for voice, block in _blocks():
         for record in screener.feed(block):
-            yield voice, msgspec.to_builtins(record)
+            yield voice, record
 
 
 def _blocks() -> Iterator[tuple[str, Floats]]:

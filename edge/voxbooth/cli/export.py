@@ -7,12 +7,13 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
 from voxbooth.cli.text_output import text_output
-from voxbooth.history.participants import read_period
-from voxbooth.history.spreadsheet import write_csv
+from voxbooth.history.job import Table
+from voxbooth.history.spreadsheet import make_sheet
 
 
 @click.command()
 @history_options
+@click.option("--by-visit", is_flag=True, help="One row for each visit: what people were told.")
 @click.option("--by-participant", is_flag=True, help="One row for each participant code.")
 @click.option(
     "--decimal-comma",
@@ -24,18 +25,20 @@ def command(
     config_path: Path | None,
     first: datetime | None,
     last: datetime | None,
+    by_visit: bool,
     by_participant: bool,
     decimal_comma: bool,
 ) -> None:
-    """Print the log as CSV, a row for each phonation.
+    """Print the log as CSV, a row for each take unless you choose otherwise.
 
     Days are those of this machine's time zone, and both ends are included.
     """
+    if by_visit and by_participant:
+        raise click.UsageError("Give --by-visit or --by-participant, not both.")
+    table: Table = "visits" if by_visit else "participants" if by_participant else "phonations"
     period = make_period(first, last)
     logs = open_logs(log_dirs, config_path)
-    results, participants = read_period(logs, period)
+    sheet = make_sheet(logs, period, table)
     with text_output(None) as out:
-        write_csv(
-            out, results, participants, by_participant=by_participant, decimal_comma=decimal_comma
-        )
+        sheet.write(out, decimal_comma=decimal_comma)
     mention_damage(logs)

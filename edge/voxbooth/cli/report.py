@@ -12,6 +12,7 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.history import pages
 from voxbooth.history.logs import Logs, Period
 from voxbooth.history.rendering import moment
+from voxbooth.history.search import MIN_ID_CHARACTERS, search
 
 
 @click.command()
@@ -20,7 +21,7 @@ from voxbooth.history.rendering import moment
     "--id",
     "query",
     metavar="ID",
-    help="Write the printable page of this result id or participant code instead.",
+    help="Write the printable page of this visit's number, take's id or participant code instead.",
 )
 @click.option(
     "-o",
@@ -55,16 +56,16 @@ def command(
 
 
 def _printable_page(logs: Logs, query: str, period: Period) -> str:
-    matches = pages.search(logs, query, period)
-    if not matches:
+    matches = search(logs, query, period)
+    if not matches.visits:
         raise VoxboothError(
             f"No result has the id or participant code {query!r}. Check it, and the days asked "
-            f"for. An id needs at least its first {pages.MIN_ID_CHARACTERS} characters."
+            f"for. An id needs at least its first {MIN_ID_CHARACTERS} characters."
         )
-    page = pages.printable_page(logs, matches, served=False)
-    if page is None:
-        lines = [f"  {take.id}  {moment(take.time)}  {take.booth}" for take in matches[:20]]
-        raise VoxboothError(
-            "\n".join([f"{query!r} fits several visits. Give one of these ids:", *lines])
-        )
-    return page
+    if matches.only is None:
+        cause = "fits several visits" if matches.exact else "is no code, and only part of an id"
+        lines = [
+            f"  {each.id}  {moment(each.moment)}  {each.booth}" for each in matches.visits[:20]
+        ]
+        raise VoxboothError("\n".join([f"{query!r} {cause}. Give one of these ids:", *lines]))
+    return pages.printable_page(logs, matches.only, served=False)

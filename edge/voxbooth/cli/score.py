@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
-import msgspec
 
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import AudioError, open_audio
@@ -106,7 +105,7 @@ def _print_lines(results: Iterator[Result], path: str) -> Recording:
     """Print a file's line, after its windows and phonations if it has more than one of them."""
     held = ""
     for count, result in enumerate(results):
-        line = _printable(describe(msgspec.to_builtins(result)))
+        line = _printable(describe(result))
         if isinstance(result, Recording):
             if not result.error:
                 click.echo(line)

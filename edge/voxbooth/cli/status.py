@@ -10,10 +10,17 @@ import msgspec
 
 from voxbooth.cli.options import config_option, json_option
 from voxbooth.core.records import short_id
+from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.wording import score_layout
 from voxbooth.settings.folders import find_booth
-from voxbooth.site.status import Status, read_status
+from voxbooth.site.status import read_status
 
 HEALTHY, FAULTY, DEAF, NOT_RUNNING = range(4)
+_PRINTED = (
+    *("pid", "booth", "run", "state", "microphone", "level_dbfs", "noise_floor_dbfs", "model"),
+    *("threshold", "calibration", "log_dir", "faults", "fault_counts", "counters"),
+)
+_OF_LAST_RESULT = ("id", "time", "verdict", "reason", "score", "saved")
 
 
 @click.command()
@@ -41,62 +48,58 @@ def command(config_path: Path | None, as_json: bool) -> None:
     sys.exit(DEAF if not status.hears else FAULTY if status.faults else HEALTHY)
 
 
-def _as_fields(status: Status | None) -> dict[str, object]:
+def _as_fields(status: Snapshot | None) -> dict[str, object]:
     if status is None:
         return {"running": False, "hears": False}
-    fields = msgspec.structs.asdict(status)
-    age_s = status.audio_age_s
+    age_s, last = status.audio_age_s, status.last_result
     return {
         "running": True,
         "hears": status.hears,
         "started": _moment(status.started_monotonic_s).isoformat(),
         "since": _moment(_since_s(status)).isoformat(),
         "audio_age_s": None if age_s is None else round(age_s, 1),
-        **{key: value for key, value in fields.items() if not key.endswith("_monotonic_s")},
+        "format": status.format,
+        **{name: getattr(status, name) for name in _PRINTED},
+        "last_result": last and {name: getattr(last, name) for name in _OF_LAST_RESULT},
     }
 
 
-def _as_rows(status: Status) -> list[tuple[str, str]]:
+def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
     state = "hears" if status.hears else "DEAF"
     if not status.hears and status.state != "deaf":
         state = "DEAF (the monitor is stuck; restart it)"
     floor = status.noise_floor_dbfs
     room = "" if floor is None else f", room noise {floor:.0f} dBFS"
     source = f"calibration {status.calibration}" if status.calibration else "the model's own"
-    takes = {
-        name.removeprefix("phonations_"): count
-        for name, count in status.counters.items()
-        if name.startswith("phonations_")
-    }
     return [
         ("Booth", f"{status.booth}, running since {_ago(status.started_monotonic_s)}"),
         ("State", f"{state} since {_ago(_since_s(status))}"),
         ("Microphone", (status.microphone or "none yet") + room),
         ("Model", f"{status.model[:12]}, threshold {status.threshold:.2f} ({source})"),
         ("Log", status.log_dir or "none"),
-        ("Takes", _counts(takes)),
+        ("Visits", _counts(status.by_verdict("visits"))),
+        ("Takes", _counts(status.by_verdict("phonations"))),
         ("Last result", _last_result(status)),
-        ("Fault counts", _counts(dict(status.fault_counts))),
+        ("Fault counts", _counts(status.fault_counts)),
         *(("FAULT", f"{name}: {message}") for name, message in status.faults.items()),
     ]
 
 
-def _since_s(status: Status) -> float:
+def _since_s(status: Snapshot) -> float:
     stuck = not status.hears and status.state != "deaf"
     return (status.last_audio_monotonic_s if stuck else None) or status.since_monotonic_s
 
 
-def _last_result(status: Status) -> str:
+def _last_result(status: Snapshot) -> str:
     result = status.last_result
     if result is None:
         return "none since the start"
-    moment = datetime.fromisoformat(result["time"]).astimezone()
-    detail = result["reason"] or f"score {result['score']:.2f}"
-    return f"{result['verdict']} ({detail}), {short_id(result['id'])}, {moment:%Y-%m-%d %H:%M:%S}"
+    detail = result.reason or f"score {result.score:{score_layout(result.score, result.threshold)}}"
+    return f"{result.verdict} ({detail}), {short_id(result.id)}, {result.moment:%Y-%m-%d %H:%M:%S}"
 
 
-def _counts(counts: dict[str, float]) -> str:
-    return ", ".join(f"{name} {count:.0f}" for name, count in counts.items()) or "none"
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items()) or "none"
 
 
 def _moment(monotonic_s: float) -> datetime:

@@ -5,12 +5,10 @@ turn, and its `Visit` is the only verdict that anybody is told.
 """
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
-
-Record = dict[str, Any]
 
 TYPICAL = "typical"
 REFER = "refer"
@@ -141,13 +139,15 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
+Record = Window | Phonation | Visit | Recording | Event
+
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,
     *("visit", "participant", "microphone", "calibration", "saved"),
 }
 
 
-def to_json(record: Stamped) -> bytes:
+def to_json(record: Record) -> bytes:
     """Return a record's line. One that no monitor made lacks the fields that only those have."""
     if record.format:
         return msgspec.json.encode(record)

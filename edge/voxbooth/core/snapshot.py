@@ -1,13 +1,14 @@
-"""How the booth is right now. The screens, /healthz, /metrics and MQTT all read this."""
+"""How the booth is right now. The screens, /healthz, /metrics, MQTT and `status` read this."""
 
 import time
 from typing import Literal
 
 import msgspec
 
-from voxbooth.core.clock import Floats
-from voxbooth.core.records import CodeState
+from voxbooth.core.records import CodeState, Visit
 
+FORMAT = 2
+"""Of the status file, which holds a snapshot."""
 # Catches a scoring loop that is stuck, and so cannot report any fault itself.
 STALE_AUDIO_S = 3.0
 
@@ -18,10 +19,10 @@ COUNTERS = {
     "microphone_faults": "Times that the microphone was lost, stalled or muted",
     "log_faults": "Times that the log could not be written",
     "records_held": "Records that are waiting for the disk now",
-    "records_dropped": "Phonations and events that a full queue dropped",
+    "records_dropped": "Results and events that a full queue dropped",
     "windows_dropped": "Window records that a full queue or a failing disk dropped",
 }
-"""Every snapshot has these counters, and one `phonations_VERDICT` for each verdict so far."""
+"""Every snapshot has these, and `phonations_VERDICT` and `visits_VERDICT` as they arise."""
 
 DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
@@ -40,34 +41,49 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
-    """How the booth is right now. Replaced every hop, and never logged."""
+    """Never logged. Its times are monotonic, which all processes share and no clock jump moves."""
 
-    state: Literal["deaf", "waiting", "holding"]
+    format: int = FORMAT
+    pid: int = 0
     booth: str
     run: str
+    state: Literal["deaf", "waiting", "holding"]
+    started_monotonic_s: float = 0.0
+    since_monotonic_s: float = 0.0
+    """When it last went deaf, or began to hear."""
+    last_audio_monotonic_s: float | None = None
+    """When the last live block arrived. Readers derive its age, so a stuck loop shows too."""
     microphone: str | None
     model: str
     threshold: float
+    calibration: str | None = None
     min_duration_s: float
+    log_dir: str | None = None
     level_dbfs: float | None = None
     noise_floor_dbfs: float | None = None
     held_s: float = 0.0
     rolling: float | None = None
-    last_audio_monotonic_s: float | None = None
-    """When the last live block arrived. Readers derive its age, so a stuck loop shows too."""
+    spectrum: bytes | None = None
+    """Log modulation depth of a vowel's latest window: float32 (acoustic band, modulation bin)."""
+    turn: Turn = Turn()
+    last_result: Visit | None = None
     faults: dict[str, str] = {}
     """The faults that stand now, from name to cause and cure."""
-    counters: dict[str, float] = {}
-    spectrum: Floats | None = None
-    """Log modulation depth (acoustic band, modulation bin) of the latest window of a vowel."""
+    fault_counts: dict[str, int] = {}
+    counters: dict[str, int | float] = {}
 
+    @property
+    def audio_age_s(self) -> float | None:
+        """The seconds since the last live audio, or None if there has been none."""
+        heard_s = self.last_audio_monotonic_s
+        return None if heard_s is None else max(0.0, time.monotonic() - heard_s)
 
-def audio_age_s(snapshot: Snapshot) -> float | None:
-    """Return the seconds since the last live audio, or None if there has been none."""
-    heard_s = snapshot.last_audio_monotonic_s
-    return None if heard_s is None else max(0.0, time.monotonic() - heard_s)
+    @property
+    def hears(self) -> bool:
+        age_s = self.audio_age_s
+        return self.state != "deaf" and age_s is not None and age_s < STALE_AUDIO_S
 
-
-def hears(snapshot: Snapshot) -> bool:
-    age_s = audio_age_s(snapshot)
-    return snapshot.state != "deaf" and age_s is not None and age_s < STALE_AUDIO_S
+    def by_verdict(self, counted: Literal["phonations", "visits"]) -> dict[str, int]:
+        """Return how many of these the run has had."""
+        names = (name for name in self.counters if name.startswith(f"{counted}_"))
+        return {name.partition("_")[2]: round(self.counters[name]) for name in names}

@@ -1,8 +1,18 @@
 """Results in words, for a person at a terminal."""
 
-from datetime import datetime
-
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Record, short_id
+from voxbooth.core.records import (
+    REFER,
+    RETRY,
+    TYPICAL,
+    Event,
+    Outcome,
+    Phonation,
+    Record,
+    Recording,
+    Visit,
+    Window,
+    short_id,
+)
 
 MEANING = {
     TYPICAL: "the voice sounds typical",
@@ -24,6 +34,9 @@ ADVICE = {
 }
 _MEASURES = (
     ("severity", "severity {:.0f}/100"),
+    ("roughness", "roughness {:.0f}"),
+    ("breathiness", "breathiness {:.0f}"),
+    ("strain", "strain {:.0f}"),
     ("duration_s", "{:.1f} s"),
     ("f0_hz", "f0 {:.0f} Hz"),
     ("cpps_db", "CPPS {:.1f} dB"),
@@ -33,31 +46,42 @@ _MEASURES = (
 
 
 def describe(record: Record) -> str:
-    """Return one line for a record of any type."""
-    if record["type"] == "event":
-        return str(record["message"])
-    if record["type"] == "window":
-        return (
-            f"  {record['t_s']:.2f} s  score {record['score']:.2f}  rolling {record['rolling']:.2f}"
-        )
-    if record["type"] == "recording":
-        return f"{record['file']}: {_outcome(record)}"
-    unsaved = "  NOT SAVED YET" if record.get("saved") is False else ""
-    return f"{short_id(record['id'])} at {_when(record)}: {_outcome(record)}{unsaved}"
+    """Return one line for a record of any type. Only a visit has a number."""
+    if isinstance(record, Event):
+        return record.message
+    if isinstance(record, Window):
+        return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
+    if isinstance(record, Recording):
+        return f"{record.file}: {_outcome(record, record.error)}"
+    # A file's take is found by its place in the file, and a visitor's by the clock.
+    when = f"{record.moment:%H:%M:%S}" if record.microphone else f"{record.start_s:.1f} s"
+    if isinstance(record, Phonation):
+        return f"Take at {when}: {_outcome(record)}"
+    ending = f"The visit ended with no result. Takes: {len(record.takes)}."
+    unsaved = "  NOT SAVED YET" if record.saved is False else ""
+    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{unsaved}"
 
 
-def _when(phonation: Record) -> str:
-    """A file's take is found by its place in the file, and a visitor's by the clock."""
-    if phonation.get("microphone"):
-        return f"{datetime.fromisoformat(phonation['time']).astimezone():%H:%M:%S}"
-    return f"{phonation['start_s']:.1f} s"
+def is_told(record: Record) -> bool:
+    """Say whether a booth tells a person this: a visit's result, or advice after a spoilt take."""
+    return isinstance(record, Visit) or (isinstance(record, Phonation) and record.verdict == RETRY)
 
 
-def _outcome(record: Record) -> str:
-    verdict = record["verdict"]
-    if verdict == RETRY:
-        return f"retry ({record['reason']}). {record.get('error') or ADVICE[record['reason']]}"
-    meaning = f", {MEANING[verdict]}" if verdict in MEANING else ""
-    figures = [f"score {record['score']:.2f}, threshold {record['threshold']:.2f}"]
-    figures += [text.format(record[key]) for key, text in _MEASURES if record.get(key) is not None]
-    return f"{verdict}{meaning} ({'; '.join(figures)})"
+def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:
+    """Return a format with so many digits that a score under its threshold does not read as it."""
+    while (
+        score is not None and score < threshold and round(score, digits) >= round(threshold, digits)
+    ):
+        digits += 1
+    return f".{digits}f"
+
+
+def _outcome(outcome: Outcome, remark: str | None = None) -> str:
+    if outcome.score is None:
+        return f"retry ({outcome.reason}). {remark or ADVICE.get(outcome.reason or '', '')}"
+    meaning = f", {MEANING[outcome.verdict]}" if outcome.verdict in MEANING else ""
+    layout = score_layout(outcome.score, outcome.threshold)
+    figures = [f"score {outcome.score:{layout}}, threshold {outcome.threshold:{layout}}"]
+    values = ((text, getattr(outcome, name)) for name, text in _MEASURES)
+    figures += [text.format(value) for text, value in values if value is not None]
+    return f"{outcome.verdict}{meaning} ({'; '.join(figures)})"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from voxbooth.audio.capture.devices import stable_name
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.snapshot import DEAF_FAULTS
+from voxbooth.core.snapshot import DEAF_FAULTS, Snapshot
 from voxbooth.doctor import account, board, sound, storage
 from voxbooth.doctor.finding import Finding
 from voxbooth.doctor.headroom import measure_headroom
@@ -18,7 +18,6 @@ from voxbooth.settings.schema import Settings, load_settings
 from voxbooth.site.calibration_file import read_calibration
 from voxbooth.site.installed_model import booth_model
 from voxbooth.site.state_files import CALIBRATION, is_present
-from voxbooth.site.status import Status
 
 
 class Examination:
@@ -54,7 +53,7 @@ class Examination:
         yield storage.check_log_space(self._folders.log, self._settings.log)
         yield board.check_clock(BUNDLED_MODEL)
 
-    def _check_monitor(self, is_service: bool) -> Generator[Finding, None, Status | None]:
+    def _check_monitor(self, is_service: bool) -> Generator[Finding, None, Snapshot | None]:
         try:
             status = settled_status(self._folders.runtime)
         except VoxboothError as error:
@@ -85,7 +84,11 @@ class Examination:
         return model
 
     def _check_sound(
-        self, status: Status | None, model: Model, listen_s: float, on_listening: Callable[[], None]
+        self,
+        status: Snapshot | None,
+        model: Model,
+        listen_s: float,
+        on_listening: Callable[[], None],
     ) -> Iterator[Finding]:
         wanted = self._settings.microphone
         try:
@@ -102,7 +105,7 @@ class Examination:
             self._microphone = hearing.microphone
             yield from sound.check_sound(hearing, model.card)
 
-    def _is_held_by(self, status: Status) -> bool:
+    def _is_held_by(self, status: Snapshot) -> bool:
         if self._device in (None, self._settings.microphone.device):
             return True
         return stable_name(self._device or "").casefold() in (status.microphone or "").casefold()

@@ -6,21 +6,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from voxbooth.audio.capture.mono_stream import MonoStream
 from voxbooth.audio.capture.parent import Block, Capture, no_answer
 from voxbooth.audio.resample import resample
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Phonation, Record
-from voxbooth.core.snapshot import DEAF_FAULTS
+from voxbooth.core.records import Event, Phonation
+from voxbooth.core.snapshot import DEAF_FAULTS, Snapshot
 from voxbooth.log.reader import LogReader
 from voxbooth.model.loading import Model
 from voxbooth.screening.pipeline import Screener
 from voxbooth.screening.quality import is_narrowband
 from voxbooth.settings.schema import MicrophoneSettings
-from voxbooth.site.status import Status, read_status
+from voxbooth.site.status import read_status
 
 PATIENCE_S = 10.0
 _FULL_SCALE = 0.99
@@ -34,7 +33,7 @@ class Hearing(NamedTuple):
     microphone: str
     rate_hz: int | None
     noise_floor_dbfs: float | None
-    takes: list[Record]
+    takes: list[Phonation]
     overloaded: bool = False
     band_limited: bool = False
     gated: bool = False
@@ -71,7 +70,7 @@ def listen_directly(
         name,
         rate_hz,
         floor_dbfs,
-        takes=[msgspec.to_builtins(record) for record in records if isinstance(record, Phonation)],
+        takes=[record for record in records if isinstance(record, Phonation)],
         overloaded=bool(np.mean(np.abs(signal) > _FULL_SCALE) > _MOST_FULL_SCALE_SHARE),
         band_limited=is_narrowband(resample(signal, rate_hz), model.card.bandwidth_hz),
         # Many cards begin with a moment of zeros, which is no gate.
@@ -87,7 +86,7 @@ def listen_through_monitor(
     """Follow the monitor's status and log. Opening the card could take it from the monitor."""
     first = status = _hearing_status(runtime_dir)
     log = LogReader(Path(first.log_dir)) if first.log_dir else None
-    cursor = log.end("phonation") if log else None
+    cursor = log.end(Phonation) if log else None
     on_start()
     levels_dbfs, end_s = [], time.monotonic() + duration_s
     # A take that is still being held at the end is waited for.
@@ -99,14 +98,14 @@ def listen_through_monitor(
         status.microphone or "the input",
         _rate_hz(log, status.run) if log else None,
         status.noise_floor_dbfs,
-        takes=[take for take, _ in log.follow("phonation", cursor)] if log and cursor else [],
+        takes=[take for take, _ in log.follow(Phonation, cursor)] if log and cursor else [],
         overloaded=any(level > _LOUDEST_DBFS for level in levels_dbfs),
         lost_audio=status.counters["overflows"] > first.counters["overflows"],
         note="Heard through the running monitor.",
     )
 
 
-def settled_status(runtime_dir: Path) -> Status | None:
+def settled_status(runtime_dir: Path) -> Snapshot | None:
     """Read the status, but wait while a monitor that has just started is deaf with no fault."""
     deadline_s = time.monotonic() + PATIENCE_S
     while (status := read_status(runtime_dir)) and time.monotonic() < deadline_s:
@@ -123,7 +122,7 @@ def _next_blocks(capture: Capture) -> list[Block]:
     raise capture.error or no_answer()
 
 
-def _hearing_status(runtime_dir: Path) -> Status:
+def _hearing_status(runtime_dir: Path) -> Snapshot:
     """Return the monitor's status, or raise the reason why it does not hear."""
     status = settled_status(runtime_dir)
     if status is None:
@@ -136,8 +135,5 @@ def _hearing_status(runtime_dir: Path) -> Status:
 
 
 def _rate_hz(log: LogReader, run: str) -> int | None:
-    for path in reversed(log.files("event")):
-        opened = [event for event in log.records_in(path) if event.get("event") == "listening"]
-        if opened:
-            return int(opened[-1]["rate_hz"]) if opened[-1]["run"] == run else None
-    return None
+    opened = next((event for event in log.newest(Event) if event.event == "listening"), None)
+    return (opened.rate_hz or None) if opened and opened.run == run else None

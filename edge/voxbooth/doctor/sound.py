@@ -43,7 +43,7 @@ def _check_clipping(hearing: Hearing) -> Finding:
         return Finding("clipping", "fail", f"The input clips, which hides hoarseness. {cure}")
     if not hearing.takes:
         return Finding("clipping", "skip", f"No vowel was heard. {_SAY_AAAH}")
-    level_dbfs = max(take["level_dbfs"] for take in hearing.takes)
+    level_dbfs = max(take.level_dbfs for take in hearing.takes if take.level_dbfs is not None)
     found = f"The voice was at {level_dbfs:.0f} dBFS."
     if level_dbfs > LOUD_VOICE_DBFS:
         cure = f"A louder one will clip. Lower the gain in `alsamixer` {aim}."
@@ -67,7 +67,7 @@ def _check_bandwidth(hearing: Hearing, card: Card) -> Finding:
 
 def _check_noise(hearing: Hearing, card: Card) -> Finding:
     needed = f"The model needs {card.min_snr_db:.0f} dB."
-    measured = [take["snr_db"] for take in hearing.takes if take["snr_db"] is not None]
+    measured = [take.snr_db for take in hearing.takes if take.snr_db is not None]
     if measured:
         best_db = max(measured)
         usual_db = best_db - SPARE_SNR_DB
@@ -88,4 +88,4 @@ def _check_noise(hearing: Hearing, card: Card) -> Finding:
 
 
 def _refused_as(hearing: Hearing, reason: str) -> bool:
-    return any(take["reason"] == reason for take in hearing.takes)
+    return any(take.reason == reason for take in hearing.takes)

@@ -7,6 +7,8 @@ from datetime import date
 
 HEIGHT = 190
 MAX_DOTS = 45
+WIDTHS = {"narrow": 260, "middle": 480, "wide": 860}
+"""A chart is drawn at each, and desk.css shows the one that keeps its labels legible."""
 LEFT, RIGHT, TOP, BOTTOM = 44, 22, 10, 26
 
 
@@ -62,7 +64,7 @@ class Axes:
 
 
 def day_axes(days: Sequence[date], low: float, high: float, width: int) -> Axes:
-    every = max(1, math.ceil(len(days) / (width // 110)))
+    every = max(1, math.ceil(len(days) / (width // 80)))
     ticks = [(index, f"{day.day} {day:%b}") for index, day in enumerate(days)][::every]
     return Axes(width, (-0.5, max(len(days), 1) - 0.5), ticks, round_ticks(low, high))
 

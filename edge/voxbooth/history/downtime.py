@@ -1,12 +1,12 @@
 """When a booth could not screen: its microphone was out, or the service was not running."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
+from voxbooth.core.records import Event
 from voxbooth.core.snapshot import DEAF_FAULTS
-from voxbooth.history.logs import Event, Logged
 
 # A longer gap is a board that booted with its clock in 1970.
 LONGEST_OUTAGE = timedelta(days=366)
@@ -42,13 +42,15 @@ class _Run(NamedTuple):
 
 
 def find_outages(
-    events: Iterable[Event], results: Iterable[Logged], now: datetime | None = None
+    events: Iterable[Event], last_results: Mapping[str, datetime], now: datetime | None = None
 ) -> list[Outage]:
-    """Return one booth's outages, oldest first. Give `now` if the booth is running at present."""
+    """Return one booth's outages, oldest first. Give `now` if the booth is running at present.
+
+    `last_results` has the time of each run's last take.
+    """
     by_run: dict[str, list[Event]] = defaultdict(list)
     for event in sorted(events, key=lambda event: event.seq):
         by_run[event.run].append(event)
-    last_results = {result.run: result.time for result in results}
     runs = sorted(_read_run(events, last_results.get(run)) for run, events in by_run.items())
     outages: list[Outage] = []
     booth = next(iter(by_run.values()))[0].booth if by_run else ""
@@ -76,7 +78,7 @@ def _read_run(events: Sequence[Event], last_result: datetime | None) -> _Run:
     deaf: list[Outage] = []
     standing: set[str] = set()
     for event, moment in zip(events, times, strict=True):
-        if event.fault not in DEAF_FAULTS:
+        if not event.fault or event.fault not in DEAF_FAULTS:
             continue
         was_deaf = bool(standing)
         (standing.add if event.event == "fault" else standing.discard)(event.fault)
@@ -93,5 +95,5 @@ def _true_time(event: Event, last: Event) -> datetime:
     A Pi boots with the time of its last shutdown, which would hide the whole outage.
     """
     if event.clock_synced or event.uptime_s is None or last.uptime_s is None:
-        return event.time
-    return (last.time - timedelta(seconds=last.uptime_s - event.uptime_s)).astimezone()
+        return event.moment
+    return (last.moment - timedelta(seconds=last.uptime_s - event.uptime_s)).astimezone()

@@ -5,7 +5,8 @@ from typing import Literal
 
 import msgspec
 
-Page = Literal["summary", "search", "phonations", "participants"]
+Table = Literal["visits", "phonations", "participants"]
+Page = Literal["summary", "search"] | Table
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -15,3 +16,4 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     last: date | None = None
     query: str = ""
     decimal_comma: bool = False
+    signed_in: bool = False

@@ -1,15 +1,21 @@
 """The records of one or many log folders, merged without repeats."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
-from voxbooth.log.layout import Kind
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.core.records import Event, Phonation, Stamped, Visit
+from voxbooth.log.reader import LogError, Logged, LogReader
+from voxbooth.log.visits import read_visits
+
+_SEQS_IN_A_MASK = 4096
 
 
 class Period(NamedTuple):
@@ -22,111 +28,88 @@ class Period(NamedTuple):
         return (self.first or date.min) <= day <= (self.last or date.max)
 
     def widened(self) -> "Period":
-        """Add a day at each end, which takes in the whole of a visit that spans midnight."""
+        """Add a day at each end, which takes in a participant whose visits span midnight."""
         return Period(
             self.first and date.fromordinal(max(self.first.toordinal() - 1, 1)),
             self.last and date.fromordinal(min(self.last.toordinal() + 1, date.max.toordinal())),
         )
 
 
-class Logged(msgspec.Struct, kw_only=True, gc=False):
-    time: Annotated[datetime, msgspec.Meta(tz=True)]
-    """In this machine's time zone, once read."""
-    booth: str
-    run: str
-    seq: int
-    clock_synced: bool | None = None
-
-    @property
-    def day(self) -> date:
-        return self.time.date()
-
-
-class Result(Logged, kw_only=True, gc=False):
-    """A logged phonation."""
-
-    id: str
-    verdict: str
-    threshold: float
-    model: str
-    reason: str | None = None
-    score: float | None = None
-    severity: float | None = None
-    duration_s: float | None = None
-    f0_hz: float | None = None
-    f0_sd_hz: float | None = None
-    cpps_db: float | None = None
-    hnr_db: float | None = None
-    jitter_percent: float | None = None
-    shimmer_percent: float | None = None
-    level_dbfs: float | None = None
-    snr_db: float | None = None
-    participant: str | None = None
-    microphone: str | None = None
-    calibration: str | None = None
-    trace: tuple[float, ...] = ()
-    origin: int = 0
-    """Which log it came from. Copies of one log share a number; namesake booths do not."""
-
-
-class Event(Logged, kw_only=True, gc=False):
-    event: str
-    fault: str | None = None
-    message: str = ""
-    uptime_s: float | None = None
-    noise_floor_dbfs: float | None = None
-
-
-Entry = TypeVar("Entry", Result, Event)
-
-
 class Logs:
-    """Reads several log folders as one. A folder with no log is an error, not a quiet booth."""
+    """Reads several log folders as one, as a stream. A folder with no log is an error.
+
+    Records come oldest first: each folder's in the order that they were logged in, whatever its
+    clock did, and those of different folders by their times.
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self._readers = [LogReader(folder) for folder in folders]
         for reader in self._readers:
-            if not (reader.files("phonation") or reader.files("event")):
+            if not any(reader.files(kind) for kind in (Visit, Phonation, Event)):
                 raise LogError(
                     f"{reader.folder} holds no voxbooth log. With --log-dir, name each folder "
                     "that has the phonations-*.jsonl and events-*.jsonl files directly in it."
                 )
+        self._names = _namesakes(self._readers) if len(self._readers) > 1 else {}
 
     @property
     def damaged(self) -> int:
         """How many lines were skipped so far."""
         return sum(reader.damaged for reader in self._readers)
 
-    def results(self, period: Period, *, traces: bool = False) -> list[Result]:
-        """Return a period's phonations, oldest first."""
-        return sorted(self.scan(period, traces=traces), key=lambda each: (each.time, each.seq))
+    def visits(self, period: Period, *, old_retries: bool = False) -> Iterator[Visit]:
+        return self._merged(lambda log: read_visits(log, old_retries=old_retries), period)
 
-    def scan(self, period: Period, *, traces: bool = False) -> Iterator[Result]:
-        """Yield a period's phonations, each once. Traces would triple the memory that they take."""
-        origins: dict[str, int] = {}
-        for origin, reader in enumerate(self._readers):
-            for result in _entries(reader, "phonation", Result):
-                if result.id in origins:
-                    origin = origins[result.id]
-                elif period.holds(result.day):
-                    origins[result.id] = result.origin = origin
-                    result.trace = result.trace if traces else ()
-                    result.model = sys.intern(result.model)
-                    yield result
+    def takes(self, period: Period) -> Iterator[Phonation]:
+        return self._merged(lambda log: log.records(Phonation), period)
 
-    def events(self) -> list[Event]:
-        """Return every event. An outage may have begun long before the period that it darkens."""
-        events = (event for reader in self._readers for event in _entries(reader, "event", Event))
-        return list({(event.booth, event.run, event.seq): event for event in events}.values())
+    def events(self) -> Iterator[Event]:
+        """Yield every event. An outage may have begun long before the period that it darkens."""
+        return self._merged(lambda log: log.records(Event), Period())
+
+    def _merged(
+        self, read: Callable[[LogReader], Iterable[Logged]], period: Period
+    ) -> Iterator[Logged]:
+        # A bit for each record that was seen, which a set of ids would take 100 bytes for.
+        seen: dict[tuple[str, int], int] = defaultdict(int)
+        for record in heapq.merge(*map(read, self._readers), key=attrgetter("time")):
+            if any(period) and not period.holds(record.moment.date()):
+                continue
+            mask, bit = divmod(record.seq, _SEQS_IN_A_MASK)
+            if seen[record.run, mask] >> bit & 1:
+                continue
+            seen[record.run, mask] |= 1 << bit
+            name = self._names.get(record.run)
+            yield replace(record, booth=name) if name else record
 
 
-def _entries(reader: LogReader, kind: Kind, entry_type: type[Entry]) -> Iterator[Entry]:
-    for record in reader.records(kind):
-        try:
-            entry = msgspec.convert(record, entry_type)
-            entry.time = entry.time.astimezone()
-        except (ValueError, OverflowError):  # msgspec's ValidationError is a ValueError.
-            reader.damaged += 1
-            continue
-        entry.booth, entry.run = sys.intern(entry.booth), sys.intern(entry.run)
-        yield entry
+class _Booth(NamedTuple):
+    name: str
+    folder: Path
+    runs: set[str]
+
+
+def _namesakes(readers: Sequence[LogReader]) -> dict[str, str]:
+    """Return, by run, a name of its own for each booth that shares its name with another.
+
+    Copies of one booth's log have a run in common. Two booths never do.
+    """
+    booths: list[_Booth] = []
+    for reader in readers:
+        runs_by_name = defaultdict(set)
+        records: Iterable[Stamped] = chain(reader.records(Event), reader.records(Phonation))
+        for record in records:
+            runs_by_name[record.booth].add(record.run)
+        for name, runs in runs_by_name.items():
+            copies = [booth for booth in booths if not booth.runs.isdisjoint(runs)]
+            booths = [booth for booth in booths if booth not in copies]
+            folder = copies[0].folder if copies else reader.folder
+            booths.append(_Booth(name, folder, runs.union(*(copy.runs for copy in copies))))
+    names = Counter(booth.name for booth in booths)
+    endings = Counter((booth.name, booth.folder.name) for booth in booths)
+    labels: dict[str, str] = {}
+    for name, folder, runs in booths:
+        if names[name] > 1:
+            place = folder.name if folder.name and endings[name, folder.name] == 1 else folder
+            labels |= dict.fromkeys(runs, f"{name} ({place})")
+    return labels

@@ -1,12 +1,14 @@
 """The template environment of every page. It escapes whatever a page is given."""
 
-from datetime import datetime
+import re
+from datetime import date, datetime
 from functools import cache
 
 import jinja2
 
 from voxbooth.core.records import short_id
-from voxbooth.core.wording import ADVICE
+from voxbooth.core.wording import ADVICE, score_layout
+from voxbooth.history import charts
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -23,8 +25,25 @@ def environment(*more_packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "span": span, "moment": moment, "short_id": short_id}
-    pages.globals["advice"] = ADVICE
+    pages.globals |= {
+        "advice": ADVICE,
+        "charts": charts,
+        "score_layout": score_layout,
+        "signed_in": False,
+    }
     return pages
+
+
+def message_page(message: str, *, signed_in: bool) -> str:
+    """Return a page that says why there is no other, with the way back."""
+    page = environment().get_template("message.html")
+    return page.render(message=message, served=True, signed_in=signed_in)
+
+
+def download_name(booth: str, table: str, first: date | None, last: date | None) -> str:
+    """Name a CSV file by its booth and days, in characters that are safe in a header."""
+    words = [*re.findall(r"\w+", booth[:40], re.ASCII), table, first, "to", last or date.today()]
+    return "-".join(str(word) for word in words if word) + ".csv"
 
 
 def number(value: float | None, layout: str = ",.0f") -> str:

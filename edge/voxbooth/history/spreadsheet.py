@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
-from voxbooth.history.logs import Result
-from voxbooth.history.participants import Participant
+from voxbooth.core.records import Result
+from voxbooth.history.job import Table
+from voxbooth.history.logs import Logs, Period
+from voxbooth.history.participants import Participant, find_participants
 
 MEASURES = (
     "severity",
@@ -27,7 +28,9 @@ _WHEN = ("time", "local_time", "clock_synced", "booth")
 _OUTCOME = ("verdict", "reason", "score", "threshold", *MEASURES)
 _PERSON = ("participant", "participant_verdict", "participant_score", "participant_answered")
 _SET_UP = ("microphone", "calibration", "model")
-_measures = attrgetter(*MEASURES)
+# These stand last, so that programs that count columns still find those of the first release.
+_RATINGS = ("roughness", "breathiness", "strain")
+_measures, _ratings = attrgetter(*MEASURES), attrgetter(*_RATINGS)
 
 Cell = str | float | None
 # Also after a separator, since a spreadsheet of another locale splits the line there.
@@ -36,24 +39,32 @@ _FORMULA = re.compile(r"""(^|[,;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")  # noq
 _MISREAD = re.compile(r"0\d+|\d{16,}|\d+([-./:E]\d+)+", re.IGNORECASE)
 
 
-def write_csv(
-    file: TextIO,
-    results: Sequence[Result],
-    participants: Mapping[str, Participant],
-    *,
-    by_participant: bool = False,
-    decimal_comma: bool = False,
-) -> None:
-    """Write a row for each phonation, or for each participant. `file` is UTF-8 with newline=""."""
-    # Excel reads UTF-8 only after a byte-order mark. ASCII needs none, which suits scripts.
-    texts = ((each.booth, each.participant, each.microphone, each.verdict) for each in results)
-    if not all(text.isascii() for row in texts for text in row if text):
-        file.write("\N{BYTE ORDER MARK}")
-    rows = (_participant_rows if by_participant else _phonation_rows)(results, participants)
-    if decimal_comma:
-        csv.writer(file, delimiter=";").writerows(map(_with_decimal_commas, rows))
-    else:
-        csv.writer(file).writerows(rows)
+class Sheet(NamedTuple):
+    rows: Iterator[Sequence[Cell]]
+    is_ascii: bool
+
+    def write(self, file: TextIO, *, decimal_comma: bool = False) -> None:
+        """`file` is UTF-8 with newline=""."""
+        # Excel reads UTF-8 only after a byte-order mark. ASCII needs none, which suits scripts.
+        if not self.is_ascii:
+            file.write("\N{BYTE ORDER MARK}")
+        if decimal_comma:
+            csv.writer(file, delimiter=";").writerows(map(_with_decimal_commas, self.rows))
+        else:
+            csv.writer(file).writerows(self.rows)
+
+
+def make_sheet(logs: Logs, period: Period, table: Table) -> Sheet:
+    """Go through the log once now, so that a bad one is refused before any row is written."""
+    results: Iterable[Result] = (
+        logs.takes(period) if table == "phonations" else logs.visits(period, old_retries=True)
+    )
+    texts = {
+        f"{each.booth}{each.participant}{each.microphone}{each.verdict}".isascii()
+        for each in results
+    }
+    rows = {"visits": _visit_rows, "phonations": _take_rows, "participants": _participant_rows}
+    return Sheet(rows[table](logs, period), is_ascii=all(texts))
 
 
 @lru_cache(maxsize=1024)
@@ -64,57 +75,95 @@ def as_text(text: str | None) -> str | None:
     return f"'{text}" if _MISREAD.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
-def _phonation_rows(
-    results: Iterable[Result], participants: Mapping[str, Participant]
-) -> Iterator[Sequence[Cell]]:
-    yield (*_WHEN, "id", *_OUTCOME, *_PERSON, *_SET_UP)
-    for take in results:
-        person = participants.get(take.id)
+def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
+    yield (
+        *_WHEN,
+        "id",
+        *_OUTCOME,
+        *_RATINGS,
+        "participant",
+        "basis",
+        "language",
+        "takes",
+        *_SET_UP,
+    )
+    for visit in logs.visits(period):
         yield (
-            *_when(take),
-            as_text(take.id),
-            *(as_text(take.verdict), as_text(take.reason), take.score, take.threshold),
-            *_measures(take),
-            *(_person(person) if person else (None,) * len(_PERSON)),
-            *_set_up(take),
+            *_when(visit),
+            as_text(visit.id),
+            *_outcome(visit),
+            *_ratings(visit),
+            *(as_text(visit.participant), " ".join(visit.basis), as_text(visit.language)),
+            as_text(" ".join(visit.takes)),
+            *_set_up(visit),
         )
 
 
-def _participant_rows(
-    results: Iterable[Result], participants: Mapping[str, Participant]
-) -> Iterator[Sequence[Cell]]:
-    yield (*_WHEN, "participant", *_OUTCOME, "takes", "answered", "ids", *_SET_UP)
-    for take in results:
-        person = participants.get(take.id)
-        # Dated by the first take, so that exports of adjoining periods hold each person once.
-        if person and take is person.takes[0]:
-            last = person.last
+def _take_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
+    people: dict[str, tuple[Cell, ...]] = {}
+    for person in _participants(logs, period):
+        cells = _person(person.deciding.verdict, person.deciding.score, len(person.answered))
+        people |= {visit.id: cells for visit in person.visits}
+    yield (*_WHEN, "id", *_OUTCOME, *_PERSON, *_SET_UP, "visit", *_RATINGS)
+    for take in logs.takes(period):
+        yield (
+            *_when(take),
+            as_text(take.id),
+            *_outcome(take),
+            as_text(take.participant),
+            *people.get(take.visit or take.id, (None, None, None)),
+            *_set_up(take),
+            as_text(take.visit),
+            *_ratings(take),
+        )
+
+
+def _participant_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
+    yield (
+        *(*_WHEN, "participant", *_OUTCOME, "takes", "answered", "ids", *_SET_UP),
+        *("disagreement", "visits", *_RATINGS),
+    )
+    for person in _participants(logs, period):
+        # Dated by the first visit, so that exports of adjoining periods hold each person once.
+        if period.holds(person.visits[0].moment.date()):
+            takes = [take for visit in person.visits for take in visit.takes]
             yield (
-                *_when(take),
+                *_when(person.visits[0]),
                 as_text(person.code),
-                *(as_text(person.verdict), as_text(last.reason), person.score, last.threshold),
-                *map(person.median, MEASURES),
-                *(len(person.takes), len(person.pooled)),
-                as_text(" ".join(each.id for each in person.takes)),
-                *_set_up(last),
+                *_outcome(person.deciding),
+                *(len(takes), len(person.answered), as_text(" ".join(takes))),
+                *_set_up(person.deciding),
+                str(person.disagreement).lower(),
+                as_text(" ".join(visit.id for visit in person.visits)),
+                *_ratings(person.deciding),
             )
 
 
-def _when(take: Result) -> tuple[Cell, ...]:
+def _participants(logs: Logs, period: Period) -> Iterator[Participant]:
+    return find_participants(logs.visits(period.widened(), old_retries=True))
+
+
+@lru_cache(maxsize=2**15)  # Scores have four digits, so many people can share these cells.
+def _person(verdict: str, score: float | None, answered: int) -> tuple[Cell, ...]:
+    return as_text(verdict), score, answered
+
+
+def _when(result: Result) -> tuple[Cell, ...]:
     return (
-        take.time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        take.time.isoformat(" ")[:19],
-        None if take.clock_synced is None else str(take.clock_synced).lower(),
-        as_text(take.booth),
+        result.time,
+        result.moment.isoformat(" ")[:19],
+        None if result.clock_synced is None else str(result.clock_synced).lower(),
+        as_text(result.booth),
     )
 
 
-def _person(person: Participant) -> tuple[Cell, ...]:
-    return as_text(person.code), as_text(person.verdict), person.score, len(person.pooled)
+def _outcome(result: Result) -> tuple[Cell, ...]:
+    verdict = as_text(result.verdict)
+    return verdict, result.reason, result.score, result.threshold, *_measures(result)
 
 
-def _set_up(take: Result) -> tuple[Cell, ...]:
-    return as_text(take.microphone), as_text(take.calibration), as_text(take.model)
+def _set_up(result: Result) -> tuple[Cell, ...]:
+    return as_text(result.microphone), as_text(result.calibration), as_text(result.model)
 
 
 def _with_decimal_commas(row: Sequence[Cell]) -> Sequence[Cell]:

@@ -1,14 +1,19 @@
 """A period in figures: results by day, retry reasons, drift and downtime."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from itertools import pairwise
 from statistics import median
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL
+from voxbooth.core.records import REFER, TYPICAL, VERDICTS, Event, Visit
 from voxbooth.history.downtime import Outage, find_outages
-from voxbooth.history.logs import Event, Period, Result
+from voxbooth.history.logs import Logs, Period
+
+LATEST_SHOWN = 10
+# A longer gap is a clock that was in 1970, or a period that was typed with no end in mind.
+_LONGEST_GAP = timedelta(days=366)
 
 
 @dataclass
@@ -23,7 +28,7 @@ class Tally:
     """The last one in use. Only a booth's own days have it."""
 
     @property
-    def takes(self) -> int:
+    def visits(self) -> int:
         return self.verdicts.total()
 
     @property
@@ -45,7 +50,7 @@ class BoothHistory:
     name: str
     last_record: datetime
     days: dict[date, Tally]
-    """Oldest first."""
+    """Oldest first, with those on which nothing was logged."""
     models: list[tuple[date, str]]
     """The first day of each model. Scores may step where it changes."""
     outages: list[Outage]
@@ -65,31 +70,75 @@ class Summary:
     other_verdicts: int
     """Those of research models, which are neither `typical` nor `refer`."""
     unsynchronised: int
+    takes: int
+    latest: list[Visit]
+    """Newest first."""
 
 
-def summarise(
-    results: Sequence[Result], events: Iterable[Event], period: Period, now: datetime | None = None
-) -> Summary:
-    """Sum up a period's results, given oldest first. Give `now` if the booth is running."""
-    records: dict[str, tuple[list[Result], list[Event]]] = defaultdict(lambda: ([], []))
-    for result in results:
-        records[result.booth][0].append(result)
-    for event in events:
-        records[event.booth][1].append(event)
-    booths = [_booth_history(name, *records[name], period, now) for name in sorted(records)]
-    days = {
-        day: combine(booth.days[day] for booth in booths if day in booth.days)
-        for day in sorted({day for booth in booths for day in booth.days})
-    }
-    reasons = Counter(result.reason or "unknown" for result in results if result.verdict == RETRY)
+@dataclass
+class _Gathered:
+    """What is kept of one booth's records as they stream by."""
+
+    days: dict[date, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    models: list[tuple[date, str]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    last_results: dict[str, datetime] = field(default_factory=dict)
+
+    def add(self, visit: Visit) -> None:
+        moment = self.last_results[visit.run] = visit.moment
+        tally = self.days[moment.date()]
+        tally.verdicts[visit.verdict] += 1
+        if visit.score is not None and visit.verdict in (TYPICAL, REFER):
+            tally.scores.append(visit.score)
+            tally.threshold = visit.threshold
+        if not self.models or self.models[-1][1] != visit.model:
+            self.models.append((moment.date(), visit.model))
+
+
+def summarise(logs: Logs, period: Period, now: datetime | None = None) -> Summary:
+    """Sum up a period. Give `now` if the booth is running."""
+    gathered: dict[str, _Gathered] = defaultdict(_Gathered)
+    latest: deque[Visit] = deque(maxlen=LATEST_SHOWN)
+    unsynchronised, reasons = 0, Counter[str | None]()
+    for visit in logs.visits(period):
+        gathered[visit.booth].add(visit)
+        latest.append(visit)
+        unsynchronised += visit.clock_synced is False
+    for take in logs.takes(period):
+        reasons[take.reason] += 1
+        last_results, moment = gathered[take.booth].last_results, take.moment
+        last_results[take.run] = max(moment, last_results.get(take.run, moment))
+    for event in logs.events():
+        gathered[event.booth].events.append(event)
+    booths = [_booth_history(name, gathered[name], period, now) for name in sorted(gathered)]
+    every_day = _every_day({day for booth in booths for day in booth.days}, period)
+    for booth in booths:
+        if booth.days:
+            booth.days = {day: booth.days.get(day) or Tally() for day in every_day}
+    days = {day: combine(booth.days[day] for booth in booths if booth.days) for day in every_day}
+    total = combine(days.values())
     return Summary(
         booths=booths,
         days=days,
-        total=combine(days.values()),
-        reasons=reasons.most_common(),
-        other_verdicts=sum(result.verdict not in (TYPICAL, REFER, RETRY) for result in results),
-        unsynchronised=sum(result.clock_synced is False for result in results),
+        total=total,
+        reasons=[(reason, count) for reason, count in reasons.most_common() if reason],
+        other_verdicts=sum(n for verdict, n in total.verdicts.items() if verdict not in VERDICTS),
+        unsynchronised=unsynchronised,
+        takes=reasons.total(),
+        latest=list(reversed(latest)),
     )
+
+
+def _every_day(logged: set[date], period: Period) -> list[date]:
+    """Return the days that have records, and those of the period between and around them."""
+    if not logged:
+        return []
+    ends = {min(end, date.today()) for end in period if end}
+    days = set(logged)
+    for first, last in pairwise(sorted(logged | ends)):
+        if last - first <= _LONGEST_GAP:
+            days |= {first + timedelta(days=n) for n in range((last - first).days + 1)}
+    return sorted(filter(period.holds, days))
 
 
 def combine(tallies: Iterable[Tally]) -> Tally:
@@ -103,25 +152,16 @@ def combine(tallies: Iterable[Tally]) -> Tally:
 
 
 def _booth_history(
-    name: str, results: list[Result], events: list[Event], period: Period, now: datetime | None
+    name: str, gathered: _Gathered, period: Period, now: datetime | None
 ) -> BoothHistory:
-    days: dict[date, Tally] = defaultdict(Tally)
-    models: list[tuple[date, str]] = []
-    for result in results:
-        day = result.day
-        days[day].verdicts[result.verdict] += 1
-        if result.score is not None and result.verdict in (TYPICAL, REFER):
-            days[day].scores.append(result.score)
-            days[day].threshold = result.threshold
-        if not models or models[-1][1] != result.model:
-            models.append((day, result.model))
+    days, events = gathered.days, gathered.events
     for event in events:
-        if event.event == "heartbeat" and period.holds(event.day):
-            floors = [] if event.noise_floor_dbfs is None else [event.noise_floor_dbfs]
-            days[event.day].noise_floors_dbfs += floors
+        if event.event == "heartbeat" and period.holds(day := event.moment.date()):
+            floor = event.noise_floor_dbfs
+            days[day].noise_floors_dbfs += [floor] if isinstance(floor, float) else []
     outages = [
         outage
-        for outage in find_outages(events, results, now)
+        for outage in find_outages(events, gathered.last_results, now)
         if outage.start.date() <= (period.last or date.max)
         and (outage.ongoing or outage.end.date() >= (period.first or date.min))
     ]
@@ -129,5 +169,5 @@ def _booth_history(
         for day, down_s in outage.seconds_by_day():
             if period.holds(day):
                 days[day].down_s += down_s
-    last_record = max(record.time for record in [*results[-1:], *events])
-    return BoothHistory(name, last_record, dict(sorted(days.items())), models, outages)
+    last_record = max([*gathered.last_results.values(), *(event.moment for event in events)])
+    return BoothHistory(name, last_record, dict(days), gathered.models, outages)

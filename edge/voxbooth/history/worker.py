@@ -16,28 +16,29 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.history import pages
 from voxbooth.history.job import Job
 from voxbooth.history.logs import Logs, Period
-from voxbooth.history.participants import read_period
-from voxbooth.history.spreadsheet import write_csv
+from voxbooth.history.rendering import message_page
+from voxbooth.history.search import search
+from voxbooth.history.spreadsheet import make_sheet
 
 
 def answer(job: Job, out: TextIO) -> None:
     logs, period = Logs([Path(job.log_dir)]), Period(job.first, job.last)
     if job.page == "summary":
-        out.write("200\n" + pages.summary_page(logs, period, served=True))
-    elif job.page == "search":
-        matches = pages.search(logs, job.query, period)
-        page = pages.printable_page(logs, matches, served=True)
-        out.write(f"{200 if matches else 404}\n{page or pages.matches_page(job.query, matches)}")
-    else:
-        results, participants = read_period(logs, period)
-        out.write("200\n")
-        write_csv(
-            out,
-            results,
-            participants,
-            by_participant=job.page == "participants",
-            decimal_comma=job.decimal_comma,
+        page = pages.summary_page(
+            logs, period, served=True, signed_in=job.signed_in, decimal_comma=job.decimal_comma
         )
+        out.write(f"200\n{page}")
+    elif job.page == "search":
+        matches = search(logs, job.query, period)
+        if matches.only:
+            page = pages.printable_page(logs, matches.only, served=True, signed_in=job.signed_in)
+        else:
+            page = pages.matches_page(job.query, matches, signed_in=job.signed_in)
+        out.write(f"{200 if matches.visits else 404}\n{page}")
+    else:
+        sheet = make_sheet(logs, period, job.page)
+        out.write("200\n")
+        sheet.write(out, decimal_comma=job.decimal_comma)
 
 
 def main() -> None:
@@ -47,7 +48,7 @@ def main() -> None:
         try:
             answer(job, out)
         except VoxboothError as error:
-            out.write(f"500\n{error}")
+            out.write(f"500\n{message_page(str(error), signed_in=job.signed_in)}")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-FORMAT = 1
-Kind = Literal["phonation", "event", "window"]
-"""A record's `type`. Each has its own files, so that rotating windows deletes no result."""
+from voxbooth.core.records import Event, Phonation, Record, Visit, Window
 
-_NAME = re.compile(r"(phonation|event|window)s-(\d+)-\d{8}T\d{6}Z\.jsonl")
+FORMAT = 2
+Kind = Literal["phonation", "visit", "event", "window"]
+"""A record's `type`. Each has its own files, so that rotating windows deletes no result."""
+KINDS: dict[type[Record], Kind] = {
+    Phonation: "phonation",
+    Visit: "visit",
+    Event: "event",
+    Window: "window",
+}
+
+_NAME = re.compile(r"(phonation|visit|event|window)s-(\d+)-\d{8}T\d{6}Z\.jsonl")
 
 
 def file_name(kind: Kind, number: int, opened: datetime) -> str:

@@ -6,14 +6,15 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from voxbooth.log.layout import Kind, file_name, file_number, format_time, log_files
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.core.records import Phonation, Visit, Window
+from voxbooth.log.layout import KINDS, Kind, file_name, file_number, format_time, log_files
+from voxbooth.log.reader import LogError, Logged, LogReader
 from voxbooth.settings.schema import LogSettings
 
-PHONATION_FILE_BYTES = 4_000_000
+RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
 # These hold results, so they start a new file each day: retention deletes whole files.
-RESULT_KINDS: tuple[Kind, ...] = ("phonation", "window")
+RESULT_KINDS: tuple[Kind, ...] = ("phonation", "visit", "window")
 
 
 class LogInUseError(LogError):
@@ -70,19 +71,9 @@ class LogStore:
             return
         self.claim()
         cutoff = now - timedelta(days=self.limits.retention_days)
-        for kind in RESULT_KINDS:
-            undated: list[Path] = []
-            for path in log_files(self.folder, kind):
-                if _day(path) > f"{cutoff:%Y%m%d}":
-                    continue
-                newest = self._newest_time(path)
-                # What was logged by an unset clock is only known to be older than what follows.
-                if newest is None:
-                    undated.append(path)
-                elif newest < format_time(cutoff.timestamp()):
-                    for expired in (*undated, path):
-                        expired.unlink(missing_ok=True)
-                    undated.clear()
+        self._expire(Phonation, cutoff)
+        self._expire(Visit, cutoff)
+        self._expire(Window, cutoff)
 
     def close(self) -> None:
         if self._lock is not None:
@@ -90,18 +81,32 @@ class LogStore:
         self._lock = None
         self._current.clear()
 
-    def _newest_time(self, path: Path) -> str | None:
+    def _expire(self, kind: type[Logged], cutoff: datetime) -> None:
+        undated: list[Path] = []
+        for path in log_files(self.folder, KINDS[kind]):
+            if _day(path) > f"{cutoff:%Y%m%d}":
+                continue
+            newest = self._newest_time(path, kind)
+            # What was logged by an unset clock is only known to be older than what follows.
+            if newest is None:
+                undated.append(path)
+            elif newest < format_time(cutoff.timestamp()):
+                for expired in (*undated, path):
+                    expired.unlink(missing_ok=True)
+                undated.clear()
+
+    def _newest_time(self, path: Path, kind: type[Logged]) -> str | None:
         """Return a time that no record in a file is later than, if the clock allows one."""
         newest, synced = "", False
-        for record in LogReader(self.folder).records_in(path):
-            synced = record.get("clock_synced") is True
+        for record in LogReader(self.folder).records_in(path, kind):
+            synced = record.clock_synced is True
             if synced:
-                newest = max(newest, record["time"])
+                newest = max(newest, record.time)
         return newest if synced else None
 
     def _file_with_room(self, kind: Kind, needed: int, now: datetime) -> tuple[Path, int]:
         budget = self._budget_bytes(kind)
-        limit = budget // FILES_IN_A_BUDGET if budget else PHONATION_FILE_BYTES
+        limit = budget // FILES_IN_A_BUDGET if budget else RESULT_FILE_BYTES
         path = self._current.get(kind)
         if path is None or not path.exists():
             path = next(reversed(self._make_room(kind, limit)), None)

@@ -1,4 +1,4 @@
-"""What the monitor's threads share: faults, counters, the participant code and the snapshot."""
+"""What the monitor's threads share: faults, counters, the visit and the snapshot."""
 
 import os
 import socket
@@ -8,12 +8,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import Record
+from voxbooth.core.records import Event, Phonation, Record, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Snapshot
+from voxbooth.log.layout import FORMAT, format_time
+from voxbooth.monitor.recent import Recent
+from voxbooth.monitor.reception import Reception
 from voxbooth.monitor.record_queue import RecordQueue
 from voxbooth.settings.folders import Folders, instance_suffix
 from voxbooth.settings.schema import Settings
+from voxbooth.system.wall_clock import clock_synced
 
 _RECOVERIES = {
     "microphone": "The microphone is back.",
@@ -65,7 +71,10 @@ class RunningBooth:
         self.in_use = in_use
         self.microphone: str | None = None
         self.hearing = Hearing()
-        self.last_phonation: Record | None = None
+        self.since_monotonic_s = self.started_monotonic_s
+        """When it last went deaf, or began to hear."""
+        self.reception = Reception(self)
+        self.recent = Recent()
         self.stop_reason: str | None = None
         """Set to end the run. A signal handler does, so this takes no lock."""
         self.records = self.make_queue(4096)
@@ -74,8 +83,7 @@ class RunningBooth:
         self._faults: dict[str, str] = {}
         self._fault_began_s: dict[str, float] = {}
         self._fault_counts = Counter[str]()
-        self._participant: str | None = None
-        self._participant_lapse_s = self._participant_used_s = 0.0
+        self._seq = 0
 
     @property
     def lossless(self) -> bool:
@@ -84,33 +92,60 @@ class RunningBooth:
 
     def make_queue(self, capacity: int) -> RecordQueue:
         def count_drop(record: Record) -> None:
-            self.count("windows_dropped" if record["type"] == "window" else "records_dropped")
+            self.count("windows_dropped" if isinstance(record, Window) else "records_dropped")
 
         return RecordQueue(capacity, lambda: self.lossless, count_drop)
 
     @property
     def snapshot(self) -> Snapshot:
-        hearing, in_use = self.hearing._asdict(), self.in_use
-        faults, counters = self._faults.copy(), self._counters.copy()
-        holding = hearing.pop("holding")
-        deaf = hearing["last_audio_monotonic_s"] is None or not DEAF_FAULTS.isdisjoint(faults)
+        hearing, in_use = self.hearing, self.in_use
+        with self._lock:
+            faults, counters = self._faults.copy(), self._counters.copy()
+            fault_counts = dict(self._fault_counts)
+        deaf = hearing.last_audio_monotonic_s is None or not DEAF_FAULTS.isdisjoint(faults)
         return Snapshot(
-            state="deaf" if deaf else "holding" if holding else "waiting",
+            pid=os.getpid(),
             booth=self.name,
             run=self.run,
+            state="deaf" if deaf else "holding" if hearing.holding else "waiting",
+            started_monotonic_s=self.started_monotonic_s,
+            since_monotonic_s=self.since_monotonic_s,
+            last_audio_monotonic_s=hearing.last_audio_monotonic_s,
             microphone=self.microphone,
             model=in_use.model,
             threshold=in_use.threshold,
+            calibration=in_use.calibration,
             min_duration_s=self.settings.screening.min_duration_s,
+            log_dir=as_text(self.log_dir) if self.log_dir else None,
+            level_dbfs=hearing.level_dbfs,
+            noise_floor_dbfs=hearing.noise_floor_dbfs,
+            held_s=hearing.held_s,
+            rolling=hearing.rolling,
+            spectrum=None if hearing.spectrum is None else hearing.spectrum.astype("f").tobytes(),
+            turn=self.reception.turn,
+            last_result=self.recent.last_of_run,
             faults=faults,
+            fault_counts=fault_counts,
             counters=counters,
-            **hearing,
         )
 
-    @property
-    def fault_counts(self) -> dict[str, int]:
+    def emit(self, record: Record, unix_s: float | None = None) -> None:
+        """Stamp a record, count it, and queue it for the log and the outputs. It never waits."""
         with self._lock:
-            return dict(self._fault_counts)
+            if isinstance(record, Phonation | Visit):
+                counted = "visits" if isinstance(record, Visit) else "phonations"
+                self.count(f"{counted}_{record.verdict}")
+            self._seq += 1
+            stamped = replace(
+                record,
+                format=FORMAT,
+                booth=self.name,
+                time=format_time(time.time() if unix_s is None else unix_s),
+                clock_synced=clock_synced(),
+                run=self.run,
+                seq=self._seq,
+            )
+            self.records.put(stamped)
 
     def count(self, name: str, amount: float = 1) -> None:
         with self._lock:
@@ -120,9 +155,9 @@ class RunningBooth:
         self._counters[name] = value
 
     def event(self, event: str, message: str, **fields: Any) -> None:
-        record = {"type": "event", "event": event, "message": as_text(message), **fields}
+        """`fields` are those of `Event`."""
         uptime_s = round(time.monotonic() - self.started_monotonic_s, 1)
-        self.records.put(record | {"uptime_s": uptime_s, "time": time.time()}, may_wait=False)
+        self.emit(Event(event=event, message=as_text(message), uptime_s=uptime_s, **fields))
 
     def stands(self, name: str) -> bool:
         return name in self._faults
@@ -152,23 +187,6 @@ class RunningBooth:
             self.fault(name, problem)
         else:
             self.recover(name)
-
-    @property
-    def participant(self) -> str | None:
-        with self._lock:
-            lapsed = time.monotonic() - self._participant_used_s > self._participant_lapse_s
-            return None if lapsed else self._participant
-
-    def set_participant(self, code: str | None, lapse_s: float) -> None:
-        with self._lock:
-            self._participant, self._participant_lapse_s = code, lapse_s
-            self._participant_used_s = time.monotonic()
-
-    def renew_participant(self, code: str | None) -> None:
-        """Start the lapse again after a take, unless the code has been changed since."""
-        with self._lock:
-            if code == self._participant:
-                self._participant_used_s = time.monotonic()
 
 
 def as_text(value: object) -> str:

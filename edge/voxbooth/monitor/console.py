@@ -2,10 +2,8 @@
 
 import os
 
-import msgspec
-
-from voxbooth.core.records import Record
-from voxbooth.core.wording import describe
+from voxbooth.core.records import Event, Record, to_json
+from voxbooth.core.wording import describe, is_told
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.outputs.base import Output
 from voxbooth.system import systemd
@@ -30,10 +28,10 @@ class Lines:
 
     def send(self, record: Record) -> None:
         if self._as_json:
-            self._print(msgspec.json.encode(record), _OUTPUT)
-        elif record["type"] == "phonation" and self._tells_results:
+            self._print(to_json(record), _OUTPUT)
+        elif is_told(record) and self._tells_results:
             self._print(describe(record).encode(), _OUTPUT)
-        elif record["type"] == "event" and record["event"] != "heartbeat":
+        elif isinstance(record, Event) and record.event != "heartbeat":
             self._print(describe(record).encode(), _ERRORS)
 
     def close(self) -> None:

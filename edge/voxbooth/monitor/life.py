@@ -17,6 +17,7 @@ from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.listening import Listener
 from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
 from voxbooth.monitor.reporting import Reporter, rounded_counters, takes
+from voxbooth.monitor.resuming import resume
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.scoring import Scorer, in_use
 from voxbooth.monitor.signals import Signals
@@ -95,10 +96,12 @@ class Monitor:
         with self._signals.handled(), ExitStack() as stack:
             stack.callback(self._close_writer)
             self._announce_start()
+            resume(booth)
             open_outputs(booth, writer)
             writer.attach("console", open_console(booth, as_json=self._invocation.as_json))
             writer.thread.start()
             stack.push(self._announce_stop)
+            stack.callback(booth.reception.close)
             self._upkeep.thread.start()
             stack.callback(self._upkeep.close)
             systemd.notify("READY=1")
@@ -145,6 +148,6 @@ class Monitor:
     def _close_writer(self) -> None:
         if unsaved := self._writer.close():
             raise VoxboothError(
-                f"{unsaved} of the phonations shown could not be written to {self.booth.log_dir} "
+                f"{unsaved} of the records shown could not be written to {self.booth.log_dir} "
                 "and are not in the log. Free some space or make that folder writable."
             )

@@ -4,14 +4,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from voxbooth.core.records import Record
+from voxbooth.core.records import Record, Window
 
 # A signal handler cannot take the lock to wake a waiting producer, so that looks up this often.
 _RECHECK_S = 0.2
 
 
 class RecordQueue:
-    """When full, it makes the producer wait if `lossless()`, and otherwise drops windows first."""
+    """When full, it drops windows first, unless `lossless()`: then the producer waits for room."""
 
     def __init__(
         self, capacity: int, lossless: Callable[[], bool], on_drop: Callable[[Record], None]
@@ -23,17 +23,20 @@ class RecordQueue:
         self._changed = threading.Condition()
         self._closed = False
 
-    def put(self, record: Record, *, may_wait: bool = True) -> None:
+    def wait_for_room(self) -> None:
+        with self._changed:
+            while self._full() and self._lossless() and not self._closed:
+                self._changed.wait(_RECHECK_S)
+
+    def put(self, record: Record) -> None:
         dropped = None
         with self._changed:
-            while may_wait and self._full() and self._lossless() and not self._closed:
-                self._changed.wait(_RECHECK_S)
             if self._closed:
                 return
             overflowing = self._full() and not self._lossless()
             self._records.append(record)
             if overflowing:
-                windows = (i for i, held in enumerate(self._records) if held["type"] == "window")
+                windows = (i for i, held in enumerate(self._records) if isinstance(held, Window))
                 index = next(windows, 0)
                 dropped = self._records[index]
                 del self._records[index]

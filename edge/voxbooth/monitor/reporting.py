@@ -1,15 +1,15 @@
 """Saying how the booth is: the status file, systemd's status line and the hourly heartbeat."""
 
-import os
 from pathlib import Path
 
-from voxbooth.core.snapshot import Snapshot
-from voxbooth.monitor.booth import RunningBooth, as_text
-from voxbooth.site.status import Status, StatusFile
+from msgspec.structs import replace
+
+from voxbooth.core.snapshot import Snapshot, Turn
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.site.status import StatusFile
 from voxbooth.system import systemd
 
 HEARTBEAT_S = 3600.0
-_RESULT_FIELDS = ("id", "time", "verdict", "reason", "score", "saved")
 
 
 class Reporter:
@@ -17,14 +17,15 @@ class Reporter:
         self._booth = booth
         self._runtime_dir = runtime_dir
         self._file = StatusFile(runtime_dir) if runtime_dir else None
-        self._since_s = self._heartbeat_s = booth.started_monotonic_s
+        self._heartbeat_s = booth.started_monotonic_s
         self._deaf = True
         self._line = ""
 
     def report(self, now_s: float) -> None:
         snapshot = self._booth.snapshot
         if self._deaf != (snapshot.state == "deaf"):
-            self._deaf, self._since_s = not self._deaf, now_s
+            self._deaf, self._booth.since_monotonic_s = not self._deaf, now_s
+            snapshot = self._booth.snapshot
         line = status_line(snapshot)
         if line != self._line:
             self._line = line
@@ -35,7 +36,7 @@ class Reporter:
                 "heartbeat",
                 line,
                 state=snapshot.state,
-                noise_floor_dbfs=_rounded(snapshot.noise_floor_dbfs),
+                noise_floor_dbfs=snapshot.noise_floor_dbfs,
                 faults=snapshot.faults,
                 counters=rounded_counters(snapshot),
             )
@@ -47,27 +48,8 @@ class Reporter:
             self._file.close()
 
     def _write(self, file: StatusFile, snapshot: Snapshot) -> None:
-        booth, last = self._booth, self._booth.last_phonation
-        status = Status(
-            pid=os.getpid(),
-            booth=snapshot.booth,
-            run=snapshot.run,
-            state=snapshot.state,
-            started_monotonic_s=booth.started_monotonic_s,
-            since_monotonic_s=self._since_s,
-            last_audio_monotonic_s=snapshot.last_audio_monotonic_s,
-            microphone=snapshot.microphone,
-            level_dbfs=_rounded(snapshot.level_dbfs),
-            noise_floor_dbfs=_rounded(snapshot.noise_floor_dbfs),
-            model=snapshot.model,
-            threshold=snapshot.threshold,
-            calibration=booth.in_use.calibration,
-            log_dir=as_text(booth.log_dir) if booth.log_dir else None,
-            last_result=last and {key: last[key] for key in _RESULT_FIELDS},
-            faults=snapshot.faults,
-            fault_counts=booth.fault_counts,
-            counters=rounded_counters(snapshot),
-        )
+        booth = self._booth
+        status = replace(snapshot, spectrum=None, turn=Turn(), counters=rounded_counters(snapshot))
         try:
             file.write(status)
         except OSError as error:
@@ -90,13 +72,9 @@ def status_line(snapshot: Snapshot) -> str:
 
 
 def takes(snapshot: Snapshot) -> int:
-    return round(sum(n for name, n in snapshot.counters.items() if name.startswith("phonations_")))
+    return sum(snapshot.by_verdict("phonations").values())
 
 
 def rounded_counters(snapshot: Snapshot) -> dict[str, float]:
     counters = snapshot.counters.items()
     return {name: round(n, 3) if name.endswith("_s") else round(n) for name, n in counters}
-
-
-def _rounded(level_dbfs: float | None) -> float | None:
-    return None if level_dbfs is None else round(float(level_dbfs), 1)

@@ -5,10 +5,8 @@ import time
 from collections import deque
 from datetime import UTC, datetime
 
-import msgspec
-
-from voxbooth.core.records import Record
-from voxbooth.log.layout import Kind
+from voxbooth.core.records import Record, to_json
+from voxbooth.log.layout import KINDS, Kind
 from voxbooth.log.reader import LogError
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
@@ -18,8 +16,14 @@ PATIENCE_S = 0.3
 RETRY_S = 2.0
 EXPIRE_EVERY_S = 1800.0
 WINDOW_BATCH = 16
-# 10,000 phonations are 50 days of a busy booth, in about 10 MB.
-HELD_LIMITS: dict[Kind, int] = {"window": 2_000, "phonation": 10_000, "event": 2_000}
+# 10,000 takes and their visits are 50 days of a busy booth, in about 20 MB.
+HELD_LIMITS: dict[Kind, int] = {
+    "window": 2_000,
+    "phonation": 10_000,
+    "visit": 10_000,
+    "event": 2_000,
+}
+_RESULTS: tuple[Kind, ...] = ("phonation", "visit")
 
 
 class LogSaver:
@@ -30,36 +34,36 @@ class LogSaver:
         self._booth = booth
         self._changed = threading.Condition()
         self._held: dict[Kind, deque[bytes]] = {kind: deque() for kind in HELD_LIMITS}
-        self._phonations_taken = self._phonations_tried = self._phonations_saved = 0
+        self._taken, self._tried, self._saved = (dict.fromkeys(_RESULTS, 0) for _ in range(3))
         self._due = self._failing = self._closing = False
         self._next_expiry_s = 0.0
         self.thread = threading.Thread(target=self._run, name="log", daemon=True)
         self.thread.start()
 
     def save(self, record: Record) -> bool:
-        """Take a record. For a phonation, wait a moment and say whether it is on the disk."""
-        kind: Kind = record["type"]
+        """Take a record. For a result, wait a moment and say whether it is on the disk."""
+        kind = KINDS[type(record)]
         with self._changed:
             held = self._held[kind]
             while self._booth.lossless and len(held) >= HELD_LIMITS[kind] and not self._failing:
                 self._changed.wait(PATIENCE_S)
-            held.append(msgspec.json.encode(record) + b"\n")
+            held.append(to_json(record) + b"\n")
             self._trim(kind)
             if kind != "window" or (len(held) >= WINDOW_BATCH and not self._failing):
                 self._due = True
                 self._changed.notify_all()
-            return kind == "phonation" and self._wait_for_phonation()
+            return kind in _RESULTS and self._wait_for_result(kind)
 
     def close(self) -> int:
-        """Try once more, and return how many phonations never reached the disk."""
+        """Try once more, and return how many results never reached the disk."""
         with self._changed:
             self._due = self._closing = True
             self._changed.notify_all()
         self.thread.join(5)
-        return self._phonations_taken - self._phonations_saved
+        return sum(self._taken.values()) - sum(self._saved.values())
 
-    def _wait_for_phonation(self) -> bool:
-        self._phonations_taken += 1
+    def _wait_for_result(self, kind: Kind) -> bool:
+        self._taken[kind] += 1
         while not self._changed.wait_for(self._all_tried, PATIENCE_S):
             if not self._booth.lossless:
                 self._booth.fault(
@@ -68,10 +72,10 @@ class LogSaver:
                     "until it answers. If this repeats, replace the card.",
                 )
                 return False
-        return not self._held["phonation"]
+        return not self._held[kind]
 
     def _all_tried(self) -> bool:
-        return self._phonations_tried == self._phonations_taken
+        return self._tried == self._taken
 
     def _trim(self, kind: Kind) -> None:
         held = self._held[kind]
@@ -97,7 +101,7 @@ class LogSaver:
 
     def _write(self, kind: Kind) -> Exception | None:
         with self._changed:
-            lines, taken = list(self._held[kind]), self._phonations_taken
+            lines, taken = list(self._held[kind]), self._taken.get(kind, 0)
             self._held[kind].clear()
         count, failure = len(lines), None
         try:
@@ -108,9 +112,9 @@ class LogSaver:
         with self._changed:
             self._held[kind].extendleft(reversed(lines))
             self._trim(kind)
-            if kind == "phonation":
-                self._phonations_tried = taken
-                self._phonations_saved += count - len(lines)
+            if kind in _RESULTS:
+                self._tried[kind] = taken
+                self._saved[kind] += count - len(lines)
             self._changed.notify_all()
         return failure
 

@@ -3,16 +3,21 @@
 import time
 from collections.abc import Sequence
 
-import msgspec
+from msgspec.structs import replace
 
 from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth.core.records import Phonation, Window
 from voxbooth.model.loading import Model
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
 from voxbooth.monitor.choice import Choice
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.pipeline import Live, Screener
 from voxbooth.screening.verdict import SCORE_DIGITS
 from voxbooth.site.calibration_file import Calibration
+
+# A sound this far over the room, for this long, may be somebody's attempt at a vowel.
+_LOUD_DB = 15.0
+_LOUD_S = 0.8
+_QUIETEST_ROOM_DBFS = -70.0
 
 
 def in_use(model: Model, calibration: Calibration | None = None) -> InUse:
@@ -33,14 +38,13 @@ class Scorer:
         )
         self._applied: tuple[Choice, str | None] | None = None
         self._coming: InUse | None = None
-        self._participant: str | None = None
+        self._loud_s = 0.0
 
     def feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
         booth, screener = self._booth, self._screener
         began_s = time.monotonic()
         if not booth.hearing.holding:
             self.follow_choice()
-            self._participant = booth.participant
         results = screener.feed(samples)
         live = screener.live
         self.constant_s = live.constant_s
@@ -59,6 +63,8 @@ class Scorer:
         )
         booth.count("audio_s", len(samples) / rate_hz)
         booth.count("processing_s", time.monotonic() - began_s)
+        booth.reception.hear(len(samples) / rate_hz)
+        self._notice_sound(live, len(samples) / rate_hz)
         self._emit(results, arrived_monotonic_s)
 
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> None:
@@ -111,6 +117,13 @@ class Scorer:
                 **coming._asdict(),
             )
 
+    def _notice_sound(self, live: Live, duration_s: float) -> None:
+        floor_dbfs = max(live.noise_floor_dbfs or _QUIETEST_ROOM_DBFS, _QUIETEST_ROOM_DBFS)
+        loud = live.level_dbfs is not None and live.level_dbfs > floor_dbfs + _LOUD_DB
+        self._loud_s = self._loud_s + duration_s if loud and not live.holding else 0.0
+        if self._loud_s >= _LOUD_S:
+            self._booth.reception.hear_sound()
+
     def _end(self, results: Sequence[Window | Phonation]) -> None:
         self._booth.hearing = Hearing(
             noise_floor_dbfs=self._booth.hearing.noise_floor_dbfs,
@@ -122,16 +135,13 @@ class Scorer:
         booth = self._booth
         arrived_s = time.time() - (time.monotonic() - arrived_monotonic_s)
         for result in results:
-            record = msgspec.to_builtins(result)
             if isinstance(result, Phonation):
                 if (result.model, result.threshold) != booth.in_use[:2]:
                     self._notice_swap()
-                record["participant"] = self._participant
-                record["microphone"] = booth.microphone
-                record["calibration"] = booth.in_use.calibration
-                booth.renew_participant(self._participant)
-                self._participant = booth.participant
-                booth.count(f"phonations_{result.verdict}")
-            record["time"] = arrived_s
-            booth.records.put(record)
+                self._loud_s = 0.0
+                result = replace(
+                    result, microphone=booth.microphone, calibration=booth.in_use.calibration
+                )
+            booth.records.wait_for_room()
+            booth.reception.add(result, arrived_s)
         self._notice_swap()

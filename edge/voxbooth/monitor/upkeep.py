@@ -1,4 +1,4 @@
-"""The thread that wakes once a second: it reports, and loads what has changed on the disk."""
+"""The thread that wakes once a second: it reports, notices who has left, and loads changes."""
 
 import threading
 import time
@@ -46,7 +46,8 @@ class Upkeep:
         self._reporter.report(time.monotonic())
         tidied_after = None
         while not self._closing.wait(1.0):
-            latest = self._booth.in_use, self._booth.last_phonation
+            self._booth.reception.tick()
+            latest = self._booth.in_use, self._booth.recent.last_of_run
             if tidied_after != latest and not self._booth.hearing.holding:
                 tidied_after = latest
                 release_memory()

@@ -1,13 +1,13 @@
-"""The writer thread: it numbers each record, logs it, and then hands it to every output."""
+"""The writer thread: it logs each record, and then hands it to every output."""
 
 import threading
 
-from voxbooth.core.records import Record
-from voxbooth.log.layout import FORMAT, format_time
+from msgspec.structs import replace
+
+from voxbooth.core.records import Phonation, Record, Visit
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.outputs.base import Output
-from voxbooth.system.wall_clock import clock_synced
 
 OUTPUT_QUEUE = 1024
 CLOSING_S = 4.0
@@ -59,7 +59,7 @@ class Writer:
             output.close()
 
     def close(self) -> int:
-        """Deliver what is queued, and return how many phonations the log lacks."""
+        """Deliver what is queued, and return how many results the log lacks."""
         self._booth.records.close()
         if self.thread.is_alive():
             _join(self.thread, self._booth)
@@ -69,25 +69,21 @@ class Writer:
         return unsaved
 
     def _run(self) -> None:
-        for seq, record in enumerate(self._booth.records, 1):
-            record.update(
-                format=FORMAT,
-                booth=self._booth.name,
-                time=format_time(record.pop("time")),
-                clock_synced=clock_synced(),
-                run=self._booth.run,
-                seq=seq,
-            )
-            if record["type"] == "phonation":
-                self._save_phonation(record)
-            elif self._saver:
-                self._saver.save(record)
+        for queued in self._booth.records:
+            record = self._save(queued)
             for output in self._outputs.values():
+                output.queue.wait_for_room()
                 output.queue.put(record)
 
-    def _save_phonation(self, record: Record) -> None:
-        record["saved"] = self._saver.save(record | {"saved": True}) if self._saver else None
-        self._booth.last_phonation = record
+    def _save(self, record: Record) -> Record:
+        """Return the record as it is to be shown."""
+        if isinstance(record, Phonation | Visit):
+            saved = self._saver.save(replace(record, saved=True)) if self._saver else None
+            record = replace(record, saved=saved)
+            self._booth.recent.note(record)
+        elif self._saver:
+            self._saver.save(record)
+        return record
 
 
 def _join(thread: threading.Thread, booth: RunningBooth) -> None:

@@ -3,14 +3,39 @@
 An optional output is a module with a function `open_output(booth: Booth) -> Output`.
 """
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from voxbooth.core.records import Record
+from voxbooth.core.records import Phonation, Record, Visit
 from voxbooth.core.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from voxbooth.settings.schema import Settings
+
+
+class Reception(Protocol):
+    """What visitors and staff can do to a visit. screening/visit.py has the rules."""
+
+    def set_code(self, code: str | None) -> None: ...
+
+    def choose_language(self, language: str) -> None: ...
+
+    def more_time(self) -> None: ...
+
+    def done(self) -> None: ...
+
+
+class Recent(Protocol):
+    """The latest results. None is here before the log has had its chance to save it."""
+
+    @property
+    def visits(self) -> tuple[Visit, ...]:
+        """Newest first, with those of earlier runs."""
+
+    def find(self, result_id: str | None) -> Phonation | Visit | None: ...
+
+    def used_today(self, code: str) -> datetime | None: ...
 
 
 class Booth(Protocol):
@@ -35,11 +60,10 @@ class Booth(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     @property
-    def participant(self) -> str | None:
-        """The code that the next take will carry."""
+    def reception(self) -> Reception: ...
 
-    def set_participant(self, code: str | None, lapse_s: float) -> None:
-        """Put a code on the takes that begin from now, until `lapse_s` pass with no take."""
+    @property
+    def recent(self) -> Recent: ...
 
     def fault(self, name: str, message: str) -> None:
         """Report a standing fault with its cause and cure. Repeats make no further event."""

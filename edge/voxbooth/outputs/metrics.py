@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import get_args
 
@@ -11,8 +11,8 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Reason, Record
-from voxbooth.core.snapshot import COUNTERS, audio_age_s, hears
+from voxbooth.core.records import VERDICTS, Phonation, Reason
+from voxbooth.core.snapshot import COUNTERS, Snapshot
 from voxbooth.outputs.base import Booth
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -33,19 +33,19 @@ class Metrics(Collector):
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
-    def note(self, phonation: Record) -> None:
-        if phonation["reason"]:
-            self._retries.labels(phonation["reason"]).inc()
+    def note(self, phonation: Phonation) -> None:
+        if phonation.reason:
+            self._retries.labels(phonation.reason).inc()
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
         snapshot = self._booth.snapshot
-        yield from _counters(snapshot.counters)
-        age_s = audio_age_s(snapshot)
+        yield from _counters(snapshot)
+        age_s = snapshot.audio_age_s
         for name, meaning, value in (
-            ("hearing", "1 while the booth hears, 0 while it is deaf", float(hears(snapshot))),
+            ("hearing", "1 while the booth hears, 0 while it is deaf", float(snapshot.hears)),
             (
                 "last_audio_age_seconds",
                 "Since the last live audio, or with none since the start",
@@ -71,11 +71,13 @@ def free_bytes(folder: os.PathLike[str] | None) -> int | None:
         return None
 
 
-def _counters(counters: Mapping[str, float]) -> Iterator[Metric]:
-    phonations = CounterMetricFamily("voxbooth_phonations", "By verdict", labels=["verdict"])
-    for verdict in (TYPICAL, REFER, RETRY):
-        phonations.add_metric([verdict], counters.get(f"phonations_{verdict}", 0))
-    yield phonations
+def _counters(snapshot: Snapshot) -> Iterator[Metric]:
+    counters = snapshot.counters
+    for name in ("visits", "phonations"):
+        family = CounterMetricFamily(f"voxbooth_{name}", "By verdict", labels=["verdict"])
+        for verdict in VERDICTS:
+            family.add_metric([verdict], counters.get(f"{name}_{verdict}", 0))
+        yield family
     for name, meaning in COUNTERS.items():
         if name != "records_held":
             in_full = f"{name}econds" if name.endswith("_s") else name

@@ -9,9 +9,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Record
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record
 from voxbooth.core.snapshot import Snapshot
-from voxbooth.core.wording import describe
+from voxbooth.core.wording import describe, is_told
 
 QUIETEST_DBFS = -80.0
 _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
@@ -30,12 +30,14 @@ class LiveDisplay:
         self._live.start()
 
     def send(self, record: Record) -> None:
-        if record["type"] == "window" or record.get("event") == "heartbeat":
-            return
-        if record["type"] == "event":
-            style = "red" if record["event"] == "fault" else "dim"
+        if is_told(record) or (isinstance(record, Event) and record.event != "heartbeat"):
+            self.show(record)
+
+    def show(self, record: Record) -> None:
+        if isinstance(record, Outcome):
+            style = _STYLES.get(record.verdict, "bold")
         else:
-            style = _STYLES.get(record["verdict"], "bold")
+            style = "red" if isinstance(record, Event) and record.event == "fault" else "dim"
         self._live.console.print(Text(describe(record), style))
 
     def close(self) -> None:

@@ -1,20 +1,19 @@
-"""Gathering the takes that a calibration is made from: recordings, or phonations in the log."""
+"""Gathering the takes that a calibration is made from: recordings, or results in the log."""
 
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from pathlib import Path
-
-import msgspec
 
 from voxbooth.audio.capture.devices import same_microphone, stable_name
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Record, short_id
+from voxbooth.core.records import Event, Phonation, Recording, Result, short_id
 from voxbooth.log.reader import LogReader
+from voxbooth.log.visits import read_visits
 from voxbooth.model.loading import Model
 from voxbooth.screening.recording import screen_recording
 
@@ -22,8 +21,8 @@ from voxbooth.screening.recording import screen_recording
 _ID = re.compile(r"[0-9a-f][0-9a-f-]{7,35}|[0-9a-z]{8}", re.IGNORECASE)
 _LIST_SUFFIXES = (".txt", ".csv")
 _MAX_LIST_CHARACTERS = 2**20
-Take = tuple[str, Record]
-"""What the operator called it, and its phonation or recording record."""
+Named = tuple[str, Result | Recording]
+"""What the operator called a result, and that result."""
 
 
 def split_ids(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -66,7 +65,7 @@ def _listed_ids(path: Path) -> list[str]:
 
 def recorded_takes(
     paths: Sequence[str], model: Model, channel: int | None, min_duration_s: float, skipped: Skipped
-) -> Iterator[Take]:
+) -> Iterator[Named]:
     for path, error in find_recordings(paths, skipped):
         if error:
             raise error
@@ -74,66 +73,69 @@ def recorded_takes(
             records = screen_recording(
                 audio.blocks(), audio.rate_hz, model, file=path, min_duration_s=min_duration_s
             )
-            record = msgspec.to_builtins(deque(records, maxlen=1)[0])
-        if record["error"]:
-            raise VoxboothError(record["error"])
+            record = deque(records, maxlen=1)[0]
+        assert isinstance(record, Recording)
+        if record.error:
+            raise VoxboothError(record.error)
         yield path, record
 
 
-def logged_takes(ids: Sequence[str], log_dirs: Sequence[Path], model: Model) -> Iterator[Take]:
+def logged_takes(ids: Sequence[str], log_dirs: Sequence[Path], model: Model) -> Iterator[Named]:
     if not ids:
         return
-    found: dict[str, dict[str, Record]] = {short_id(typed): {} for typed in ids}
+    found: dict[str, dict[str, Result]] = {short_id(typed): {} for typed in ids}
     for folder in log_dirs:
-        for record in LogReader(folder).records("phonation"):
-            if (matches := found.get(short_id(str(record.get("id"))))) is not None:
-                matches[record["id"].lower()] = record
+        log = LogReader(folder)
+        results: Iterable[Result] = chain(log.records(Phonation), read_visits(log))
+        for record in results:
+            if (matches := found.get(short_id(record.id))) is not None:
+                matches[record.id.lower()] = record
     for typed in ids:
         records = [
             r for full, r in found[short_id(typed)].items() if full.startswith(typed.lower())
         ]
         if not records:
             raise VoxboothError(
-                f"{typed} is no file, and no phonation in {', '.join(map(str, log_dirs))}. "
+                f"{typed} is no file, and no visit or take in {', '.join(map(str, log_dirs))}. "
                 "Check the id, or name the booth's log with --log-dir."
             )
         if len(records) > 1:
             raise VoxboothError(
-                f"{typed} begins the ids {', '.join(r['id'] for r in records)}. Give one whole."
+                f"{typed} begins the ids {', '.join(r.id for r in records)}. Give one whole."
             )
-        if records[0]["model"] != model.sha256:
+        if records[0].model != model.sha256:
             raise VoxboothError(
-                f"{typed} was scored by the model {records[0]['model'][:12]}, and this calibration "
+                f"{typed} was scored by the model {records[0].model[:12]}, and this calibration "
                 f"is for {model.sha256[:12]}. Record that person again, or name it with --model."
             )
         yield typed, records[0]
 
 
-def usable_scores(takes: Iterable[Take], leave_out: Callable[[str], None]) -> list[float]:
+def usable_scores(takes: Iterable[Named], leave_out: Callable[[str], None]) -> list[float]:
     """Return one score for each person, and tell `leave_out` why any take is not among them."""
     scores = []
     seen: dict[object, str] = {}
     for name, record in takes:
-        if record["score"] is None:
-            leave_out(f"{name} is left out: it is a retry ({record['reason']}).")
+        if record.score is None:
+            leave_out(f"{name} is left out: it is a retry ({record.reason}).")
             continue
         # Two takes agree in all of these only if they are the same audio.
-        marks: list[object] = [tuple(record.get(key) for key in ("score", "duration_s", "f0_hz"))]
-        if record.get("participant"):
-            marks.append((record["participant"], record["time"][:10]))
+        marks: list[object] = [(record.score, record.duration_s, record.f0_hz)]
+        if isinstance(record, Result) and record.participant:
+            marks.append((record.participant, record.time[:10]))
         if earlier := next((seen[mark] for mark in marks if mark in seen), None):
             leave_out(f"{name} is left out: it is the same take or participant as {earlier}.")
             continue
         seen |= dict.fromkeys(marks, name)
-        scores.append(record["score"])
+        scores.append(record.score)
     return scores
 
 
-def microphone_of(takes: Iterable[Take], named: str | None) -> str | None:
+def microphone_of(takes: Iterable[Named], named: str | None) -> str | None:
     """Return the one microphone that the operator and the logged takes agree on, if any says."""
     microphone = named and stable_name(named)
     for name, record in takes:
-        heard_by = record.get("microphone")
+        heard_by = record.microphone if isinstance(record, Result) else None
         if heard_by and microphone and not same_microphone(heard_by, microphone):
             raise VoxboothError(
                 f"{name} was heard by the microphone {heard_by!r}, not {microphone!r}. "
@@ -147,9 +149,5 @@ def last_microphone(log_dir: Path) -> str | None:
     """Return the microphone that a booth last listened to."""
     if not log_dir.is_dir():
         return None
-    reader = LogReader(log_dir)
-    for path in reversed(reader.files("event")):
-        names = [r["microphone"] for r in reader.records_in(path) if r.get("event") == "listening"]
-        if names:
-            return str(names[-1])
-    return None
+    opened = (event for event in LogReader(log_dir).newest(Event) if event.event == "listening")
+    return next((event.microphone or None for event in opened), None)

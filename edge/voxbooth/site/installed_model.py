@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
+from voxbooth.core.atomic import staged
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.loading import Model, ModelError, load_model
 from voxbooth.settings.folders import beside
 from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site.state_files import (
+    MODE,
     MODEL,
     PREVIOUS_MODEL,
     changing,
     is_present,
     replace_file,
-    staged,
 )
 
 
@@ -46,7 +47,7 @@ def install_model(path: Path, state_dir: Path) -> Model:
         model = Model(content, str(path))  # The very bytes that are installed.
         previous = installed.read_bytes() if is_present(installed) else None
         if content != previous:
-            with staged(installed, content):
+            with staged(installed, content, mode=MODE):
                 if previous is None:
                     (state_dir / PREVIOUS_MODEL).unlink(missing_ok=True)
                 elif _is_whole(previous):

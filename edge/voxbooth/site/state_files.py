@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 
 MODEL = "model.onnx"
 PREVIOUS_MODEL = "previous-model.onnx"
 CALIBRATION = "calibration.json"
+# Root writes these and the service reads them. None holds anything about a person.
+MODE = 0o644
 
 
 @contextmanager
@@ -28,26 +31,8 @@ def changing(folder: Path) -> Iterator[None]:
         raise VoxboothError(f"Cannot write in {folder}: {error.strerror}. {cure}") from error
 
 
-@contextmanager
-def staged(path: Path, content: bytes) -> Iterator[None]:
-    """Write content beside a path, and put it in that place when the block has ended well."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with draft.open("xb") as file:
-            # Root writes these and the service reads them. None holds anything about a person.
-            os.fchmod(file.fileno(), 0o644)
-            file.write(content)
-            file.flush()
-            os.fsync(file)
-        yield
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def replace_file(path: Path, content: bytes) -> None:
-    with staged(path, content):
-        pass
+    write_whole(path, content, mode=MODE)
 
 
 def is_present(path: Path) -> bool:

@@ -3,55 +3,16 @@
 import errno
 import fcntl
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
+from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Record
+from voxbooth.core.snapshot import FORMAT, Snapshot
 
-FORMAT = 1
 FILE_NAME = "status.json"
-STALE_S = 10.0
-"""Audio older than this means that the monitor is stuck, whatever it last said of itself."""
-
-
-class Status(msgspec.Struct, frozen=True, kw_only=True):
-    """Times are monotonic, which all processes share and no clock jump touches."""
-
-    format: int = FORMAT
-    pid: int
-    booth: str
-    run: str
-    state: Literal["deaf", "waiting", "holding"]
-    started_monotonic_s: float
-    since_monotonic_s: float
-    """When it last went deaf, or began to hear."""
-    last_audio_monotonic_s: float | None
-    microphone: str | None
-    level_dbfs: float | None
-    noise_floor_dbfs: float | None
-    model: str
-    threshold: float
-    calibration: str | None
-    log_dir: str | None
-    last_result: Record | None
-    faults: dict[str, str]
-    fault_counts: dict[str, int]
-    counters: dict[str, int | float]
-
-    @property
-    def audio_age_s(self) -> float | None:
-        last_s = self.last_audio_monotonic_s
-        return None if last_s is None else time.monotonic() - last_s
-
-    @property
-    def hears(self) -> bool:
-        age_s = self.audio_age_s
-        return self.state != "deaf" and age_s is not None and age_s < STALE_S
 
 
 class StatusFile:
@@ -61,16 +22,13 @@ class StatusFile:
         self._path = folder / FILE_NAME
         self._lock: int | None = None
 
-    def write(self, status: Status) -> None:
+    def write(self, status: Snapshot) -> None:
         """Raises OSError."""
         if self._lock is None and not self._claim():
             return
-        draft = f"{self._path}.new"
         try:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640)
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(msgspec.json.encode(status))
-            os.replace(draft, self._path)  # noqa: PTH105
+            content = msgspec.json.encode(status)
+            write_whole(self._path, content, mode=0o640, sync=False)
         except FileNotFoundError:
             self.close()  # The folder was removed, as at a logout. The next write makes it again.
 
@@ -97,11 +55,11 @@ class StatusFile:
         return True
 
 
-def read_status(folder: Path) -> Status | None:
+def read_status(folder: Path) -> Snapshot | None:
     """Return the status of the monitor that uses this runtime folder, or None if none runs."""
     path = folder / FILE_NAME
     try:
-        status = msgspec.json.decode(path.read_bytes(), type=Status)
+        status = msgspec.json.decode(path.read_bytes(), type=Snapshot)
     except FileNotFoundError:
         return None
     except OSError as error:

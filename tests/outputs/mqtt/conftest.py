@@ -58,6 +58,9 @@ class Mosquitto:
     def phonation_ids(self):
         return [json.loads(payload)["id"] for payload in self.payloads("phonation")]
 
+    def visits(self):
+        return [json.loads(payload) for payload in self.payloads("visit")]
+
     def _accepts(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self._watching_port)) == 0

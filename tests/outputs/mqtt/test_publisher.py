@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_program
-from tests.support.running_monitor import until
+from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
 from voxbooth.outputs.mqtt import open_output
@@ -45,12 +45,13 @@ def test_a_backlog_arrives_in_order_and_is_not_sent_again(broker, publish, log):
     ids = [log.take(TIME)["id"] for _ in range(65)]
     broker.start()
     _, output = publish()
-    until(lambda: len(broker.phonation_ids()) >= 65)
+    until(lambda: len(broker.visits()) >= 65)
     output.close()
     until(lambda: broker.payloads("status")[-1] == b"offline")
     ids.append(log.take(TIME)["id"])
     publish()
-    until(lambda: ids[-1] in broker.phonation_ids())
+    until(lambda: len(broker.visits()) >= 66)
+    assert broker.visits() == logged(log.folder, "visit")
     assert broker.phonation_ids() == ids
 
 
@@ -58,7 +59,7 @@ def test_a_result_that_the_disk_refused_is_published_too(broker, publish):
     broker.start()
     unsaved = phonation(saved=False)
     publish()[1].send(unsaved)
-    assert until(broker.phonation_ids) == [unsaved["id"]]
+    assert until(broker.phonation_ids) == [unsaved.id]
 
 
 def test_a_refused_phonation_is_kept_until_the_broker_allows_it(broker, publish, log, tmp_path):
@@ -121,7 +122,7 @@ def test_home_assistants_templates_read_the_real_messages(broker, publish, log):
     log.take(TIME, 0.75)
     broker.start()
     publish(home_assistant=True)
-    until(broker.phonation_ids)
+    until(broker.visits)
     latest = dict(broker.messages)
     states = {}
     for entity in map(json.loads, broker.payloads("config")):

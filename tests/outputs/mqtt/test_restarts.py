@@ -10,7 +10,7 @@ def test_restarts_of_the_broker_and_the_monitor_lose_no_phonation(broker, tmp_pa
 
     def take(monitor):
         monitor.say(visit("clear"))
-        return monitor.expect(type="phonation")["id"]
+        return monitor.expect(type="visit")["takes"][0]
 
     def arrives(phonation_id):
         until(lambda: phonation_id in broker.phonation_ids(), "the broker to have the phonation")
@@ -33,6 +33,7 @@ def test_restarts_of_the_broker_and_the_monitor_lose_no_phonation(broker, tmp_pa
         broker.start()
         arrives(before_kill)
         arrives(take(monitor))
+        until(lambda: len({each["id"] for each in broker.visits()}) == 5)
         assert broker.payloads("status")[-1] == b"online"
         monitor.stop(signal.SIGKILL)
         until(lambda: broker.payloads("status")[-1] == b"offline", "the last will")

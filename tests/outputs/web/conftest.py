@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.rigs import need_module, need_program
-from tests.support.staged_booth import free_port, staged_booth
+from tests.support.staged_booth import Wired, free_port, staged_booth
 from voxbooth.outputs.web import open_output
 from voxbooth.settings.outputs import WebSettings
 
@@ -14,13 +14,13 @@ class Served:
         self.url = f"http://127.0.0.1:{self.port}"
         web = WebSettings(**{"listen": str(self.port)} | settings)
         self.booth = staged_booth(folder, logged, web=web)
-        self._output = open_output(self.booth)
-        self.send = self._output.send
+        self._wired = Wired(self.booth, open_output(self.booth))
+        self.say = self._wired.say
 
     def close(self):
-        if self._output:
-            self._output.close()
-        self._output = None
+        if self._wired:
+            self._wired.close()
+        self._wired = None
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def test_signing_in_gives_a_cookie_that_hides_the_token(guarded):
     answer = ask(guarded.port, "/login", "POST", Authorization=f"Bearer {TOKEN}")
     cookie, *attributes = answer.headers["Set-Cookie"].split("; ")
     assert TOKEN not in cookie
-    assert {"HttpOnly", "SameSite=Strict"} <= set(attributes)
+    assert {"HttpOnly", "SameSite=Lax"} <= set(attributes)
     assert ask(guarded.port, "/operator", Cookie=cookie).status == 200
     assert ask(guarded.port, "/operator", Cookie=cookie[:-1]).status == 401
 
@@ -96,7 +96,7 @@ def test_other_origins_can_neither_read_nor_write(serve):
     ):
         assert {ask(served.port, path, **headers).status for path in PATHS} == {403}
         assert ask(served.port, "/participant", "PUT", {"code": "P1"}, **headers).status == 403
-    assert served.booth.participant is None
+    assert served.booth.snapshot.turn.participant is None
     linked = ask(served.port, "/", Sec_Fetch_Site="cross-site", Sec_Fetch_Dest="document")
     assert (linked.status, linked.headers["Cache-Control"]) == (200, "no-store")
     assert "frame-ancestors 'none'" in linked.headers["Content-Security-Policy"]

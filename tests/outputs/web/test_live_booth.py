@@ -1,9 +1,7 @@
 """The real monitor with the bundled model, a virtual microphone, and Chromium."""
 
 import csv
-import re
 import signal
-import statistics
 
 import numpy as np
 import psutil
@@ -73,7 +71,7 @@ def booth(tmp_path):
 
 def expect_screen(page, screen, take=None):
     expect(page.locator("body")).to_have_attribute("data-screen", screen)
-    expect(page.locator("#id")).to_have_text(short_id(take["id"]) if take else "")
+    expect(page.locator("#id")).to_have_text(short_id(take["visit"]) if take else "")
 
 
 def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page):
@@ -83,8 +81,12 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
     expect_screen(page, "typical", booth.say("clear"))
     assert "holding" in page.evaluate("seen")
     expect_screen(page, "refer", booth.say("hoarse"))
-    for screen in ("retry", "retry", "staff"):
-        expect_screen(page, screen, booth.say("clear", vowel_s=0.75))
+    page.get_by_role("button", name="Done").click()
+    expect_screen(page, "waiting")
+    for _ in range(2):
+        booth.say("clear", vowel_s=0.75)
+        expect_screen(page, "retry")
+    expect_screen(page, "staff", booth.say("clear", vowel_s=0.75))
     page.get_by_role("button", name="Done").click()
     expect_screen(page, "waiting")
 
@@ -95,14 +97,15 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
     booth.microphone.start_room_noise()
     expect_screen(page, "waiting")
 
-    expect_screen(page, "refer", booth.say("hoarse"))
+    referred = booth.say("hoarse")
+    expect_screen(page, "refer", referred)
     booth.monitor.process.send_signal(signal.SIGSTOP)
     expect_screen(page, "offline")
-    page.evaluate("seen.length = 0")
     booth.monitor.process.send_signal(signal.SIGCONT)
-    expect_screen(page, "waiting")
+    expect_screen(page, "refer", referred)
     assert booth.monitor.stop() == 0
     expect_screen(page, "offline")
+    page.evaluate("seen.length = 0")
     booth.start()
     expect_screen(page, "waiting")
     assert set(page.evaluate("seen")) <= {"offline", "deaf", "waiting"}
@@ -116,23 +119,29 @@ def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     page.keyboard.press("Enter")
     expect(page.locator("#participant")).to_have_text("P-17")
     takes = [booth.say("hoarse"), booth.say("clear")]
-    assert [take["participant"] for take in takes] == ["P-17", "P-17"]
+    assert [take["participant"] for take in takes] == ["P-17", None]
     assert page.get_attribute("#curve", "points")
     shades = "(canvas) => new Set(canvas.getContext('2d').getImageData(0, 0, 50, 10).data).size"
     assert page.eval_on_selector("#spectrum", shades) > 20
-    assert metric(booth.port, 'voxbooth_phonations_total{verdict="refer"}') == 1
+    assert metric(booth.port, 'voxbooth_visits_total{verdict="refer"}') == 1
 
-    median = statistics.median(take["score"] for take in takes)
-    page.get_by_role("link", name=short_id(takes[1]["id"])).click()
-    printed = re.search(r"Median score\s+([\d.]+)", page.inner_text("#outcome"))[1]
-    assert float(printed) == pytest.approx(median, abs=0.001)
-    expect(page.locator("#trace .chart .line")).to_have_count(1)
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+    assert ask(booth.port, "/participant", "PUT", {"code": "P-18"}).status == 200
+    booth.monitor.expect(event="code", state="used")
+    booth.monitor.expect(event="code", state="set")
+    assert booth.monitor.stop() == 0
+    page.get_by_text("No connection to the booth.").wait_for()
+    booth.start()
+    expect(page.locator("#lost")).to_contain_text("dropped the code")
+    assert ask(booth.port, "/participant", "PUT", {"code": "P-17"}).status == 409
+    page.reload()
+    page.get_by_role("link", name=short_id(takes[0]["visit"])).click()
+    expect(page.locator("#outcome")).to_contain_text("Refer: a clinician")
+    expect(page.locator("#trace .chart:visible .line")).to_have_count(1)
     page.get_by_role("link", name="History").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV of participants").click()
     (row,) = csv.DictReader(download.value.path().read_text().splitlines())
-    assert (row["participant"], float(row["score"])) == ("P-17", pytest.approx(median))
+    assert (row["participant"], float(row["score"])) == ("P-17", takes[0]["score"])
 
 
 def test_fifty_viewers_cost_no_window_and_little_memory(booth):
@@ -141,7 +150,7 @@ def test_fifty_viewers_cost_no_window_and_little_memory(booth):
     before_mb = process.memory_info().rss / 1e6
     with Crowd(booth.port) as crowd:
         take = booth.say("clear", vowel_s=6)
-        shown = short_id(take["id"]).encode()
+        shown = short_id(take["visit"]).encode()
         until(lambda: all(shown in received for received in crowd.received))
         # Each stalled viewer may have one write buffer and its last view waiting: about 0.1 MB.
         assert process.memory_info().rss / 1e6 - before_mb < 15

@@ -2,15 +2,19 @@
 
 import csv
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 from typing import get_args
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.made_up_log import MadeUpLog, phonation
-from voxbooth.core.records import Reason, short_id
+from tests.support.running_monitor import until
+from voxbooth.core.records import Reason, Visit, short_id
+from voxbooth.history.spreadsheet import MEASURES
 
 KIOSK = Path(__file__).parents[3] / "deploy" / "kiosk" / "voxbooth-kiosk"
 OVERFLOW = """() => {
@@ -40,26 +44,43 @@ def open_screen(open_page, served):
 
 
 def show(page, served, take):
-    served.send(take)
-    page.wait_for_selector(f"#id:text('{short_id(take['id'])}')")
+    shown = served.say(take)
+    if isinstance(shown, Visit):
+        expect(page.locator("#id")).to_have_text(short_id(shown.id))
+    else:
+        expect(page.locator("body")).to_have_attribute("data-screen", "retry")
+        expect(page.locator(".ticket")).to_be_hidden()
+    return shown
 
 
-def test_every_result_fits_the_small_display_and_is_legible_in_every_language(serve, open_page):
-    served = serve(result_s=300)
+def choose(page, language):
+    page.dispatch_event(f"button[lang={language}]", "click")
+    page.wait_for_function("(wanted) => document.documentElement.lang === wanted", arg=language)
+
+
+def test_every_result_fits_each_small_display_and_is_legible_in_every_language(serve, open_page):
+    served = serve(result_s=300, logged=False)  # With no log, each result has a warning too.
     page = open_screen(open_page, served)
-    served.booth.fault("log", "Full.")
-    takes = [phonation(0.9), phonation(0.9, saved=False)]
-    for index, reason in enumerate(sorted(set(get_args(Reason)) - {"too_long", "unreadable"})):
-        takes.append(phonation(reason=reason, participant=str(index)))
-    takes += [phonation(0.1), *(phonation(reason="noisy") for _ in range(3))]
+    reasons = sorted(set(get_args(Reason)) - {"too_long", "unreadable"})
+    scenes = [[phonation(0.9)], [phonation(0.1)], [phonation(reason="noisy") for _ in range(3)]]
     titles = set()
-    for take in takes:
-        show(page, served, take)
+    for takes in scenes + [[phonation(reason=reason)] for reason in reasons]:
+        served.booth.reception.done()
+        page.wait_for_selector("[data-screen=waiting]")
+        for take in takes:
+            show(page, served, take)
         assert page.evaluate(LOWEST_CONTRAST) >= 4.5
-        for language in ("de", "es", "en"):
-            page.dispatch_event(f"button[lang={language}]", "click")
+        for language, (width, height) in (
+            ("de", (390, 720)),
+            ("es", (360, 640)),
+            ("en", (360, 640)),
+        ):
+            choose(page, language)
             titles.add(page.inner_text("h1"))
-            assert page.evaluate(OVERFLOW) <= 0, (language, take)
+            for size in ({"width": width, "height": height}, {"width": 800, "height": 480}):
+                page.set_viewport_size(size)
+                page.evaluate("dispatchEvent(new Event('resize'))")
+                assert page.evaluate(OVERFLOW) <= 0, (language, size, takes[-1].reason)
     assert len(titles) == 3 * 4
 
 
@@ -67,7 +88,7 @@ def test_site_wording_stays_text_and_done_clears_the_result_and_the_language(ser
     sentence = "</script><b>Schalter 4</b> & {{ mehr }}"
     served = serve(result_s=300, language="es", wording={"de": {"refer_next": sentence}})
     page = open_screen(open_page, served)
-    page.get_by_role("button", name="Deutsch").click()
+    choose(page, "de")
     show(page, served, phonation(0.9))
     assert page.inner_text("#next") == sentence
     page.get_by_role("button", name="Fertig").click()
@@ -75,12 +96,13 @@ def test_site_wording_stays_text_and_done_clears_the_result_and_the_language(ser
     assert page.text_content("#id") == ""
 
 
-def test_a_reload_shows_no_old_result_and_new_wording_arrives_by_itself(serve, open_page):
+def test_a_referral_outlasts_a_reload_and_new_wording_arrives_by_itself(serve, open_page):
     served = serve(result_s=300)
     page = open_screen(open_page, served)
-    show(page, served, phonation(0.9))
+    referral = show(page, served, phonation(0.9))
+    served.say(phonation(reason="too_short"))
     page.reload()
-    expect(page.locator("body")).to_have_attribute("data-screen", "waiting")
+    expect(page.locator("#id")).to_have_text(short_id(referral.id))
     served.close()
     serve(port=served.port, wording={"en": {"waiting_title": "Welcome"}})
     expect(page.locator("h1")).to_have_text("Welcome")
@@ -98,7 +120,16 @@ def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_pat
     page.keyboard.press("Enter")
     expect(page.locator("#microphone .state")).to_contain_text("Listening")
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
-    page.context.clear_cookies()
+    # Another name for this machine is another site to the browser.
+    page.goto(served.url.replace("127.0.0.1", "localhost"))
+    page.evaluate("(url) => { location.href = url; }", f"{served.url}/operator")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.goto(f"{served.url}/visits.csv?from=2026-03-01")
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{served.url}/history?from=2026-03-01")
+    page.get_by_role("button", name="Sign out").click()
 
     # `echo` stands where the compositor would, and so prints the browser's command line.
     (tmp_path / "cage").symlink_to("/bin/echo")
@@ -110,6 +141,75 @@ def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_pat
     expect(kiosk.locator("body")).to_have_attribute("data-screen", "waiting")
     assert kiosk.url == f"{served.url}/"
 
+    served.close()
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_the_operators_page_stays_true(serve, open_page):
+    served = serve()
+    page = open_page(f"{served.url}/operator")
+
+    def set_code(code):
+        page.get_by_label("Next participant's code").fill(code)
+        page.keyboard.press("Enter")
+
+    set_code("p1")
+    expect(page.locator("#participant")).to_have_text("P1")
+    set_code("  ")
+    expect(page.locator("#refusal")).to_contain_text("not changed")
+    assert served.say(phonation(0.4996)).participant == "P1"
+    expect(page.locator("#visits")).to_contain_text("0.4996")
+    expect(page.locator("#participant")).to_have_text("No code")
+    set_code("P1")
+    expect(page.locator("#refusal")).to_contain_text("already went on a visit today")
+    page.get_by_role("button", name="Same person").click()
+    expect(page.locator("#participant")).to_have_text("P1")
+
+    served.close()
+    set_code("P2")
+    expect(page.locator("#refusal")).to_contain_text("no connection")
+    served = serve(port=served.port, participant_lapse_s=1)
+    expect(page.locator("#lapse")).to_have_text("1 s")
+    expect(page.locator("#refusal")).to_be_hidden()
+    set_code("P2")
+    until(
+        lambda: served.booth.reception.tick() or served.booth.snapshot.turn.code_state == "lapsed"
+    )
+    expect(page.locator("#lost")).to_contain_text("lapsed")
+
+
+def test_the_history_keeps_its_form_and_reads_on_a_phone_and_on_paper(serve, open_page):
+    served = serve()
+    MadeUpLog(served.booth.log_dir).take("2026-03-02 12:00")
+    page = open_page(f"{served.url}/history?from=2026-03-09&to=2026-03-01&decimal_comma=on")
+    expect(page.get_by_label("From")).to_have_value("2026-03-01")
+    expect(page.get_by_label("Decimal comma")).to_be_checked()
+    for width in (320, 390, 600, 900, 1280):
+        page.set_viewport_size({"width": width, "height": 720})
+        sizes = page.eval_on_selector_all(
+            ".chart:visible", "(charts) => charts.map((chart) => 12 * chart.getScreenCTM().a)"
+        )
+        assert len(sizes) == 2
+        assert min(sizes) >= 10.5, width
+    page.emulate_media(media="print")
+    expect(page.get_by_text("2026-03-01 to 2026-03-09")).to_be_visible()
+
+
+@pytest.mark.parametrize("last_reason", [None, "no_vowel"])
+def test_the_fullest_visit_prints_on_one_sheet(serve, open_page, last_reason):
+    served = serve()
+    fields = dict.fromkeys((*MEASURES, "roughness", "breathiness", "strain"), 10.0)
+    fields |= {"participant": "W" * 32, "microphone": "Microphone " * 50, "calibration": "c" * 12}
+    fields |= {"clock_synced": False, "trace": (0.8, 0.9)}
+    takes = [phonation(0.9, why, **fields) for why in ("narrowband", "narrowband", last_reason)]
+    MadeUpLog(served.booth.log_dir, "Hall " * 200).visit("2026-03-02", *takes)
+    page = open_page(f"{served.url}/search?id={takes[0].id}")
+    expect(page.locator("#outcome")).to_contain_text("not synchronised")
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+
 
 def test_the_report_searches_and_downloads_with_no_server(open_page, tmp_path):
     log = MadeUpLog(tmp_path / "log", 'Zürich, "Saal" 1')
@@ -120,7 +220,7 @@ def test_the_report_searches_and_downloads_with_no_server(open_page, tmp_path):
     subprocess.run(command, check=True)
     page = open_page(report.as_uri())
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
-    for query in (short_id(wanted["id"]), "007"):
+    for query in (short_id(wanted["id"]), short_id(wanted["visit"]), "007"):
         page.get_by_label("Result id or participant code").fill(query)
         page.keyboard.press("Enter")
         expect(page.locator("#found")).to_contain_text(f"“{query}”: 1.")

@@ -39,14 +39,18 @@ def test_healthz_fails_while_the_booth_is_deaf_or_stuck(serve):
 
 
 def test_metrics(serve):
-    served = serve()
+    served = serve(logged=False)  # A working log would end the fault that is staged below.
     hear(served.booth, noise_floor_dbfs=-61.5, last_audio_monotonic_s=time.monotonic() - 100)
-    served.booth.count("phonations_refer", 2)
+    served.say(phonation(0.9))
+    served.say(phonation(0.9))
     served.booth.count("overflows", 3)
     served.booth.count("processing_s", 0.25)
+    served.say(phonation(reason="noisy"))
+    until(lambda: metric(served.port, 'voxbooth_retries_total{reason="noisy"}'))
     served.booth.fault("log", "Full.")
-    served.send(phonation(reason="noisy"))
     expected = {
+        'voxbooth_visits_total{verdict="refer"}': 2,
+        'voxbooth_visits_total{verdict="retry"}': 0,
         'voxbooth_phonations_total{verdict="refer"}': 2,
         'voxbooth_phonations_total{verdict="typical"}': 0,
         'voxbooth_retries_total{reason="noisy"}': 1,
@@ -78,11 +82,15 @@ def test_participant_codes_are_tidied_checked_and_ended(serve):
     served = serve()
 
     def put(body):
-        return ask(served.port, "/participant", "PUT", body).status, served.booth.participant
+        status = ask(served.port, "/participant", "PUT", body).status
+        return status, served.booth.snapshot.turn.participant
 
     assert put({"code": " p-17 "}) == (200, "P-17")
-    for bad in ("Ann Smith", "=1+1", "<b>", "P" * 33, 17):
+    for bad in ("Ann Smith", "=1+1", "<b>", "  ", "P" * 33, 17):
         assert put({"code": bad}) == (400, "P-17")
+    served.say(phonation())
+    assert put({"code": "p-17"}) == (409, None)
+    assert put({"code": "p-17", "again": True}) == (200, "P-17")
     assert put({"code": None}) == (200, None)
 
 
@@ -92,16 +100,19 @@ def test_history_search_and_downloads(serve):
     old = log.take("2020-03-01 12:00", 0.9, participant="P1")
     new = log.take(datetime.now(UTC), 0.1, participant="P1")
     history = ask(served.port, "/history").text
-    assert new["id"] in history
-    assert old["id"] not in history
+    assert new["visit"] in history
+    assert old["visit"] not in history
     assert "Refer: a clinician" in ask(served.port, f"/search?id={old['id'][:8].upper()}").text
     assert "fits several visits" in ask(served.port, "/search?id=p1").text
     assert ask(served.port, "/search?id=%3Cb%3E").status == 404
     download = ask(served.port, "/participants.csv?from=&to=2020-03-02&decimal_comma=on")
-    assert download.headers.get_filename() == "participants.csv"
+    assert download.headers.get_filename() == "hall-participants-to-2020-03-02.csv"
     assert ";P1;refer;;0,9;" in download.text
     assert len(download.text.splitlines()) == 2
     assert ask(served.port, "/phonations.csv?from=yesterday").status == 400
+    swapped = ask(served.port, "/visits.csv?from=2020-03-02&to=2020-03-01")
+    assert swapped.headers.get_filename() == "hall-visits-2020-03-01-to-2020-03-02.csv"
+    assert old["visit"] in swapped.text
 
 
 def test_a_log_that_is_missing_is_explained(serve):

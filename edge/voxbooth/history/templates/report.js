@@ -1,6 +1,6 @@
-// Search and download in a report that has no server: the file carries its results as gzipped CSV.
+// Search and download in a report that has no server: the file carries its visits as gzipped CSV.
 const SHOWN = ["local_time", "booth", "verdict", "reason", "score", "threshold", "severity", "f0_hz",
-  "cpps_db", "hnr_db", "snr_db", "participant", "participant_verdict", "participant_score"];
+  "cpps_db", "hnr_db", "snr_db", "participant"];
 const MAX_MATCHES = 20;
 let table;
 
@@ -38,19 +38,21 @@ document.getElementById("find").addEventListener("submit", async (event) => {
   const query = new FormData(event.target).get("id").trim();
   const start = query.toLowerCase().replace(/[ -]/g, "").replace(/o/g, "0").replace(/[il]/g, "1");
   table ??= parse(await unpack().text());
-  const matches = table.rows
-    .map((row) => (name) => row[table.names.indexOf(name)])
-    .filter((cell) => cell("participant") === query.toUpperCase() && query
-      || (start.length >= 4 && cell("id").replaceAll("-", "").startsWith(start)));
-  const count = element("p", `Takes found for “${query}”: ${matches.length}.`
+  const visits = table.rows.map((row) => (name) => row[table.names.indexOf(name)]);
+  const byCode = visits.filter((cell) => query && cell("participant") === query.toUpperCase());
+  const matches = byCode.length ? byCode : visits.filter((cell) => start.length >= 4
+    && [cell("id"), ...cell("takes").split(" ")].some((id) => id.startsWith(start)));
+  const partial = !byCode.length && matches.length && start.length < 8;
+  const count = element("p", (partial ? "Nobody had that code, so check the whole number. " : "")
+    + `Visits found for “${query}”: ${matches.length}.`
     + (matches.length > MAX_MATCHES ? ` These are the newest ${MAX_MATCHES}.` : ""));
   const newest = matches.slice(-MAX_MATCHES).reverse();
   document.getElementById("found").replaceChildren(count, ...newest.flatMap(describe));
 });
 
-document.getElementById("download").addEventListener("click", async () => {
+document.getElementById("download").addEventListener("click", async ({ target }) => {
   const link = element("a");
   link.href = URL.createObjectURL(await unpack().blob());
-  link.download = "phonations.csv";
+  link.download = target.dataset.name;
   link.click();
 });

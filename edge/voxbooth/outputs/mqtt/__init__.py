@@ -1,4 +1,4 @@
-"""Phonations and health, published to an MQTT broker. See docs/fleet.md."""
+"""Visits, phonations and health, published to an MQTT broker. See docs/fleet.md."""
 
 from voxbooth.core.errors import needs_extra
 from voxbooth.outputs.base import Booth, Output

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 from voxbooth.log.reader import Cursor
 
@@ -18,14 +19,16 @@ class _Versioned(msgspec.Struct):
 
 class _Stored(_Versioned):
     cursor: Cursor
+    """In the phonations."""
+    visits: Cursor = Cursor()
 
 
 class Bookmark:
-    """Losing it costs repeats, never a phonation. So a failing disk is no error here."""
+    """Losing it costs repeats, never a result. So a failing disk is no error here."""
 
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / FILE_NAME
-        self.cursor = Cursor()
+        self.phonations = self.visits = Cursor()
         with contextlib.suppress(OSError, ValueError):  # msgspec's errors are ValueErrors.
             content = self._path.read_bytes()
             version = msgspec.json.decode(content, type=_Versioned).format
@@ -34,12 +37,11 @@ class Bookmark:
                     f"{self._path} has format {version}, newer than this voxbooth reads "
                     f"({FORMAT}). Upgrade voxbooth, or delete the file to send the whole log again."
                 )
-            self.cursor = msgspec.json.decode(content, type=_Stored).cursor
+            stored = msgspec.json.decode(content, type=_Stored)
+            self.phonations, self.visits = stored.cursor, stored.visits
 
-    def move(self, cursor: Cursor) -> None:
-        self.cursor = cursor
+    def save(self) -> None:
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
-            draft = self._path.with_suffix(".new")
-            draft.write_bytes(msgspec.json.encode(_Stored(FORMAT, cursor)))
-            draft.replace(self._path)
+            content = msgspec.json.encode(_Stored(FORMAT, self.phonations, self.visits))
+            write_whole(self._path, content, sync=False)

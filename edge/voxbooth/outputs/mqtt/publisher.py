@@ -7,15 +7,16 @@ from itertools import islice
 
 import msgspec
 
-from voxbooth.core.records import Record
+from voxbooth.core.records import Phonation, Record, Visit, Window, to_json
 from voxbooth.log.reader import LogError, LogReader
+from voxbooth.log.visits import follow_visits
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt import messages
 from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.outputs.mqtt.link import Link, Message, find_broker
 
 BATCH = 20
-MAX_UNLOGGED = 1000
+MAX_UNLOGGED = 2000
 POLL_S = 1.0
 LONGEST_RETRY_S = 15.0
 CLOSING_S = 2.5
@@ -30,7 +31,7 @@ class Publisher:
         self._log = LogReader(booth.log_dir) if booth.log_dir else None
         self._bookmark = Bookmark(booth.state_dir)
         # While the disk fails, the broker may be the only place that a result can reach.
-        self._unlogged: deque[Record] = deque()
+        self._unlogged: deque[Phonation | Visit] = deque()
         self._retry_s = 0.0
         self._news = threading.Event()
         self._closing = threading.Event()
@@ -38,10 +39,10 @@ class Publisher:
         self._thread.start()
 
     def send(self, record: Record) -> None:
-        unlogged = record["type"] == "phonation" and not record.get("saved")
-        if unlogged and len(self._unlogged) < MAX_UNLOGGED:
+        has_room = len(self._unlogged) < MAX_UNLOGGED
+        if isinstance(record, Phonation | Visit) and not record.saved and has_room:
             self._unlogged.append(record)
-        if record["type"] != "window":
+        if not isinstance(record, Window):
             self._news.set()
 
     def close(self) -> None:
@@ -74,7 +75,7 @@ class Publisher:
         while True:
             closing = self._closing.is_set()
             health = messages.health(self._booth.snapshot)
-            state = (health["hearing"], health["faults"].keys(), health["model"])
+            state = (health.hearing, health.faults.keys(), health.model)
             if state != told or time.monotonic() - told_s >= messages.HEALTH_S:
                 # "online" is repeated because the will of an earlier connection may come late.
                 online = Message(self._topics.status, b"online", retain=True)
@@ -91,17 +92,29 @@ class Publisher:
             link.tend()
 
     def _publish_batch(self, link: Link) -> bool:
-        """Send the next few phonations, and return whether there were any."""
+        """Send the next few results, and return whether there were any."""
         if self._unlogged:
-            link.publish([Message(self._topics.phonation, _encode(self._unlogged[0]))])
+            link.publish([self._message(self._unlogged[0])])
             self._unlogged.popleft()
             return True
-        following = self._log.follow("phonation", self._bookmark.cursor) if self._log else ()
-        batch = list(islice(following, BATCH))
-        if batch:
-            link.publish(Message(self._topics.phonation, _encode(record)) for record, _ in batch)
-            self._bookmark.move(batch[-1][1])
-        return bool(batch)
+        if self._log is None:
+            return False
+        # Visits are read first and sent last, so that their takes are in the log and go first.
+        visits = list(islice(follow_visits(self._log, self._bookmark.visits), BATCH))
+        if takes := list(islice(self._log.follow(Phonation, self._bookmark.phonations), BATCH)):
+            link.publish(self._message(take) for take, _ in takes)
+            self._bookmark.phonations = takes[-1][1]
+        elif visits:
+            link.publish(self._message(visit) for visit, _ in visits)
+            self._bookmark.visits = visits[-1][1]
+        else:
+            return False
+        self._bookmark.save()
+        return True
+
+    def _message(self, result: Phonation | Visit) -> Message:
+        topic = self._topics.visit if isinstance(result, Visit) else self._topics.phonation
+        return Message(topic, to_json(result))
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, LogError):

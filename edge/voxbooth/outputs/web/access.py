@@ -53,6 +53,10 @@ class Access:
                 "in the settings, or listen on 127.0.0.1 with no allowed_hosts."
             )
 
+    @property
+    def needs_token(self) -> bool:
+        return self._token is not None
+
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if not self._known_host(request):
@@ -63,7 +67,7 @@ class Access:
             if isinstance(request.protocol, Connection):
                 request.protocol.admit()
             return await handler(request)
-        if request.match_info.route.name in ("healthz", "static"):
+        if request.match_info.route.name in ("healthz", "static", "logout"):
             response = await handler(request)
         else:
             page = environment("voxbooth.outputs.web").get_template("login.html")
@@ -83,9 +87,15 @@ class Access:
             self._cookie,
             self._pass(),
             httponly=True,
-            samesite="Strict",
+            # Lax lets a link from a dashboard through. `_cross_origin` refuses all else from there.
+            samesite="Lax",
             secure=request.secure,
         )
+        return response
+
+    async def log_out(self, request: web.Request) -> web.Response:
+        response = web.Response(status=303, headers={hdrs.LOCATION: "/operator"})
+        response.del_cookie(self._cookie)
         return response
 
     def _pass(self) -> str:

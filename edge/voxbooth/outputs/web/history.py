@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import sys
 from datetime import date, timedelta
-from pathlib import Path
+from typing import get_args
 
 import msgspec
 from aiohttp import web
 
-from voxbooth.history.job import Job, Page
+from voxbooth.history.job import Job, Page, Table
+from voxbooth.history.rendering import download_name, message_page
+from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.streams import deliver
 
 DEFAULT_DAYS = 30
@@ -18,8 +20,9 @@ MAX_JOBS = 8
 
 
 class History:
-    def __init__(self, log_dir: Path | None) -> None:
-        self._log_dir = log_dir
+    def __init__(self, booth: Booth, *, signed_in: bool) -> None:
+        self._booth = booth
+        self._signed_in = signed_in
         self._turn = asyncio.Lock()
         self._jobs = 0
 
@@ -30,48 +33,54 @@ class History:
     async def search(self, request: web.Request) -> web.StreamResponse:
         return await self._answer(request, "search")
 
-    async def phonations(self, request: web.Request) -> web.StreamResponse:
-        return await self._answer(request, "phonations")
-
-    async def participants(self, request: web.Request) -> web.StreamResponse:
-        return await self._answer(request, "participants")
+    async def download(self, request: web.Request) -> web.StreamResponse:
+        return await self._answer(request, msgspec.convert(request.match_info["table"], Table))
 
     async def _answer(
-        self, request: web.Request, page: Page, first: date | None = None
+        self, request: web.Request, page: Page, default_first: date | None = None
     ) -> web.StreamResponse:
-        if self._log_dir is None:
-            raise web.HTTPNotFound(text="This monitor keeps no log. Start it with --log-dir.")
+        if self._booth.log_dir is None:
+            return self._refusal(404, "This monitor keeps no log. Start it with --log-dir.")
+        try:
+            first, last = _day(request, "from") or default_first, _day(request, "to")
+        except ValueError:
+            return self._refusal(400, "Write each day as YYYY-MM-DD.")
+        if first and last and first > last:
+            first, last = last, first  # Two days name one period, whichever comes first.
         job = Job(
             page=page,
-            log_dir=str(self._log_dir),
-            first=_day(request, "from") or first,
-            last=_day(request, "to"),
+            log_dir=str(self._booth.log_dir),
+            first=first,
+            last=last,
             query=request.query.get("id", ""),
             decimal_comma="decimal_comma" in request.query,
+            signed_in=self._signed_in,
         )
-        if job.first and job.last and job.first > job.last:
-            raise web.HTTPBadRequest(text="The first day is after the last. Swap them.")
         if self._jobs >= MAX_JOBS:
-            raise web.HTTPServiceUnavailable(
-                text="The history is busy. Try again in a moment.", headers={"Retry-After": "5"}
-            )
+            busy = self._refusal(503, "The history is busy. Try again in a moment.")
+            busy.headers["Retry-After"] = "5"
+            return busy
         self._jobs += 1
         try:
             async with self._turn:
-                return await _run(request, job)
+                response = await _run(request, job, self._booth.snapshot.booth)
         finally:
             self._jobs -= 1
+        if response is None:
+            return self._refusal(500, "The history failed. Choose fewer days.")
+        return response
+
+    def _refusal(self, status: int, message: str) -> web.Response:
+        page = message_page(message, signed_in=self._signed_in)
+        return web.Response(status=status, text=page, content_type="text/html")
 
 
 def _day(request: web.Request, name: str) -> date | None:
     text = request.query.get(name)
-    try:
-        return date.fromisoformat(text) if text else None
-    except ValueError:
-        raise web.HTTPBadRequest(text=f"Write '{name}' as YYYY-MM-DD.") from None
+    return date.fromisoformat(text) if text else None
 
 
-async def _run(request: web.Request, job: Job) -> web.StreamResponse:
+async def _run(request: web.Request, job: Job, booth: str) -> web.StreamResponse | None:
     pipe = asyncio.subprocess.PIPE
     worker = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", "voxbooth.history.worker", stdin=pipe, stdout=pipe
@@ -83,8 +92,8 @@ async def _run(request: web.Request, job: Job) -> web.StreamResponse:
         worker.stdin.close()
         status = await worker.stdout.readline()
         if not status:
-            raise web.HTTPInternalServerError(text="The history failed. Choose fewer days.")
-        response = _response(int(status), job)
+            return None
+        response = _response(int(status), job, booth)
         await response.prepare(request)
         while chunk := await worker.stdout.read(2**16):
             if not await deliver(request, response, chunk):
@@ -98,14 +107,12 @@ async def _run(request: web.Request, job: Job) -> web.StreamResponse:
         await worker.communicate()
 
 
-def _response(status: int, job: Job) -> web.StreamResponse:
+def _response(status: int, job: Job, booth: str) -> web.StreamResponse:
     response = web.StreamResponse(status=status)
-    if status >= 500:
-        response.content_type = "text/plain"
-    elif job.page in ("summary", "search"):
-        response.content_type = "text/html"
-    else:
+    response.content_type = "text/html"
+    if status == 200 and job.page in get_args(Table):
         response.content_type = "text/csv"
-        response.headers["Content-Disposition"] = f'attachment; filename="{job.page}.csv"'
+        name = download_name(booth, job.page, job.first, job.last)
+        response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
     response.charset = "utf-8"
     return response

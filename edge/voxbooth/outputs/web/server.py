@@ -9,7 +9,7 @@ import threading
 from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Record
+from voxbooth.core.records import Phonation, Record
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import Access
 from voxbooth.outputs.web.connection import ADMISSION_S, Connection
@@ -31,7 +31,7 @@ class WebServer:
         self._thread.start()
 
     def send(self, record: Record) -> None:
-        if record["type"] == "phonation":
+        if isinstance(record, Phonation):
             self._loop.call_soon_threadsafe(self._site.note, record)
 
     def close(self) -> None:

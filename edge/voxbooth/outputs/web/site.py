@@ -8,17 +8,16 @@ from importlib.resources import files
 import msgspec
 from aiohttp import web
 
-from voxbooth.core.records import Record
-from voxbooth.core.snapshot import hears
+from voxbooth.core.records import Phonation
 from voxbooth.features import modulation
 from voxbooth.history.rendering import environment
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import Access, add_headers
-from voxbooth.outputs.web.desk import DEEPEST, Desk
+from voxbooth.outputs.web.desk import DEEPEST, desk_view
 from voxbooth.outputs.web.history import History
+from voxbooth.outputs.web.screen import Screen, View
 from voxbooth.outputs.web.streams import Streams
-from voxbooth.outputs.web.visit import Visit
 from voxbooth.outputs.web.wording import load_wording
 
 PARTICIPANT_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
@@ -26,6 +25,8 @@ PARTICIPANT_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
 
 class _Participant(msgspec.Struct, forbid_unknown_fields=True):
     code: str | None
+    again: bool = False
+    """Staff know that the code was used today."""
 
 
 class Site:
@@ -34,8 +35,6 @@ class Site:
     def __init__(self, booth: Booth, access: Access) -> None:
         self._booth = booth
         self._wording = load_wording(booth.settings.web.wording)
-        self._visit = Visit(booth.settings.web.result_s)
-        self._desk = Desk(booth)
         self._metrics = metrics.Metrics(booth)
         self._streams = Streams()
         # Held in memory, so that the screen still loads when the disk has failed.
@@ -44,7 +43,9 @@ class Site:
         }
         shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
         self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
-        history = History(booth.log_dir)
+        self._screen = Screen(booth.settings.web.result_s, self._edition)
+        self._access = access
+        history = History(booth, signed_in=access.needs_token)
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -55,21 +56,24 @@ class Site:
                 web.get("/live/operator", self._operator_stream, allow_head=False),
                 web.post("/visit/done", self._finish_visit),
                 web.post("/visit/more-time", self._extend_visit),
+                web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
                 web.get("/history", history.summary, allow_head=False),
                 web.get("/search", history.search, allow_head=False),
-                web.get("/phonations.csv", history.phonations, allow_head=False),
-                web.get("/participants.csv", history.participants, allow_head=False),
+                web.get(
+                    "/{table:visits|phonations|participants}.csv",
+                    history.download,
+                    allow_head=False,
+                ),
                 web.get("/healthz", self._health, name="healthz"),
                 web.get("/metrics", self._scrape),
                 web.post("/login", access.log_in),
+                web.post("/logout", access.log_out, name="logout"),
                 web.get("/static/{name}", self._static_file, name="static"),
             ]
         )
 
-    def note(self, phonation: Record) -> None:
-        self._visit.note(phonation, time.monotonic())
-        self._desk.note(phonation)
+    def note(self, phonation: Phonation) -> None:
         self._metrics.note(phonation)
 
     async def _visitor_page(self, request: web.Request) -> web.Response:
@@ -83,48 +87,57 @@ class Site:
             "operator.html",
             served=True,
             booth=self._booth.snapshot.booth,
-            lapse_s=self._booth.settings.web.participant_lapse_s,
+            signed_in=self._access.needs_token,
             modulation=modulation,
             deepest=DEEPEST,
         )
 
     async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
-        since_s = time.monotonic()
-
-        def view() -> Record:
+        def view() -> View:
             snapshot = self._booth.snapshot
-            shown = self._visit.view(snapshot, hears(snapshot), since_s, time.monotonic())
-            return shown | {"edition": self._edition}
+            shown = self._booth.recent.find(snapshot.turn.shown)
+            return self._screen.view(snapshot, shown, time.monotonic())
 
         return await self._streams.serve(request, view)
 
     async def _operator_stream(self, request: web.Request) -> web.StreamResponse:
-        return await self._streams.serve(request, self._desk.view)
+        return await self._streams.serve(request, lambda: desk_view(self._booth))
 
     async def _finish_visit(self, request: web.Request) -> web.Response:
-        self._visit.finish()
+        self._booth.reception.done()
         return web.Response(status=204)
 
     async def _extend_visit(self, request: web.Request) -> web.Response:
-        self._visit.extend(time.monotonic())
+        self._booth.reception.more_time()
+        return web.Response(status=204)
+
+    async def _choose_language(self, request: web.Request) -> web.Response:
+        if request.match_info["language"] not in self._wording:
+            raise web.HTTPNotFound(text=f"Choose one of {', '.join(self._wording)}.")
+        self._booth.reception.choose_language(request.match_info["language"])
         return web.Response(status=204)
 
     async def _set_participant(self, request: web.Request) -> web.Response:
         try:
-            typed = msgspec.json.decode(await request.read(), type=_Participant).code
+            typed = msgspec.json.decode(await request.read(), type=_Participant)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise web.HTTPBadRequest(text='Send {"code": "P17"}, or null to end it.') from None
-        code = (typed or "").strip().upper() or None
-        if code and not PARTICIPANT_CODE.fullmatch(code):
+        code = typed.code.strip().upper() if typed.code else None
+        if code is not None and not PARTICIPANT_CODE.fullmatch(code):
             raise web.HTTPBadRequest(
                 text="A code has up to 32 letters and digits, with - _ . or / between them, and "
                 "no spaces. Use a number from your list, never a name."
             )
-        self._booth.set_participant(code, self._booth.settings.web.participant_lapse_s)
+        if code and not typed.again and (used := self._booth.recent.used_today(code)):
+            raise web.HTTPConflict(
+                text=f"{code} already went on a visit today, at {used:%H:%M}.\n"
+                'If this is the same person, send it with "again": true.'
+            )
+        self._booth.reception.set_code(code)
         return web.json_response({"code": code})
 
     async def _health(self, request: web.Request) -> web.Response:
-        if hears(self._booth.snapshot):
+        if self._booth.snapshot.hears:
             return web.Response(text="ok\n")
         return web.Response(status=503, text="deaf\n")
 

@@ -11,8 +11,6 @@ from collections.abc import Callable
 import msgspec
 from aiohttp import web
 
-from voxbooth.core.records import Record
-
 MAX_VIEWERS = 64
 TICK_S = 0.1
 # An unchanged view is repeated this often. The pages take three missed repeats for a lost link.
@@ -24,7 +22,7 @@ class Streams:
     def __init__(self) -> None:
         self._viewers = 0
 
-    async def serve(self, request: web.Request, view: Callable[[], Record]) -> web.StreamResponse:
+    async def serve(self, request: web.Request, view: Callable[[], object]) -> web.StreamResponse:
         if self._viewers >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(
                 text=f"This booth already has {MAX_VIEWERS} live viewers. Close one.",

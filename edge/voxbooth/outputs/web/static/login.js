@@ -1,8 +1,20 @@
 // Trades the token for a cookie. A kiosk gives it after "#token=", which browsers never send.
+const WRONG = "That is not this booth's token.";
+
 async function logIn(token) {
-  const asking = fetch("/login", { method: "POST", headers: { Authorization: `Bearer ${token.trim()}` } });
-  if (await asking.then((answer) => answer.ok, () => false)) location.reload();
-  else document.getElementById("refusal").textContent = "That is not this booth's token.";
+  const refuse = (problem) => { document.getElementById("refusal").textContent = problem; };
+  // A header cannot carry other characters, and no token has them.
+  if (/[^ -~]/.test(token.trim())) return refuse(WRONG);
+  const asking = fetch("/login", {
+    method: "POST", headers: { Authorization: `Bearer ${token.trim()}` }, signal: AbortSignal.timeout(10_000),
+  });
+  const answer = await asking.catch(() => null);
+  if (!answer) refuse("The booth does not answer. Check that its monitor is running, and try again.");
+  else if (answer.status === 401) refuse(WRONG);
+  else if (!answer.ok) refuse(`The booth could not check the token (status ${answer.status}). Try again in a moment.`);
+  // A download would leave this form up, so go to the page that offers it.
+  else if (location.pathname.endsWith(".csv")) location.replace(`/history${location.search}`);
+  else location.reload();
 }
 
 document.querySelector("form").addEventListener("submit", (event) => {

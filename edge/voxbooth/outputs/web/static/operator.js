@@ -5,11 +5,17 @@ const LOW_DISK_MB = 200;
 const PART_FAULTS = { microphone: ["microphone", "muted", "overflow"], disk: ["log"], model: ["model", "calibration"] };
 // From dark to light, so that it reads without colour.
 const PALETTE = [[18, 32, 58], [24, 92, 110], [66, 160, 132], [205, 214, 120], [255, 250, 225]];
+const LOST_CODE = {
+  lapsed: "The last code lapsed before any visit. Set it again if that person is still to come.",
+  dropped: "The booth restarted and dropped the code that was waiting. Set it again.",
+};
 const byId = (id) => document.getElementById(id);
 const fixed = (value, digits = 0) => value?.toFixed(digits).replace("-", "−") ?? "–";
 
 let curve = [];
-let takesShown = null;
+let visitsShown = null;
+let connected = false;
+let usedCode = null;
 
 function notify(id, text) {
   write(byId(id), text);
@@ -84,34 +90,49 @@ function drawSpectrum(shades) {
   if (shades) paint(byId("spectrum"), Uint8Array.from(atob(shades), (c) => c.charCodeAt(0)));
 }
 
-function drawLatest(takes) {
-  if (takesShown === (takes[0]?.id ?? "")) return;
-  takesShown = takes[0]?.id ?? "";
-  byId("takes").replaceChildren();
-  for (const take of takes) {
-    const link = Object.assign(document.createElement("a"), { href: `/search?id=${take.id}`, textContent: take.short_id });
-    const verdict = Object.assign(document.createElement("span"), { className: `verdict ${take.verdict}`, textContent: take.verdict });
-    const remark = ` ${take.reason?.replace("_", " ") ?? ""}`;
-    const row = byId("takes").insertRow();
-    const time = new Date(take.time).toLocaleTimeString("en-GB");
-    for (const parts of [[link], [time], [take.participant ?? ""], [verdict, remark], [fixed(take.score, 2)]]) {
+function drawLatest(visits) {
+  const today = new Date().toDateString();
+  const edition = `${visits[0]?.id} ${today}`;
+  if (visitsShown === edition) return;
+  visitsShown = edition;
+  byId("visits").replaceChildren();
+  for (const visit of visits) {
+    const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
+    const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.verdict });
+    const remark = ` ${visit.reason?.replaceAll("_", " ") ?? ""}`;
+    const row = byId("visits").insertRow();
+    const moment = new Date(visit.time);
+    // Swedish writes a date as the history does, year first.
+    const time = moment.toDateString() === today ? moment.toLocaleTimeString("en-GB") : moment.toLocaleString("sv-SE");
+    for (const parts of [[link], [time], [visit.participant ?? ""], [verdict, remark], [visit.score]]) {
       row.insertCell().append(...parts);
     }
     row.lastChild.className = "n";
   }
 }
 
-async function setParticipant(code) {
+/** Says why a code was not set. With `used`, staff may set that one all the same. */
+function refuse(problem, used = null) {
+  notify("refusal", problem);
+  usedCode = used;
+  byId("again").hidden = !used;
+}
+
+async function setParticipant(code, again = false) {
   try {
-    const answer = await fetch("/participant", { method: "PUT", body: JSON.stringify({ code }) });
-    const problem = answer.status === 400 ? await answer.text() : "The booth refused. Reload this page.";
-    notify("refusal", answer.ok ? "" : `The code was not changed. ${problem}`);
+    const answer = await fetch("/participant", { method: "PUT", body: JSON.stringify({ code, again }) });
+    const text = await answer.text();
+    if (answer.status === 409) return refuse(`The code was not changed. ${text.split("\n")[0]}`, code);
+    const problem = answer.status === 400 ? text : "The booth refused. Reload this page.";
+    refuse(answer.ok ? "" : `The code was not changed. ${problem}`);
     if (answer.ok) byId("code").elements.code.value = "";
   } catch {
-    notify("refusal", "The code was not changed: no connection to the booth.");
+    refuse("The code was not changed: no connection to the booth.");
   }
 }
 
+byId("again").addEventListener("click", () => setParticipant(usedCode, true));
+byId("code").addEventListener("input", () => refuse(""));
 byId("code").addEventListener("submit", (event) => {
   event.preventDefault();
   setParticipant(event.target.elements.code.value);
@@ -122,10 +143,16 @@ paint(byId("scale"), [...Array(256).keys()]);
 follow("/live/operator", (view) => {
   byId("offline").hidden = Boolean(view);
   document.body.classList.toggle("stale", !view);
+  if (view && !connected) refuse("");
+  connected = Boolean(view);
+  if (!view) write(byId("participant"), "Unknown");
   if (!view) return document.querySelectorAll(".state").forEach((state) => write(state, "Unknown"));
   drawParts(view);
   drawTake(view);
   drawLevel(view);
-  drawLatest(view.takes);
+  drawLatest(view.visits);
+  write(document.querySelector("h1"), view.booth);
+  write(byId("lapse"), view.lapse);
+  notify("lost", LOST_CODE[view.code_state] ?? "");
   write(byId("participant"), view.participant ?? "No code");
 });

@@ -1,7 +1,6 @@
-// Draws the view that the server sends. What to show, and for how long, is decided in visit.py.
+// Draws the view that the server sends. What to show, and for how long, is decided by the booth.
 import { follow, write } from "./live.js";
 
-const LANGUAGE_LAPSE_MS = 90_000;
 const ENDS_VISIT = ["typical", "refer", "staff"];
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
@@ -10,18 +9,17 @@ const wording = JSON.parse(byId("wording").textContent);
 const siteLanguage = root.lang;
 
 let view = { screen: "offline" };
-let activeAt = 0;
 
-/** The next visitor finds the site's own language. */
-function resetLanguage(screen) {
-  if (["holding", "held", "retry", ...ENDS_VISIT].includes(screen)) activeAt = performance.now();
-  const left = ENDS_VISIT.includes(document.body.dataset.screen) && screen === "waiting";
-  if (left || performance.now() - activeAt > LANGUAGE_LAPSE_MS) root.lang = siteLanguage;
+/** Shrinks the page step by step until all of it is in view, whatever the language and the site's wording. */
+function fit() {
+  for (const step of [0, 1, 2, 3]) {
+    document.body.dataset.tight = step;
+    if (root.scrollHeight <= innerHeight) return;
+  }
 }
 
 function drawWords(screen) {
   const words = wording[root.lang];
-  const unsaved = view.unsaved && screen !== "retry";
   const before = document.body.textContent;
   document.body.dataset.screen = screen;
   document.title = words.heading;
@@ -33,17 +31,12 @@ function drawWords(screen) {
   write(byId("text"), words[screen === "retry" ? `retry_${view.reason}` : `${screen}_text`] ?? "");
   write(byId("next"), words[`${screen}_next`] ?? "");
   write(byId("id"), view.id ?? "");
-  write(byId("warning"), [unsaved && words.unsaved, view.deaf && `${words.deaf_title}.`].filter(Boolean).join(" "));
-  if (document.body.textContent !== before) {
-    const block = document.querySelector(".words");
-    block.classList.remove("tight");
-    block.classList.toggle("tight", innerWidth > innerHeight && root.scrollHeight > innerHeight);
-  }
+  write(byId("warning"), [view.unsaved && words.unsaved, view.deaf && `${words.deaf_title}.`].filter(Boolean).join(" "));
+  if (document.body.textContent !== before) fit();
 }
 
 function draw() {
   const screen = view.progress >= 1 ? "held" : view.screen;
-  resetLanguage(screen);
   drawWords(screen);
   const ring = ENDS_VISIT.includes(screen) ? view.remaining : view.progress ?? 0;
   byId("ring").style.setProperty("--ring", ring);
@@ -53,20 +46,23 @@ function draw() {
   byId("level").setAttribute("aria-valuenow", Math.round(100 * (view.level ?? 0)));
 }
 
+// If this fails the link is down, and the page is about to say so.
+const tell = (action) => fetch(`/visit/${action}`, { method: "POST" }).catch(() => {});
+
 each("button[lang]", (button) => button.addEventListener("click", () => {
+  tell(`language/${button.lang}`);
+  if (view.screen !== "offline") return;
   root.lang = button.lang;
-  activeAt = performance.now();
   draw();
 }));
-each(".actions button", (button) => button.addEventListener("click", () => {
-  // If this fails the link is down, and the page is about to say so.
-  fetch(`/visit/${button.id}`, { method: "POST" }).catch(() => {});
-}));
+each(".actions button", (button) => button.addEventListener("click", () => tell(button.id)));
+addEventListener("resize", fit);
 
 draw();
 follow("/live/visitor", (latest) => {
   // The booth came back with other wording or a newer page.
   if (latest && latest.edition !== root.dataset.edition) return location.reload();
   view = latest ?? { screen: "offline" };
+  if (latest) root.lang = latest.language ?? siteLanguage;
   draw();
 });

@@ -1,0 +1,37 @@
+"""Replacing a file so that readers, and a power cut, find the old one or the new one whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+@contextmanager
+def staged(
+    path: Path, content: bytes, *, mode: int | None = None, sync: bool = True
+) -> Iterator[None]:
+    """Write content beside a path, and put it in that place when the block has ended well.
+
+    A `mode` holds whatever the umask is. Without `sync`, a power cut may leave the file empty.
+    Raises OSError.
+    """
+    draft = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        with draft.open("xb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(content)
+            file.flush()
+            if sync:
+                os.fsync(file)
+        yield
+        draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def write_whole(path: Path, content: bytes, *, mode: int | None = None, sync: bool = True) -> None:
+    with staged(path, content, mode=mode, sync=sync):
+        pass

@@ -1,0 +1,55 @@
+"""The one place from which every reader gets a log's visits, whatever the log's format."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from voxbooth.core.records import Phonation, Visit
+from voxbooth.log.reader import Cursor, LogReader
+from voxbooth.screening.visit import conclude
+
+# As many as a monitor holds while its disk fails.
+_MOST_UNFINISHED = 10_000
+
+
+def read_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]:
+    """Yield every visit, oldest first.
+
+    Format 1 knew no visits, so each answered phonation is one. Its retries belong to none, but
+    they had a number and a code: with `old_retries`, each is yielded as a visit too.
+    """
+    for take in log.records(Phonation):
+        if take.format == 1 and (take.visit or old_retries):
+            yield conclude([take])
+    yield from log.records(Visit)
+
+
+def newest_visits(log: LogReader) -> Iterator[Visit]:
+    """Yield the visits, newest first, and read no more files than that needs."""
+    yield from log.newest(Visit)
+    yield from (
+        conclude([take]) for take in log.newest(Phonation) if take.format == 1 and take.visit
+    )
+
+
+def follow_visits(log: LogReader, after: Cursor) -> Iterator[tuple[Visit, Cursor]]:
+    """Yield the visits that were logged as such after a cursor, each with the next cursor."""
+    return log.follow(Visit, after)
+
+
+def unfinished_visits(log: LogReader) -> list[Visit]:
+    """Return the visits whose takes the last run logged, but whose result it did not live to log.
+
+    Only the monitor that holds the folder may ask: to anybody else, a visit may be under way.
+    """
+    last = next(log.newest(Phonation), None)
+    if last is None or last.format == 1:
+        return []
+    finished = {visit.id for visit in islice(log.newest(Visit), _MOST_UNFINISHED)}
+    takes: dict[str, list[Phonation]] = defaultdict(list)
+    for take in takewhile(
+        lambda take: take.run == last.run and take.visit not in finished, log.newest(Phonation)
+    ):
+        if take.visit:
+            takes[take.visit].insert(0, take)
+    return [conclude(each) for each in reversed(takes.values())]

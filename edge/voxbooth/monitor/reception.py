@@ -1,0 +1,111 @@
+"""The visit's rules, given a clock and a lock, so that the scorer and the pages can share them."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from voxbooth.core.records import CodeState, Phonation, Record, Visit, Window
+from voxbooth.core.snapshot import Turn
+from voxbooth.screening.visit import Rules, Visits
+from voxbooth.settings.schema import Settings
+
+_STALLED_S = 1.0
+# The journal and the events outlive the retention of results, so these never name the code.
+_CODE_EVENTS: dict[CodeState, str] = {
+    "set": "A participant code was set.",
+    "used": "The participant code went on a visit.",
+    "ended": "The participant code was ended.",
+    "lapsed": "The participant code lapsed with no visit.",
+    "dropped": "The restart dropped a participant code that was waiting. Set it again.",
+}
+
+
+class _Booth(Protocol):
+    settings: Settings
+    live: bool
+
+    def emit(self, record: Record, unix_s: float | None = None) -> None: ...
+
+    def event(self, event: str, message: str, *, state: str) -> None: ...
+
+
+class Reception:
+    """Any thread may use it, and nothing here blocks."""
+
+    def __init__(self, booth: _Booth) -> None:
+        self._booth = booth
+        self._visits = Visits()
+        self._lock = threading.Lock()
+        self._code_state: CodeState | None = None
+        self._heard_s, self._heard_monotonic_s = 0.0, time.monotonic()
+
+    @property
+    def turn(self) -> Turn:
+        with self._lock:
+            self._follow_settings()
+            return self._visits.turn(self._now_s())
+
+    def hear(self, duration_s: float) -> None:
+        """Let the time of so much audio pass."""
+        with self._lock:
+            self._heard_s, self._heard_monotonic_s = self._now_s() + duration_s, time.monotonic()
+
+    def add(self, record: Window | Phonation, unix_s: float | None = None) -> None:
+        self._act(lambda now_s: self._visits.add(record, now_s), unix_s)
+
+    def hear_sound(self) -> None:
+        with self._lock:
+            self._visits.hear_sound()
+
+    def tick(self) -> None:
+        self._act(self._visits.tick)
+
+    def set_code(self, code: str | None) -> None:
+        self._act(lambda now_s: self._visits.set_code(code, now_s))
+
+    def choose_language(self, language: str) -> None:
+        self._act(lambda now_s: self._visits.choose_language(language, now_s))
+
+    def more_time(self) -> None:
+        self._act(self._visits.more_time)
+
+    def done(self) -> None:
+        self._act(self._visits.done)
+
+    def close(self) -> None:
+        self._act(lambda _: self._visits.end())
+
+    def note_dropped_code(self) -> None:
+        with self._lock:
+            self._visits.code_state = "dropped"
+        self.tick()
+
+    def _act(
+        self,
+        step: Callable[[float], Sequence[Window | Phonation | Visit]],
+        unix_s: float | None = None,
+    ) -> None:
+        # Records are queued under the lock, so that a visit never overtakes its takes.
+        with self._lock:
+            self._follow_settings()
+            for record in step(self._now_s()):
+                self._booth.emit(record, unix_s)
+            if (state := self._visits.code_state) and state != self._code_state:
+                self._code_state = state
+                self._booth.event("code", _CODE_EVENTS[state], state=state)
+
+    def _follow_settings(self) -> None:
+        settings = self._booth.settings
+        self._visits.rules = Rules(
+            result_s=settings.web.result_s,
+            code_lapse_s=settings.web.participant_lapse_s,
+            min_duration_s=settings.screening.min_duration_s,
+            language=settings.web.language if settings.web.listen else None,
+        )
+
+    def _now_s(self) -> float:
+        if self._booth.live:
+            return time.monotonic()
+        # A file is read faster than it was spoken, so its time is its audio's, unless it stalls.
+        return self._heard_s + max(0.0, time.monotonic() - self._heard_monotonic_s - _STALLED_S)
