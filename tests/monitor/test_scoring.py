@@ -1,4 +1,6 @@
-from tests.support.running_monitor import RATE_HZ, visit
+import numpy as np
+
+from tests.support.running_monitor import RATE_HZ, quiet, visit
 from voxbooth.core.records import Visit
 from voxbooth.model.loading import load_model
 from voxbooth.monitor.booth import RunningBooth
@@ -21,3 +23,17 @@ def test_a_take_carries_the_code_that_was_set_when_it_began(tmp_path):
     booth.records.close()
     takes = [record for record in booth.records if isinstance(record, Visit)]
     assert [take.participant for take in takes] == ["first", "second", None]
+
+
+def test_a_loud_sound_that_is_not_recognised_clears_typical_but_the_room_does_not(tmp_path):
+    model, folders = load_model(), Folders(tmp_path, tmp_path, tmp_path)
+    booth = RunningBooth(Settings(), folders, in_use(model), logged=False, live=False)
+    scorer = Scorer(booth, Choice(model, None, None, None, ()))
+    roar = np.random.default_rng(0).uniform(-0.5, 0.5, 2 * RATE_HZ).astype(np.float32)
+    shown = []
+    for sound in (visit("clear"), quiet(3), roar):
+        for start in range(0, len(sound), 1600):
+            scorer.feed(sound[start : start + 1600], RATE_HZ, 0)
+        shown.append(booth.snapshot.turn.shown is not None)
+    assert shown == [True, True, False]
+    assert booth.snapshot.by_verdict("phonations") == {"typical": 1}

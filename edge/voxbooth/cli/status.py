@@ -75,7 +75,7 @@ def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
         ("Booth", f"{status.booth}, running since {_ago(status.started_monotonic_s)}"),
         ("State", f"{state} since {_ago(_since_s(status))}"),
         ("Microphone", (status.microphone or "none yet") + room),
-        ("Model", f"{status.model[:12]}, threshold {status.threshold:.2f} ({source})"),
+        ("Model", f"{status.model[:12]}, threshold {status.threshold:g} ({source})"),
         ("Log", status.log_dir or "none"),
         ("Visits", _counts(status.by_verdict("visits"))),
         ("Takes", _counts(status.by_verdict("phonations"))),

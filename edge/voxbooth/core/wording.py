@@ -32,6 +32,7 @@ ADVICE = {
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
     "unreadable": "Check that this is an audio file.",
 }
+_MOST_DIGITS = 4  # Scores and thresholds are rounded to these before they are compared.
 _MEASURES = (
     ("severity", "severity {:.0f}/100"),
     ("roughness", "roughness {:.0f}"),
@@ -68,9 +69,11 @@ def is_told(record: Record) -> bool:
 
 
 def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:
-    """Return a format with so many digits that a score under its threshold does not read as it."""
+    """Return a format with enough digits to show on which side of its threshold a score lies."""
     while (
-        score is not None and score < threshold and round(score, digits) >= round(threshold, digits)
+        score is not None
+        and digits < _MOST_DIGITS
+        and round(score, digits) == round(threshold, digits)
     ):
         digits += 1
     return f".{digits}f"

@@ -111,7 +111,7 @@ def summarise(logs: Logs, period: Period, now: datetime | None = None) -> Summar
     for event in logs.events():
         gathered[event.booth].events.append(event)
     booths = [_booth_history(name, gathered[name], period, now) for name in sorted(gathered)]
-    every_day = _every_day({day for booth in booths for day in booth.days}, period)
+    every_day = _every_day({day for booth in booths for day in booth.days}, period, now)
     for booth in booths:
         if booth.days:
             booth.days = {day: booth.days.get(day) or Tally() for day in every_day}
@@ -129,11 +129,11 @@ def summarise(logs: Logs, period: Period, now: datetime | None = None) -> Summar
     )
 
 
-def _every_day(logged: set[date], period: Period) -> list[date]:
+def _every_day(logged: set[date], period: Period, now: datetime | None) -> list[date]:
     """Return the days that have records, and those of the period between and around them."""
     if not logged:
         return []
-    ends = {min(end, date.today()) for end in period if end}
+    ends = {min(end, date.today()) for end in (*period, now and now.date()) if end}
     days = set(logged)
     for first, last in pairwise(sorted(logged | ends)):
         if last - first <= _LONGEST_GAP:

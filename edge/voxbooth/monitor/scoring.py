@@ -113,7 +113,7 @@ class Scorer:
             self._booth.event(
                 "model",
                 f"Using the model {coming.model[:12]} "
-                f"with the threshold {coming.threshold:.2f} ({source}).",
+                f"with the threshold {coming.threshold:g} ({source}).",
                 **coming._asdict(),
             )
 

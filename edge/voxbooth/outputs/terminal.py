@@ -67,7 +67,7 @@ def render(snapshot: Snapshot) -> RenderableType:
     meters.add_row(
         "Score",
         _bar(rolling or 0 if scored else 0, "white"),
-        (f"{rolling:.2f} " if scored else "") + f"(threshold {snapshot.threshold:.2f})",
+        (f"{rolling:.2f} " if scored else "") + f"(threshold {snapshot.threshold:g})",
     )
     faults = [Text(message, "red") for message in snapshot.faults.values()]
     footer = Text("This screens; it does not diagnose. Ctrl+C stops.", "dim")

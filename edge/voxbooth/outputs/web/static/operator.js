@@ -43,7 +43,7 @@ function drawParts(view) {
   });
   drawPart(view, "model", {
     state: "In use", whenFaulty: "Needs attention",
-    detail: `${view.model.slice(0, 12)} · threshold ${fixed(view.threshold, 2)}`,
+    detail: `${view.model.slice(0, 12)} · threshold ${view.threshold}`,
   });
   const placed = Object.values(PART_FAULTS).flat();
   notify("faults", Object.entries(view.faults).filter(([name]) => !placed.includes(name)).map(([, text]) => text).join(" "));
