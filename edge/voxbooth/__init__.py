@@ -23,6 +23,7 @@ _HOMES = {
     "Phonation": "core.records",
     "Screener": "screening.pipeline",
     "Screening": "screening.api",
+    "Sentence": "core.records",
     "VoxboothError": "core.errors",
     "Window": "core.records",
     "load_model": "model.loading",
@@ -33,6 +34,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from voxbooth.core.errors import VoxboothError as VoxboothError
     from voxbooth.core.records import Phonation as Phonation
+    from voxbooth.core.records import Sentence as Sentence
     from voxbooth.core.records import Window as Window
     from voxbooth.model.loading import Model as Model
     from voxbooth.model.loading import load_model as load_model

@@ -7,6 +7,7 @@ import pytest
 
 CHECKOUT = Path(__file__).parents[2]
 WORKSTATION = {"voxbooth_trainer", "scipy", "sklearn", "skl2onnx", "onnx", "matplotlib", "joblib"}
+WORKSTATION |= {"torch", "huggingface_hub", "safetensors"}
 # Praat and openSMILE are yardsticks, whose licences keep them out of the product.
 DEVELOPMENT = {"tests", "parselmouth", "opensmile"}
 
@@ -38,8 +39,8 @@ def test_no_module_imports_what_its_users_lack(folder, forbidden):
 ORDER = {
     "edge/voxbooth": "core system settings audio features model screening log site history "
     "outputs monitor doctor cli __init__ __main__",
-    "trainer/voxbooth_trainer": "__init__ arrays destination workers metrics recipes corpora "
-    "augmentation gate dataset learning export fitting evaluation report cli",
+    "trainer/voxbooth_trainer": "__init__ arrays destination workers graphs metrics recipes "
+    "corpora augmentation gate judge encoder dataset learning export fitting evaluation report cli",
 }
 
 

@@ -6,7 +6,8 @@ from scipy.signal import correlate, welch
 
 from voxbooth.audio.synthetic import hoarse_voice
 from voxbooth.core.clock import RATE_HZ
-from voxbooth_trainer import augmentation as booth
+from voxbooth_trainer.augmentation import acoustics as booth
+from voxbooth_trainer.augmentation import booths, recorders
 from voxbooth_trainer.corpora.manifest import Sound
 
 VOICE = hoarse_voice(1.0, RATE_HZ)
@@ -76,7 +77,7 @@ def test_microphones_differ_and_cut_the_rumble():
 
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_clipping_flattens_its_share_and_leaves_the_rest(share):
-    clipped = booth.clip(VOICE, share)
+    clipped = recorders.clip(VOICE, share)
     changed = clipped != VOICE
     assert changed.mean() == pytest.approx(share, abs=0.001)
     assert set(np.abs(clipped[changed])) == {np.abs(clipped).max()}
@@ -84,7 +85,7 @@ def test_clipping_flattens_its_share_and_leaves_the_rest(share):
 
 def test_a_detour_through_8_khz_takes_the_top_and_keeps_the_rest():
     signal = WHITE[:50_001]
-    narrowed = booth.through_rate(signal, 8000)
+    narrowed = recorders.through_rate(signal, 8000)
     (hz, before), (_, after) = (welch(one, RATE_HZ, nperseg=512) for one in (signal, narrowed))
     loss_db = 10 * np.log10(before / after)
     assert len(narrowed) == len(signal)
@@ -94,9 +95,9 @@ def test_a_detour_through_8_khz_takes_the_top_and_keeps_the_rest():
 
 def test_degrading_follows_the_seed_and_keeps_the_timing_and_the_original():
     signal = WHITE[:RATE_HZ].copy()
-    copies = [booth.degrade(signal, default_rng(seed), []) for seed in range(10)]
+    copies = [booths.degrade(signal, default_rng(seed), []) for seed in range(10)]
     assert np.array_equal(signal, WHITE[:RATE_HZ])
-    assert np.array_equal(booth.degrade(signal, default_rng(3), []), copies[3])
+    assert np.array_equal(booths.degrade(signal, default_rng(3), []), copies[3])
     assert len({copy.tobytes() for copy in copies}) >= 8
     for copy in copies:
         assert (copy.shape, copy.dtype) == (signal.shape, np.float32)

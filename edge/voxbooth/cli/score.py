@@ -11,12 +11,12 @@ import click
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import AudioError, open_audio
 from voxbooth.cli.options import channel_option, json_option, min_duration_option, model_option
-from voxbooth.core.records import RETRY, Phonation, Recording, Window, to_json
+from voxbooth.core.records import RETRY, Phonation, Recording, Sentence, Window, to_json
 from voxbooth.core.wording import RESEARCH_NOTICE, describe
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening.recording import screen_recording
 
-Result = Window | Phonation | Recording
+Result = Window | Phonation | Sentence | Recording
 UNREADABLE = "unreadable"
 
 
@@ -74,6 +74,7 @@ def _screen(
                 audio.rate_hz,
                 model,
                 file=_unicode(path),
+                coding=audio.coding,
                 min_duration_s=min_duration_s,
             )
     except AudioError as error:

@@ -22,10 +22,15 @@ Reason = Literal[
     "noisy",
     "clipped",
     "narrowband",
+    "echo",
+    "crackle",
+    "suppressed",
+    "compressed",
     "interrupted",
     "no_vowel",
     "unreadable",
 ]
+Finding = Literal["diplophonia", "tremor"]
 CodeState = Literal["set", "used", "ended", "lapsed", "dropped"]
 """What became of the latest participant code."""
 
@@ -72,6 +77,7 @@ class Outcome(Stamped, frozen=True, kw_only=True):
     hnr_db: float | None = None
     jitter_percent: float | None = None
     shimmer_percent: float | None = None
+    findings: tuple[Finding, ...] = ()
     level_dbfs: float | None = None
     snr_db: float | None = None
     model: str
@@ -96,6 +102,31 @@ class Phonation(Result, frozen=True, kw_only=True, tag="phonation"):
     """Up to 48 window scores from start to end, kept here because window records rotate away."""
 
 
+class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
+    """One try at reading aloud. It holds no words, and nothing that would identify a speaker."""
+
+    id: str
+    visit: str | None = None
+    start_s: float
+    end_s: float
+    duration_s: float
+    reason: Reason | None = None
+    f0_hz: float | None = None
+    cpps_db: float | None = None
+    level_dbfs: float | None = None
+    snr_db: float | None = None
+    # What the visit comes to with this sentence. None if it is spoilt, or follows no vowel.
+    basis: tuple[Task, ...] = ()
+    score: float | None = None
+    threshold: float | None = None
+    severity: float | None = None
+    roughness: float | None = None
+    breathiness: float | None = None
+    strain: float | None = None
+    model: str
+    saved: bool | None = None
+
+
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     takes: tuple[str, ...]
     basis: tuple[Task, ...] = ()
@@ -107,6 +138,14 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     file: str
     phonations: int = 0
     """How many answered phonations the result pools."""
+    basis: tuple[Task, ...] = ()
+    language: str | None = None
+    speech_cpps_db: float | None = None
+    speech_f0_hz: float | None = None
+    speech_s: float | None = None
+    """How much usable speech it holds."""
+    speech_reason: Reason | None = None
+    """Why its speech was not used, if it has some and all of it is spoilt."""
     error: str | None = None
     """For `unreadable`, the cause and the cure."""
 
@@ -139,7 +178,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-Record = Window | Phonation | Visit | Recording | Event
+Record = Window | Phonation | Sentence | Visit | Recording | Event
 
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,

@@ -9,6 +9,7 @@ from voxbooth.core.records import (
     Phonation,
     Record,
     Recording,
+    Sentence,
     Visit,
     Window,
     short_id,
@@ -28,6 +29,10 @@ ADVICE = {
     "noisy": "Move closer to the microphone, or make the room quieter.",
     "clipped": "Move back from the microphone, or lower its gain.",
     "narrowband": "The sound lacks its high frequencies. Use a wideband microphone or recording.",
+    "echo": "The room's echo covers the voice. Move closer to the microphone, or pad the walls.",
+    "crackle": "The sound has ticks or gaps. Check the microphone's cable and its power supply.",
+    "suppressed": "A noise suppressor has changed the voice. Turn it off, and record again.",
+    "compressed": "Compression has changed the voice. Record again as WAV, FLAC or at 128 kbit/s.",
     "interrupted": "Audio was lost during the take. Say it again.",
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
     "unreadable": "Check that this is an audio file.",
@@ -54,6 +59,8 @@ def describe(record: Record) -> str:
         return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
     if isinstance(record, Recording):
         return f"{record.file}: {_outcome(record, record.error)}"
+    if isinstance(record, Sentence):
+        return f"Speech at {record.start_s:.1f} s: {record.reason or f'{record.duration_s:.1f} s'}"
     # A file's take is found by its place in the file, and a visitor's by the clock.
     when = f"{record.moment:%H:%M:%S}" if record.microphone else f"{record.start_s:.1f} s"
     if isinstance(record, Phonation):

@@ -1,10 +1,12 @@
 """The card: everything a model file says about itself, stored as JSON in its metadata."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
 FORMAT_KEY = "voxbooth.format"
 CARD_KEY = "voxbooth.card"
 SELF_TEST_KEY = "voxbooth.self_test"
@@ -20,6 +22,74 @@ class Corpus(msgspec.Struct, frozen=True, kw_only=True):
     speakers: int
     recordings: dict[str, int]
     """By label."""
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    """What decides whether a take is answered. Probabilities are the judge's, unless named."""
+
+    least_attempt: float
+    """Of a held vowel, for a steady sound to get advice."""
+    least_open_vowel: float
+    least_gate: float
+    """The gate's mean probability of a vowel. It and the judge seldom like the same machine."""
+    least_speech: float
+    most_spoilt_vowel: float
+    most_spoilt_sentence: float
+    most_glide_semitones: float
+    least_bit_rates: dict[str, int]
+    """For each channel, by codec. The empty name stands for any other that loses sound."""
+    severe_rating: float
+    """No voice whose severity reads this much is `typical`."""
+    sentence_share: float
+    """In a rating from both tasks."""
+    most_register_change: float
+    """From the vowel to the sentence, like the next two."""
+    semitone_range: tuple[float, float]
+    most_fall_db: float
+
+
+class Fusion(msgspec.Struct, frozen=True, kw_only=True):
+    """From `hearing.evidence` to a score between 0 and 1."""
+
+    weights: tuple[float, ...]
+    offset: float
+
+    def score(self, evidence: Sequence[float]) -> float:
+        logit = self.offset + sum(a * b for a, b in zip(self.weights, evidence, strict=True))
+        return 0.5 + 0.5 * math.tanh(logit / 2)
+
+
+class SentenceScoring(msgspec.Struct, frozen=True, kw_only=True):
+    """How a vowel and a sentence are scored together. The last three fields are as Card's."""
+
+    languages: dict[str, Fusion]
+    """A sentence counts only in one of these."""
+    threshold: float
+    highest_threshold: float
+    patient_percentiles: tuple[float, ...]
+
+
+class Range(msgspec.Struct, frozen=True, kw_only=True):
+    """The 5th, 50th and 95th percentiles of a measure, with one value from each speaker."""
+
+    low: float
+    middle: float
+    high: float
+    speakers: int
+
+
+class TakeScoring(msgspec.Struct, frozen=True, kw_only=True):
+    """What a model with an encoder adds to the score of its windows."""
+
+    summary_version: int
+    limits: Limits
+    vowel: Fusion
+    sentence: SentenceScoring | None = None
+    rating_errors: dict[str, dict[str, float]] = {}
+    """By what was heard (`vowel`, `sentence`, `both`) and by rating: nine in ten of the voices
+    were within this of the clinicians' mean, out of fold. A rating that is absent is not given."""
+    healthy: dict[str, dict[str, Range]] = {}
+    """By a recording's field, and by `all`, `f` or `m`."""
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -39,7 +109,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """The most that a site's calibration may raise the threshold to."""
     patient_percentiles: tuple[float, ...]
     """Percentiles 0 to 100 of the second class's out-of-fold scores, for expected sensitivity."""
+    takes: TakeScoring | None = None
+    """None in a model that scores windows alone, as all of format 1 do."""
     corpora: tuple[Corpus, ...]
     credits: tuple[str, ...] = ()
     results: dict[str, Any] = {}
     """Measured figures by name; each says in its name how it was measured."""
+
+    @property
+    def sentence(self) -> SentenceScoring | None:
+        return self.takes.sentence if self.takes else None

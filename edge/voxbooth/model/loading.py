@@ -10,8 +10,10 @@ import onnxruntime
 
 from voxbooth.core.clock import RATE_HZ, WINDOW, Floats
 from voxbooth.core.errors import VoxboothError
-from voxbooth.features import gate
+from voxbooth.features import gate, summary
+from voxbooth.features.frames import frame_table
 from voxbooth.features.front_end import FRONT_ENDS, FrontEnd, make_front_end, window_batches
+from voxbooth.features.log_mel import log_mel
 from voxbooth.model.card import (
     BLANK_CHECKSUM,
     CARD_KEY,
@@ -21,6 +23,7 @@ from voxbooth.model.card import (
     SELF_TEST_KEY,
     Card,
 )
+from voxbooth.model.hearing import Hearing
 
 BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "default.onnx"
 MAX_MODEL_BYTES = 256 * 2**20
@@ -64,9 +67,13 @@ class Model:
         except (KeyError, msgspec.DecodeError) as error:
             raise damaged from error
         self.front_end = _front_end_for(self.card, name)
-        self.rates_severity = any(out.name == "severity" for out in self._session.get_outputs())
+        self._by_window = _window_outputs(self._session)
+        rated = self.card.takes.rating_errors.get("vowel", ()) if self.card.takes else ()
+        self.rates_severity = "severity" in (*rated, *self._by_window)
         answers = self_test(self._session, self.front_end)
-        if not np.allclose(answers, expected, rtol=0, atol=SELF_TEST_TOLERANCE):
+        if len(answers) != len(expected) or not np.allclose(
+            answers, expected, rtol=0, atol=SELF_TEST_TOLERANCE
+        ):
             raise ModelError(
                 f"{name} fails its self-test: this machine computes other scores than the "
                 "trainer did. Reinstall voxbooth, or train the model again with this version."
@@ -74,7 +81,11 @@ class Model:
 
     def run(self, gate_features: Floats, features: Floats) -> Outputs:
         """Run the graph. Each input has its own row count, which may be zero."""
-        return _run(self._session, gate_features, features)
+        return _run(self._session, self._by_window, gate_features, features)
+
+    def hear(self, signal: Floats, table: Floats) -> Hearing:
+        """Run the encoder and its heads on a whole take, with its frame table."""
+        return Hearing.of(_hear(self._session, signal, table).tolist())
 
 
 def load_model(path: str | Path | None = None) -> Model:
@@ -117,22 +128,44 @@ def self_test(session: onnxruntime.InferenceSession, front_end: FrontEnd) -> lis
     buzz = sum(np.cos(harmonic * phase) / harmonic for harmonic in range(1, 30))
     # Arithmetic noise, because a random generator's stream may change between numpy releases.
     hiss = (sample**3 % 10_007) / 10_007 - 0.5
-    windows = next(window_batches(np.asarray(0.1 * buzz + 0.03 * hiss, np.float32)))
-    outputs = _run(session, gate.gate_features(windows), front_end.rows(windows).values)
-    severity = [] if outputs.severity is None else [outputs.severity / 100]
-    return [float(value) for value in np.concatenate([outputs.gate[0], outputs.score, *severity])]
+    signal = np.asarray(0.1 * buzz + 0.03 * hiss, np.float32)
+    windows, names = next(window_batches(signal)), _window_outputs(session)
+    outputs = _run(session, names, gate.gate_features(windows), front_end.rows(windows).values)
+    answers = [outputs.gate[0], outputs.score]
+    if outputs.severity is not None:
+        answers.append(outputs.severity / 100)
+    if len(names) < len(session.get_outputs()):
+        # On a scale that suits probabilities and ratings alike.
+        answers.append(np.arcsinh(np.nan_to_num(_hear(session, signal, frame_table(signal)))) / 4)
+    return [float(value) for value in np.concatenate(answers)]
 
 
-def _run(session: onnxruntime.InferenceSession, gate_features: Floats, features: Floats) -> Outputs:
-    # The SVM operator would answer NaN with a confident class.
-    if not (np.isfinite(gate_features).all() and np.isfinite(features).all()):
+def _window_outputs(session: onnxruntime.InferenceSession) -> list[str]:
+    return [output.name for output in session.get_outputs() if output.name != "take"]
+
+
+def _run(
+    session: onnxruntime.InferenceSession, names: list[str], gate_features: Floats, features: Floats
+) -> Outputs:
+    inputs = _finite(gate_features=gate_features, features=features)
+    vowel, score, *severity = session.run(names, inputs)
+    return Outputs(vowel, score, severity[0] if severity else None)
+
+
+def _hear(session: onnxruntime.InferenceSession, signal: Floats, table: Floats) -> Floats:
+    inputs = {at.name: np.empty((0, at.shape[1]), np.float32) for at in session.get_inputs()}
+    inputs |= _finite(log_mel=log_mel(signal), summary=summary.summarise(signal, table)[None])
+    row: Floats = session.run(["take"], inputs)[0][0]
+    return row
+
+
+def _finite(**inputs: Floats) -> dict[str, Floats]:
+    # A comparison with NaN would give a confident verdict.
+    if not all(np.isfinite(values).all() for values in inputs.values()):
         raise VoxboothError(
             "The audio gave features that are not numbers. Check that its samples are valid."
         )
-    vowel, score, *severity = session.run(
-        None, {"gate_features": gate_features, "features": features}
-    )
-    return Outputs(vowel, score, severity[0] if severity else None)
+    return inputs
 
 
 def _check_format(metadata: dict[str, str], name: str) -> None:
@@ -149,7 +182,8 @@ def _check_format(metadata: dict[str, str], name: str) -> None:
 
 
 def _front_end_for(card: Card, name: str) -> FrontEnd:
-    if card.front_end in FRONT_ENDS and card.gate_version == gate.VERSION:
+    summarised = card.takes is None or card.takes.summary_version == summary.VERSION
+    if card.front_end in FRONT_ENDS and card.gate_version == gate.VERSION and summarised:
         front_end = make_front_end(card.front_end)
         if front_end.version == card.front_end_version:
             return front_end

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from voxbooth.core.clock import RATE_HZ, Floats
-from voxbooth.core.records import Phonation, Window
+from voxbooth.core.records import Phonation, Sentence
 from voxbooth.model.loading import Model
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
 from voxbooth.monitor.choice import Choice
-from voxbooth.screening.pipeline import Live, Screener
-from voxbooth.screening.verdict import SCORE_DIGITS
+from voxbooth.screening.pipeline import Found, Live, Screener
+from voxbooth.screening.voices import SCORE_DIGITS
 from voxbooth.site.calibration_file import Calibration
 
 # A sound this far over the room, for this long, may be somebody's attempt at a vowel.
@@ -124,17 +124,18 @@ class Scorer:
         if self._loud_s >= _LOUD_S:
             self._booth.reception.hear_sound()
 
-    def _end(self, results: Sequence[Window | Phonation]) -> None:
+    def _end(self, results: Sequence[Found]) -> None:
         self._booth.hearing = Hearing(
             noise_floor_dbfs=self._booth.hearing.noise_floor_dbfs,
             last_audio_monotonic_s=self._booth.hearing.last_audio_monotonic_s,
         )
         self._emit(results, time.monotonic())
 
-    def _emit(self, results: Sequence[Window | Phonation], arrived_monotonic_s: float) -> None:
+    def _emit(self, results: Sequence[Found], arrived_monotonic_s: float) -> None:
         booth = self._booth
         arrived_s = time.time() - (time.monotonic() - arrived_monotonic_s)
         for result in results:
+            assert not isinstance(result, Sentence), "The monitor expects none."
             if isinstance(result, Phonation):
                 if (result.model, result.threshold) != booth.in_use[:2]:
                     self._notice_swap()

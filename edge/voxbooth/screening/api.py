@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxbooth.audio.files.decoded import MAX_RATE_HZ, MIN_RATE_HZ
+from voxbooth.audio.files.decoded import MAX_RATE_HZ, MIN_RATE_HZ, Coding
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Phonation, Recording
+from voxbooth.core.records import Phonation, Recording, Sentence
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening.recording import screen_recording
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
@@ -23,7 +23,7 @@ _BLOCK = 2**16
 class Screening(Recording, frozen=True, kw_only=True, tag="recording"):
     """A recording's result, with every take that was found in it, spoilt ones included."""
 
-    takes: tuple[Phonation, ...]
+    takes: tuple[Phonation | Sentence, ...]
 
 
 def screen_file(
@@ -31,15 +31,19 @@ def screen_file(
     *,
     model: Model | None = None,
     channel: int | None = None,
+    language: str | None = None,
     min_duration_s: float = DEFAULT_MIN_DURATION_S,
 ) -> Screening:
     """Screen an audio file as `voxbooth score` does. One that cannot be read raises VoxboothError.
 
-    `model` is the bundled one unless given, and `channel` counts from 1.
+    `model` is the bundled one unless given, and `channel` counts from 1. Speech counts towards the
+    verdict only if `language`, such as "en", is one that the model was trained on.
     """
     name = os.fspath(path)
     with open_audio(name, channel) as audio:
-        return _screen(audio.blocks(), audio.rate_hz, model, name, min_duration_s)
+        return _screen(
+            audio.blocks(), audio.rate_hz, model, language, min_duration_s, name, audio.coding
+        )
 
 
 def screen(
@@ -47,6 +51,7 @@ def screen(
     rate_hz: int,
     *,
     model: Model | None = None,
+    language: str | None = None,
     min_duration_s: float = DEFAULT_MIN_DURATION_S,
 ) -> Screening:
     """Screen one channel of shape (samples,): floats with full scale at 1, or 16 or 32-bit PCM."""
@@ -72,7 +77,7 @@ def screen(
     full_scale = 2.0 ** (8 * signal.itemsize - 1) if is_pcm else 1.0
     starts = range(0, len(signal), _BLOCK)
     blocks = (_checked(signal[start : start + _BLOCK] / full_scale) for start in starts)
-    return _screen(blocks, int(rate_hz), model, "", min_duration_s)
+    return _screen(blocks, int(rate_hz), model, language, min_duration_s)
 
 
 def _checked(block: ArrayLike) -> Floats:
@@ -82,13 +87,25 @@ def _checked(block: ArrayLike) -> Floats:
 
 
 def _screen(
-    blocks: Iterable[Floats], rate_hz: int, model: Model | None, file: str, min_duration_s: float
+    blocks: Iterable[Floats],
+    rate_hz: int,
+    model: Model | None,
+    language: str | None,
+    min_duration_s: float,
+    file: str = "",
+    coding: Coding | None = None,
 ) -> Screening:
     takes = []
     for record in screen_recording(
-        blocks, rate_hz, model or _bundled_model(), file=file, min_duration_s=min_duration_s
+        blocks,
+        rate_hz,
+        model or _bundled_model(),
+        file=file,
+        coding=coding,
+        language=language,
+        min_duration_s=min_duration_s,
     ):
-        if isinstance(record, Phonation):
+        if isinstance(record, Phonation | Sentence):
             takes.append(record)
     return Screening(**msgspec.structs.asdict(record), takes=tuple(takes))
 

@@ -5,15 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from voxbooth.core.clock import RATE_HZ, WINDOW, Floats
-from voxbooth.features import frames, spectrum
-from voxbooth.features.analysis import FRAMES_PER_HOP
+from voxbooth.core.records import Finding
+from voxbooth.features import frames, harmonics, spectrum
 from voxbooth.features.cycles import perturbation
-from voxbooth.screening.take import Take
+from voxbooth.features.summary import VOICED_HNR_DB, sounding_rows
 
-# A correlation of 0.6 at the period. Noise through the formants of a whisper stays below it.
-_VOICED_HNR_DB = 2.0
 _FEWEST_VOICED = 0.25
 _SAME_PITCH_OCTAVES = 0.4
+# Above any voice that says "aaah", the tracker has found a formant.
+_HIGHEST_OCTAVES = np.log2(560)
+_LONG_FRAMES = 6
+_FRAMES_PER_S = RATE_HZ / spectrum.STEP
+_TREMOR_HZ = (3, 9)
+_TREMOR_SEMITONES = 0.5
+_GLIDE_STEP_OCTAVES = 0.15
 _CYCLE_FRAMES = 2 * RATE_HZ // spectrum.STEP
 # Where the first frame's middle step starts in its window.
 _FRAME_OFFSET = (
@@ -30,23 +35,36 @@ class Measures(NamedTuple):
     hnr_db: float | None = None
     jitter_percent: float | None = None
     shimmer_percent: float | None = None
+    findings: tuple[Finding, ...] = ()
+
+    def of_pitch(self) -> "Measures":
+        """Return those that a fault of the recording leaves true."""
+        return Measures(self.f0_hz, self.f0_sd_hz)
 
 
-def measure(take: Take, signal: Floats) -> Measures:
-    """Measure the scored windows of a take, whose audio is `signal`."""
-    table = _frame_table(take)
-    table_rows = table[~np.isnan(table[:, 0])]
+def measure(table: Floats, signal: Floats) -> Measures:
+    """Measure a held vowel, from `take.frames_of` its windows and from their audio."""
+    rows = table[~np.isnan(table[:, 0])]
     quality = Measures(
-        cpps_db=round(float(table_rows[:, frames.CPPS_DB].mean()), 1),
-        hnr_db=round(float(table_rows[:, frames.HNR_DB].mean()), 1),
+        cpps_db=round(float(rows[:, frames.CPPS_DB].mean()), 1),
+        hnr_db=round(float(rows[:, frames.HNR_DB].mean()), 1),
     )
-    voiced = table[:, frames.HNR_DB] > _VOICED_HNR_DB
-    if voiced.sum() < _FEWEST_VOICED * len(table_rows):
-        return quality
+    creak_hz, alternating_hz = _harmonics(table, signal)
+    if creak_hz:
+        # The frame table has missed the period, on which the harmonicity rests too.
+        return Measures(f0_hz=round(creak_hz, 1), cpps_db=quality.cpps_db)
     octaves = table[:, frames.PITCH_OCTAVES]
+    if alternating_hz:
+        octaves = octaves - np.rint(octaves - np.float32(np.log2(alternating_hz)))
+        quality = quality._replace(findings=("diplophonia",))
+    voiced = (table[:, frames.HNR_DB] > VOICED_HNR_DB) & (octaves < _HIGHEST_OCTAVES)
+    if voiced.sum() < _FEWEST_VOICED * len(rows):
+        return quality
     usual = np.sort(octaves[voiced])[voiced.sum() // 2]
     # Octave jumps, the voice's or the tracker's, would be all that the spread shows.
     held = voiced & (np.abs(octaves - usual) < _SAME_PITCH_OCTAVES)
+    if _trembles(np.where(held, octaves - usual, 0)):
+        quality = quality._replace(findings=(*quality.findings, "tremor"))
     f0_hz = np.where(held, np.exp2(octaves), np.float32("nan"))
     # The middle of the vowel, as clinicians take it.
     first = max(0, (len(f0_hz) - _CYCLE_FRAMES) // 2)
@@ -63,10 +81,43 @@ def measure(take: Take, signal: Floats) -> Measures:
     )
 
 
-def _frame_table(take: Take) -> Floats:
-    """Return one row for each frame from the first scored window on; NaN inside voice breaks."""
-    starts = (np.array([at.window for at in take.scored]) - take.scored[0].window) * FRAMES_PER_HOP
-    places = starts[:, None] + np.arange(spectrum.FRAMES_PER_WINDOW)
-    table = np.full((places[-1, -1] + 1, frames.COLUMNS), np.nan, np.float32)
-    table[places] = [at.heard.frames for at in take.scored]
-    return table
+def measure_speech(table: Floats) -> Measures:
+    """Return the speaking pitch, and the CPPS of all but the pauses."""
+    rows = sounding_rows(table)
+    octaves = rows[:, frames.PITCH_OCTAVES]
+    voiced = np.sort(
+        octaves[(rows[:, frames.HNR_DB] > VOICED_HNR_DB) & (octaves < _HIGHEST_OCTAVES)]
+    )
+    pitched = len(voiced) >= _FEWEST_VOICED * len(rows)
+    return Measures(
+        f0_hz=round(float(2 ** voiced[len(voiced) // 2]), 1) if pitched else None,
+        cpps_db=round(float(rows[:, frames.CPPS_DB].mean()), 1),
+    )
+
+
+def glide_semitones(table: Floats) -> float:
+    """Return how far the pitch slides. A break into another register is no slide."""
+    octaves = np.where(table[:, frames.HNR_DB] > 8, table[:, frames.PITCH_OCTAVES], np.nan)
+    steps = np.diff(octaves)
+    slid = np.sort(np.cumsum(np.where(np.abs(steps) < _GLIDE_STEP_OCTAVES, steps, 0)))
+    return 12 * float(slid[-1 - len(slid) // 10] - slid[len(slid) // 10])
+
+
+def _harmonics(table: Floats, signal: Floats) -> harmonics.Harmonics:
+    octaves = table[:, frames.PITCH_OCTAVES]
+    inside = np.flatnonzero(~np.isnan(octaves[:-4] + octaves[2:-2] + octaves[4:])) + 2
+    rows = inside[(np.arange(_LONG_FRAMES) * 2 + 1) * len(inside) // (2 * _LONG_FRAMES)]
+    starts = _FRAME_OFFSET + rows * spectrum.STEP + (spectrum.STEP - harmonics.FRAME) // 2
+    long_frames = np.stack([signal[start : start + harmonics.FRAME] for start in starts.tolist()])
+    nearby = np.sort(octaves[rows[:, None] + np.arange(-1, 2)])[:, 1]
+    return harmonics.harmonics(long_frames, np.exp2(nearby))
+
+
+def _trembles(octaves: Floats) -> bool:
+    """Say whether most of the pitch's movement is one regular swing, over a second or more."""
+    if len(octaves) < 0.8 * _FRAMES_PER_S or 12 * octaves.std() < _TREMOR_SEMITONES / 2:
+        return False
+    power = np.square(np.abs(np.fft.rfft(octaves - octaves.mean()))) / len(octaves) ** 2
+    hz = np.fft.rfftfreq(len(octaves), 1 / _FRAMES_PER_S)
+    swing = power[(hz >= _TREMOR_HZ[0]) & (hz <= _TREMOR_HZ[1])].sum()
+    return bool(24 * np.sqrt(swing) > _TREMOR_SEMITONES and swing > 0.7 * power.sum())

@@ -1,5 +1,6 @@
 """The room's noise: a tracked floor, and an estimate of what lay under one take."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -11,6 +12,10 @@ _NEARBY_HOPS = 24
 _STEADY_HOPS = 8
 _STEADY_RANGE_DB = 4
 _FEWEST_HOPS = 3
+# Sound that comes this near to the take's level, and also falls this far, is somebody's talk.
+_TALK_DB = 12
+# The take's level holds the noise too, so the noise cannot be much nearer to it than this.
+_OWN_VOICE_DB = 3
 
 
 class NoiseFloor:
@@ -35,7 +40,9 @@ class NoiseFloor:
         return list(self._hops_db)[-_NEARBY_HOPS:]
 
 
-def noise_under(before: Sequence[float], after: Sequence[float], *, paused: bool) -> float | None:
+def noise_under(
+    before: Sequence[float], after: Sequence[float], voice_db: float, *, paused: bool
+) -> float | None:
     """Estimate the noise during a take from the hop levels on each side of it.
 
     Talk or a breath on one side was not there during the take, so the quieter side counts. A
@@ -47,15 +54,32 @@ def noise_under(before: Sequence[float], after: Sequence[float], *, paused: bool
         after = after[: [level < CONSTANT_DB for level in after].index(True)]
         paused = False
     sides = [
-        side_level(before),
-        middle(after[-_FEWEST_HOPS:]) if paused and after else _plateau(after),
+        _pause_in(before, voice_db) if _is_talk(before, voice_db) else side_level(before),
+        middle(after[-_FEWEST_HOPS:]) if paused and after else _pause_in(after, voice_db),
     ]
-    known = [level for level in sides if level is not None]
-    if not known:
-        return None
     # The hops that touch the take hold its attack and its echo.
     steady = [_steady(before[:-2][-_STEADY_HOPS:]), _steady(after[1:])]
-    return max([min(known), *(level for level in steady if level is not None)])
+    known, lasting = (
+        [level for level in levels if level is not None and level < voice_db - _OWN_VOICE_DB]
+        for levels in (sides, steady)
+    )
+    return max([min(known), *lasting]) if known else None
+
+
+def _is_talk(hops_db: Sequence[float], voice_db: float) -> bool:
+    loudest_db = max(hops_db, default=CONSTANT_DB)
+    return loudest_db > voice_db - _TALK_DB and min(hops_db) < loudest_db - _TALK_DB
+
+
+def _pause_in(hops_db: Sequence[float], voice_db: float) -> float | None:
+    """Return the level between the words, if there are any. Only their very lowest is a pause."""
+    if not _is_talk(hops_db, voice_db):
+        return _plateau(hops_db)
+    for start in range(len(hops_db) - _FEWEST_HOPS + 1):
+        stretch = hops_db[start : start + _FEWEST_HOPS]
+        if max(stretch) < min(min(hops_db) + _STEADY_RANGE_DB, voice_db - 2 * _TALK_DB):
+            return middle(stretch)
+    return None
 
 
 def side_level(hops_db: Sequence[float]) -> float | None:
@@ -77,3 +101,10 @@ def _steady(hops_db: Sequence[float]) -> float | None:
     if len(hops_db) > _FEWEST_HOPS and max(hops_db) - min(hops_db) < _STEADY_RANGE_DB:
         return middle(hops_db)
     return None
+
+
+def snr_db(level_db: float, noise_db: float | None) -> float | None:
+    """The take's level holds the noise too, which is taken out first."""
+    if noise_db is None:
+        return None
+    return round(10 * math.log10(max(10 ** ((level_db - noise_db) / 10) - 1, 0.1)), 1)

@@ -1,17 +1,23 @@
 """One attempt at a vowel, from its first window until the tracker closes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW, WINDOW_S, Floats
+from voxbooth.features import frames, spectrum
+from voxbooth.features.analysis import FRAMES_PER_HOP
 from voxbooth.screening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDOW
 
 STEADY_SHARE = 0.6
 """How much of a sound the gate must pass. Speech and music hold a vowel for less."""
 CERTAINTY = 0.85
 """The gate's least mean probability over a take. A machine can pass for a vowel, but barely."""
+SPOILT_WINDOWS = 10
+"""This many of another vowel, or of one in loud noise, are an attempt too."""
 
 
 class Heard(NamedTuple):
@@ -43,7 +49,7 @@ class Scored(NamedTuple):
 class Take:
     first_window: int
     last_window: int
-    """The latest that held a vowel."""
+    """The latest in which the sound was held."""
     level_db: float
     """That window's level."""
     onset_tick: int
@@ -52,7 +58,12 @@ class Take:
     room_db: float | None
     hops: list[Floats]
     """The audio from the first window on. It lives in memory only, and only until the verdict."""
+    held: dict[int, Scored] = field(default_factory=dict)
+    """Every window in which the sound was held, whatever the gate made of it."""
     scored: list[Scored] = field(default_factory=list)
+    """Those that the gate took for an open vowel."""
+    sustained: bool = False
+    """Whether it was ever held for longer than any syllable."""
     other_vowel_windows: int = 0
     drowned_windows: int = 0
     any_vowel_sum: float = 0.0
@@ -60,12 +71,17 @@ class Take:
     vowel_ticks: int = TICKS_PER_WINDOW
     """How much of the sound lies in windows that the gate passed."""
     announced: bool = False
-    """Whether it has shown itself to be an attempt, so that its windows are reported."""
+    """Whether the gate is sure of it."""
     reported: int = 0
+    """How many of its windows have gone out. From the first on, a screen shows it being held."""
+    passed_window: int | None = None
+    """The latest that the gate passed."""
 
     # Known once it is closed.
     end_s: float = 0.0
     noise_db: float | None = None
+    alone: bool = False
+    """Whether it has a pause, or an end of the stream, on both sides."""
     interrupted: bool = False
     endless: bool = False
 
@@ -99,20 +115,56 @@ class Take:
         scored = len(self.scored)
         return scored > self.unscored_windows and self.open_vowel_sum >= CERTAINTY * scored
 
-    def add(self, window: int, level_db: float, heard: Heard) -> None:
-        self.vowel_ticks += min((window - self.last_window) * TICKS_PER_HOP, TICKS_PER_WINDOW)
-        self.last_window = window
-        self.level_db = level_db
+    @property
+    def is_attempt(self) -> bool:
+        """Whether the gate alone calls it one: an open vowel, another one, or a drowned one."""
+        spoilt = self.unscored_windows >= SPOILT_WINDOWS and self.is_steady and self.is_voice
+        return self.announced or spoilt
+
+    @property
+    def held_s(self) -> float:
+        """How much of the sound lies in windows in which it was held."""
+        steps = (later - earlier for earlier, later in pairwise(sorted(self.held)))
+        return WINDOW_S + sum(min(step * HOP_S, WINDOW_S) for step in steps)
+
+    @property
+    def voiced(self) -> list[Scored]:
+        """The windows of the open vowel in it or, if the gate found little of one, all of them."""
+        if 3 * len(self.scored) >= len(self.held):
+            return self.scored
+        return [self.held[window] for window in sorted(self.held)]
+
+    def hold(self, at: Scored) -> None:
+        self.held[at.window] = at
+        if at.window >= self.last_window:
+            self.last_window, self.level_db = at.window, at.level_db
+
+    def add(self, at: Scored) -> None:
+        """Add a window that the gate passed."""
+        window, _, heard = at
+        if self.passed_window is not None:
+            self.vowel_ticks += min((window - self.passed_window) * TICKS_PER_HOP, TICKS_PER_WINDOW)
+        self.passed_window = window
+        self.hold(at)
         self.any_vowel_sum += heard.any_vowel
         if heard.open_vowel >= max(heard.other_vowel, heard.drowned_vowel):
-            self.scored.append(Scored(window, level_db, heard))
+            self.scored.append(at)
             self.open_vowel_sum += heard.open_vowel
         elif heard.other_vowel >= heard.drowned_vowel:
             self.other_vowel_windows += 1
         else:
             self.drowned_windows += 1
 
-    def signal(self) -> Floats:
-        """Return the audio from the first scored window to the last."""
-        start, last = ((self.scored[at].window - self.first_window) * HOP for at in (0, -1))
+    def signal(self, windows: Sequence[Scored]) -> Floats:
+        """Return the audio from the first of these windows to the last."""
+        start, last = ((windows[at].window - self.first_window) * HOP for at in (0, -1))
         return np.concatenate(self.hops)[start : last + WINDOW]
+
+
+def frames_of(windows: Sequence[Scored]) -> Floats:
+    """Return one row for each frame from the first window on; NaN inside voice breaks."""
+    starts = (np.array([at.window for at in windows]) - windows[0].window) * FRAMES_PER_HOP
+    places = starts[:, None] + np.arange(spectrum.FRAMES_PER_WINDOW)
+    table = np.full((places[-1, -1] + 1, frames.COLUMNS), np.nan, np.float32)
+    table[places] = [at.heard.frames for at in windows]
+    return table

@@ -1,16 +1,20 @@
 """Finding held vowels in a 25 kHz stream.
 
 The gate says which windows hold a vowel. Levels say where the sound around those windows begins
-and ends. Every limit is relative to the sound or to the room, so the gain does not matter.
+and ends. Where a judge will hear each take, any voice-like sound that is held becomes one too, so
+that a voice which the gate dislikes is not met with silence.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from voxbooth.audio.ring import RingBuffer
 from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW, Floats, count_windows
+from voxbooth.features import frames
 from voxbooth.features.analysis import Analyser, Windows
 from voxbooth.features.front_end import BATCH_WINDOWS
+from voxbooth.features.summary import VOICED_HNR_DB
 from voxbooth.screening.levels import (
     CONSTANT_DB,
     LEAD,
@@ -23,7 +27,8 @@ from voxbooth.screening.levels import (
     middle,
 )
 from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
-from voxbooth.screening.take import CERTAINTY, STEADY_SHARE, Heard, Scored, Take
+from voxbooth.screening.speech import SpeechFinder, Utterance
+from voxbooth.screening.take import CERTAINTY, SPOILT_WINDOWS, STEADY_SHARE, Heard, Scored, Take
 
 LONGEST_S = 60.0
 FEWEST_WINDOWS = 3
@@ -37,10 +42,16 @@ _BRIDGE_TICKS = round(0.36 / TICK_S)  # A shorter silence is a voice break.
 # Long enough for a bridged break and the first whole window after it.
 _PATIENCE_WINDOWS = round(0.9 / HOP_S)
 _LOOK_BACK_TICKS = round(1.5 / TICK_S)
-_SPOILT_WINDOWS = 10  # of another vowel, or of one in loud noise, are an attempt too
+_SUSTAINED_WINDOWS = 8  # 0.7 s
+_SYLLABLE_WINDOWS = 5  # A drawn-out syllable can fill this many, so no fewer are shown.
+_FAINTLY_A_VOWEL = 0.05
+_VOICE_OCTAVES = (5.5, 9.1)  # 45 to 550 Hz
+# Until the room has been heard, a fainter sound that the gate dislikes is taken for the room.
+_CLOSE_DBFS = -45
+_LONGEST_DISLIKED_WINDOWS = round(8 / HOP_S)
 
-Found = Scored | Take
-"""A window to report, or the take that the windows before it belonged to."""
+Found = Scored | Take | Utterance
+"""A window to report, the take that the windows before it belonged to, or a stretch of talk."""
 
 
 class Tracker:
@@ -48,7 +59,8 @@ class Tracker:
 
     def __init__(self, assess: Callable[[Windows], list[Heard]], floor: NoiseFloor) -> None:
         self._assess = assess
-        self._ring = RingBuffer(BATCH_WINDOWS * HOP + WINDOW)
+        self._ring = RingBuffer((BATCH_WINDOWS + 3 * _SUSTAINED_WINDOWS) * HOP + WINDOW)
+        self._run: deque[Scored] = deque(maxlen=_SUSTAINED_WINDOWS)
         self._analyser = Analyser()
         self._next_window = 0
         self._heard: dict[int, Heard] = {}
@@ -57,6 +69,10 @@ class Tracker:
         self.floor = floor
         self.levels = Levels()
         self.take: Take | None = None
+        self.judged = False
+        """Whether a judge will hear each take, so that doubtful ones may be handed on."""
+        self.speech: SpeechFinder | None = None
+        """Talk is followed, and kept in memory, only while this is set."""
 
     def feed(self, samples: Floats) -> Iterator[Found]:
         for start in range(0, len(samples), BATCH_WINDOWS * HOP):
@@ -73,6 +89,8 @@ class Tracker:
         if self.take:
             self.take.interrupted = interrupted
             yield from self._close(self.take, self.levels.ticks, paused=False, at_edge=True)
+        if self.speech:
+            yield from self.speech.end(interrupted=interrupted)
 
     def _step(self, window: int, available: int) -> Iterator[Found]:
         ticks = self.levels.window(window)
@@ -82,19 +100,60 @@ class Tracker:
         if take:
             stop = window * HOP + WINDOW
             take.hops.append(self._ring.span(stop - HOP, stop).copy())
-        if self._is_loud(level) and is_unbroken(ticks, level):
-            heard = self._listen(window, available)
-            if take and self._is_another_sound(take, window, level, heard):
-                yield from self._close(take, window * TICKS_PER_HOP, paused=False)
-                take = None
-            if heard.any_vowel >= _VOWEL:
-                take = self.take = take or self._open(window, level)
-                take.add(window, level, heard)
-                yield from self._report(take)
-        if take:
-            yield from self._close_if_over(take, window)
-        else:
+        if self.speech:
+            self._pass_on(self.speech, window, ticks)
+        if self._is_loud(level) and is_unbroken(ticks, level, creaky=self.judged):
+            yield from self._follow(Scored(window, level, self._listen(window, available)))
+        if self.take:
+            yield from self._close_if_over(self.take, window)
+        elif not take:
             self.floor.add(mean_db(ticks[:TICKS_PER_HOP]))
+        if self.speech and not (self.take and self.take.sustained):
+            yield from self.speech.end_if_over()
+
+    def _pass_on(self, speech: SpeechFinder, window: int, ticks: list[float]) -> None:
+        """Hand over the window's newest hop, and of the stream's first window all four."""
+        for part in range(3 if window else 0, 4):
+            start = LEAD + (window + part) * HOP
+            level_db = mean_db(ticks[part * TICKS_PER_HOP :][:TICKS_PER_HOP])
+            speech.add(window + part, self._ring.span(start, start + HOP), level_db, self.floor)
+
+    def _follow(self, at: Scored) -> Iterator[Found]:
+        if self.take and self._is_another_sound(self.take, *at):
+            yield from self._close(self.take, at.window * TICKS_PER_HOP, paused=False)
+            self._run.clear()
+        passed = at.heard.any_vowel >= _VOWEL
+        if passed:
+            self.take = self.take or self._open(at, at.window)
+            self.take.add(at)
+        if self.judged and (passed or self._is_voice_like(at)):
+            self._sustain(at)
+        if passed and self.take:
+            yield from self._report(self.take)
+
+    def _is_voice_like(self, at: Scored) -> bool:
+        if self.floor.db is None and at.level_db < _CLOSE_DBFS:
+            return False
+        if self.take and at.level_db < self.take.level_db - _EDGE_DB:
+            return False
+        rows = at.heard.frames
+        voiced = middle(rows[:, frames.HNR_DB].tolist()) > VOICED_HNR_DB
+        octaves = middle(rows[:, frames.PITCH_OCTAVES].tolist())
+        pitched = voiced and _VOICE_OCTAVES[0] < octaves < _VOICE_OCTAVES[1]
+        return pitched or at.heard.any_vowel >= _FAINTLY_A_VOWEL
+
+    def _sustain(self, at: Scored) -> None:
+        """Once a run of windows outlasts any syllable, all of it belongs to a take."""
+        run = self._run
+        if run and at.window - run[-1].window > 3:  # Beyond this, two windows do not overlap.
+            run.clear()
+        run.append(at)
+        if len(run) == _SUSTAINED_WINDOWS:
+            take = self.take = self.take or self._open(run[0], at.window)
+            take.sustained = True
+            for earlier in run:
+                if earlier.window >= take.first_window and earlier.window not in take.held:
+                    take.hold(earlier)
 
     def _is_loud(self, level_db: float) -> bool:
         floor = self._endless_db if self._endless_db is not None else self.floor.db
@@ -113,18 +172,21 @@ class Tracker:
 
     def _is_another_sound(self, take: Take, window: int, level_db: float, heard: Heard) -> bool:
         """Say whether a window starts something new, though it is near enough to be bridged."""
-        if not take.announced and level_db > take.level_db + _SILENT_DB:
+        louder_db = _SILENT_DB if take.passed_window is not None else _EDGE_DB
+        if not take.announced and level_db > take.level_db + louder_db:
             return True  # What passed for a vowel was the background of this one.
         # A quick breath between /a/ and /i/.
         if take.is_open_vowel:
-            changed = len(take.scored) >= _SPOILT_WINDOWS and heard.other_vowel >= CERTAINTY
+            changed = len(take.scored) >= SPOILT_WINDOWS and heard.other_vowel >= CERTAINTY
         else:
-            changed = take.other_vowel_windows >= _SPOILT_WINDOWS and heard.open_vowel >= _CERTAIN
+            changed = take.other_vowel_windows >= SPOILT_WINDOWS and heard.open_vowel >= _CERTAIN
         pause = self.levels.between(take.end_tick, window * TICKS_PER_HOP) if changed else []
         return any(level < _silence_db(take.level_db, take.room_db) for level in pause)
 
-    def _open(self, window: int, level_db: float) -> Take:
+    def _open(self, first: Scored, now: int) -> Take:
+        window, level_db, _ = first
         before = self.floor.nearby()
+        del before[max(0, len(before) - (now - window)) :]
         start = window * TICKS_PER_HOP
         earlier = self.levels.between(start - _LOOK_BACK_TICKS, start)
         missed = _sounding(earlier[::-1], _silence_db(level_db, side_level(before)))
@@ -138,7 +200,7 @@ class Tracker:
             onset_tick=start - missed,
             before_db=before,
             room_db=side_level(before),
-            hops=[self._ring.span(window * HOP, window * HOP + WINDOW).copy()],
+            hops=[self._ring.span(window * HOP, now * HOP + WINDOW).copy()],
         )
 
     def _report(self, take: Take) -> Iterator[Scored]:
@@ -148,7 +210,7 @@ class Tracker:
             enough = len(take.scored) >= max(FEWEST_WINDOWS, take.unscored_windows)
             certain = take.scored[-1].heard.open_vowel >= _CERTAIN
             take.announced = share >= STEADY_SHARE and take.is_voice and (enough or certain)
-        if take.announced:
+        if take.announced and len(take.scored) > self.judged * _SYLLABLE_WINDOWS:
             yield from take.scored[take.reported :]
             take.reported = len(take.scored)
 
@@ -157,6 +219,9 @@ class Tracker:
         if (now - take.onset_tick) * TICK_S > LONGEST_S and window == take.last_window:
             take.endless = True
             self._endless_db = take.level_db
+            yield from self._close(take, now, paused=False)
+        elif window - (take.passed_window or take.first_window) > _LONGEST_DISLIKED_WINDOWS:
+            self._endless_db = take.level_db  # Probably a machine, over which people must be heard.
             yield from self._close(take, now, paused=False)
         elif now - take.end_tick >= _BRIDGE_TICKS:
             latest = self.levels.between(now - _BRIDGE_TICKS, now)
@@ -176,9 +241,11 @@ class Tracker:
         # With no offset in sight, what follows the vowel may be a noise nearly as loud as it.
         drowned = offset == now and not at_edge
         after = self.levels.hops(take.end_tick if drowned else offset, now)
-        take.noise_db = noise_under(take.before_db, after, paused=paused)
-        spoilt = take.unscored_windows >= _SPOILT_WINDOWS and take.is_steady and take.is_voice
-        if take.announced or spoilt:
+        take.noise_db = noise_under(take.before_db, after, take.level_db, paused=paused)
+        earlier = self.levels.between(take.onset_tick - _BRIDGE_TICKS, take.onset_tick - 2)
+        sounding = sum(level > _silence_db(take.level_db, take.room_db) for level in earlier)
+        take.alone = (paused or at_edge) and sounding <= 2
+        if self.judged or take.is_attempt:
             yield take
 
     def _watch_endless_sound(self, level_db: float) -> None:
@@ -190,8 +257,11 @@ class Tracker:
                 self._endless_db = None
 
 
-def is_unbroken(ticks_db: list[float], level_db: float) -> bool:
+def is_unbroken(ticks_db: list[float], level_db: float, *, creaky: bool = True) -> bool:
     """Say whether a window is free of onsets, offsets and voice breaks."""
+    if creaky and min(ticks_db) <= level_db - _SILENT_DB:
+        # The pulses of a creak can lie so far apart that one tick falls between them.
+        ticks_db = [ticks_db[0], *map(max, pairwise(ticks_db)), ticks_db[-1]]
     edges_db = min(ticks_db[0], ticks_db[-1])
     return edges_db > level_db - _EDGE_DB and min(ticks_db) > level_db - _SILENT_DB
 

@@ -1,63 +1,193 @@
 """From a finished take to its record. A verdict is given only when nothing speaks against it."""
 
-import math
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from voxbooth.core.clock import Floats
-from voxbooth.core.records import RETRY, Phonation, Reason
+from voxbooth.core.clock import HOP_S, WINDOW_S, Floats
+from voxbooth.core.records import Phonation, Reason, Sentence
+from voxbooth.features.frames import frame_table
 from voxbooth.model.card import Card
+from voxbooth.model.hearing import Hearing
 from voxbooth.model.loading import Model
+from voxbooth.screening import noise, objections
 from voxbooth.screening.levels import mean_db
-from voxbooth.screening.measures import Measures, measure
-from voxbooth.screening.quality import is_clipped, is_narrowband
-from voxbooth.screening.take import Take
-from voxbooth.screening.tracker import FEWEST_WINDOWS
+from voxbooth.screening.measures import Measures, glide_semitones, measure, measure_speech
+from voxbooth.screening.objections import Source
+from voxbooth.screening.speech import SHORTEST_S, Utterance
+from voxbooth.screening.take import STEADY_SHARE, Scored, Take, frames_of
+from voxbooth.screening.voices import (
+    SCORE_DIGITS,
+    Ratings,
+    Thresholds,
+    Voice,
+    assess,
+    is_same_speaker,
+    verdict_for,
+)
 
-SCORE_DIGITS = 4
+LONGEST_HEARD_S = 3.0
+"""The encoder hears this much of a vowel, from its middle."""
+_HEARD_WINDOWS = int((LONGEST_HEARD_S - WINDOW_S) / HOP_S) + 1
 _TRACE_POINTS = 48
+_FAULTS_OF_HOLDING = (None, "too_short", "unsteady", "no_vowel")
+# If the judge plainly hears noise under the voice, pauses this much quieter have been gated.
+_GATED_SNR_DB = 38
+_PLAINLY = 0.95
 
 
 class Criteria(NamedTuple):
     model: Model
-    threshold: float
+    thresholds: Thresholds
     min_duration_s: float
-    rate_hz: int
+    source: Source
+    origin_s: float
+    """The time of the stream's first sample."""
 
 
-def judge(take: Take, criteria: Criteria) -> Phonation:
-    card = criteria.model.card
-    signal = take.signal() if take.scored else None
-    level_db = mean_db([at.level_db for at in take.scored] or [take.level_db])
-    snr_db = None if take.noise_db is None else _snr_db(level_db, take.noise_db)
-    reason = _objection(take, signal, snr_db, criteria)
-    # Measures of a spoilt take would describe the fault and not the voice.
-    sound = signal is not None and reason in (None, "too_short")
-    measures = measure(take, signal) if sound and signal is not None else Measures()
-    scores = [] if reason else [round(at.heard.score, SCORE_DIGITS) for at in take.scored]
-    severities = [at.heard.severity for at in take.scored if at.heard.severity is not None]
+class Vowel(NamedTuple):
+    phonation: Phonation
+    voice: Voice | None
+    windows: Sequence[Scored]
+    """Those that its score rests on."""
+
+
+def judge_vowel(take: Take, criteria: Criteria, *, interrupted: bool) -> Vowel | None:
+    """Return None for a sound that was no attempt."""
+    card, hearing = criteria.model.card, None
+    windows = take.voiced if card.takes else take.scored
+    if card.takes:
+        if not objections.may_be_attempt(take):
+            return None
+        hearing = criteria.model.hear(*heard_part(take, windows))
+        if not objections.is_attempt(take, hearing, card.takes.limits):
+            return None
+    level_db = mean_db([at.level_db for at in windows] or [take.level_db])
+    snr_db = _believed(noise.snr_db(level_db, take.noise_db), hearing)
+    table = frames_of(windows) if windows else None
+    reason: Reason | None = "too_long" if take.endless else "interrupted" if interrupted else None
+    reason = reason or _objection(take, table, hearing, snr_db, criteria)
+    measures = Measures()
+    if table is not None and not take.endless:
+        measures = measure(table, take.signal(windows))
+        # The others would describe the fault and not the voice.
+        measures = measures if reason in _FAULTS_OF_HOLDING else measures.of_pitch()
+    scores = [] if reason else [round(at.heard.score, SCORE_DIGITS) for at in windows]
     score = pooled_score(sorted(scores), card) if scores else None
-    return Phonation(
+    ratings = Ratings()
+    voice = None
+    if score is not None and hearing:
+        diplophonic = "diplophonia" in measures.findings
+        traits = hearing.register, measures.f0_hz, level_db, take.duration_s
+        voice = Voice(hearing.vowel, *traits, score, diplophonic)
+        _, score, _, ratings = assess(card, criteria.thresholds, voice)
+    elif score is not None and windows[0].heard.severity is not None:
+        severities = sorted(at.heard.severity or 0 for at in windows)
+        ratings["severity"] = round(quantile(severities, 0.5), 1)
+    phonation = Phonation(
         id=os.urandom(16).hex(),
-        start_s=round(take.start_s, 3),
-        end_s=round(take.end_s, 3),
+        start_s=round(criteria.origin_s + take.start_s, 3),
+        end_s=round(criteria.origin_s + take.end_s, 3),
         duration_s=round(take.duration_s, 3),
-        verdict=verdict_for(score, criteria.threshold, card),
+        verdict=verdict_for(score, criteria.thresholds.vowel, card),
         reason=reason,
         score=score,
-        threshold=criteria.threshold,
-        severity=round(quantile(sorted(severities), 0.5), 1) if scores and severities else None,
+        threshold=criteria.thresholds.vowel,
         level_dbfs=round(level_db, 1),
         snr_db=snr_db,
         model=criteria.model.sha256,
         trace=tuple(round(at, 3) for at in scores[:: -(-len(scores) // _TRACE_POINTS) or 1]),
         **measures._asdict(),
+        **ratings,
+    )
+    return Vowel(phonation, voice, windows)
+
+
+def heard_part(take: Take, windows: Sequence[Scored]) -> tuple[Floats, Floats]:
+    """Return the audio and the frame table that the encoder is given of a vowel."""
+    middle = windows[max(0, (len(windows) - _HEARD_WINDOWS) // 2) :]
+    middle = [at for at in middle if at.window < middle[0].window + _HEARD_WINDOWS]
+    return take.signal(middle), frames_of(middle)
+
+
+def _objection(
+    take: Take,
+    table: Floats | None,
+    hearing: Hearing | None,
+    snr_db: float | None,
+    criteria: Criteria,
+) -> Reason | None:
+    """Return the first reason to retry. The booth's faults come before the visitor's."""
+    card = criteria.model.card
+    if fault := objections.fault_of_source(criteria.source, card):
+        return fault
+    if card.takes and hearing and table is not None:
+        limits, windows = card.takes.limits, take.voiced
+        fault = objections.fault_of_sound(hearing, limits.most_spoilt_vowel, snr_db, card)
+        gate = sum(at.heard.any_vowel for at in windows) / len(windows)
+        if hearing.sounds["open_vowel"] < limits.least_open_vowel or gate < limits.least_gate:
+            fault = fault or "no_vowel"
+        enough = take.held_s >= min(STEADY_SHARE * take.duration_s, 1.5 * objections.HELD_S)
+        steady = enough and glide_semitones(table) <= limits.most_glide_semitones
+    else:
+        windows, steady = take.scored, take.is_steady
+        fault = objections.fault_by_rule(take, snr_db, card)
+    return fault or objections.fault_of_holding(
+        take, len(windows), steady=steady, min_duration_s=criteria.min_duration_s
     )
 
 
-def verdict_for(score: float | None, threshold: float, card: Card) -> str:
-    return RETRY if score is None else card.classes[score >= threshold]
+def judge_speech(
+    talk: Utterance, criteria: Criteria, vowel: Voice | None, language: str | None
+) -> tuple[Sentence, Voice | None] | None:
+    """Return None for what is no speech or, given a vowel, is somebody else's."""
+    card = criteria.model.card
+    assert card.takes
+    limits = card.takes.limits
+    if vowel and talk.level_db < vowel.level_db - limits.most_fall_db:
+        return None
+    table = frame_table(talk.signal)
+    hearing = criteria.model.hear(talk.signal, table)
+    measures, duration_s = measure_speech(table), talk.end_s - talk.start_s
+    voice = Voice(hearing.sentence, hearing.register, measures.f0_hz, talk.level_db, duration_s)
+    if hearing.sounds["speech"] < limits.least_speech:
+        return None
+    if vowel and not is_same_speaker(limits, vowel, voice):
+        return None
+    snr_db = _believed(noise.snr_db(talk.level_db, talk.noise_db), hearing)
+    fault: Reason | None = "interrupted" if talk.interrupted else None
+    fault = fault or objections.fault_of_source(criteria.source, card)
+    fault = fault or objections.fault_of_sound(hearing, limits.most_spoilt_sentence, snr_db, card)
+    reason = fault or ("too_short" if duration_s < SHORTEST_S else None)
+    basis, score, threshold, ratings = (
+        assess(card, criteria.thresholds, vowel, voice, language)
+        if vowel and not reason
+        else ((), None, None, Ratings())
+    )
+    sentence = Sentence(
+        id=os.urandom(16).hex(),
+        start_s=round(criteria.origin_s + talk.start_s, 3),
+        end_s=round(criteria.origin_s + talk.end_s, 3),
+        duration_s=round(duration_s, 3),
+        reason=reason,
+        f0_hz=measures.f0_hz,
+        cpps_db=None if fault else measures.cpps_db,
+        level_dbfs=round(talk.level_db, 1),
+        snr_db=snr_db,
+        basis=basis,
+        score=score,
+        threshold=threshold,
+        model=criteria.model.sha256,
+        **ratings,
+    )
+    return sentence, None if reason else voice
+
+
+def _believed(snr_db: float | None, hearing: Hearing | None) -> float | None:
+    if snr_db is None or hearing is None or snr_db < _GATED_SNR_DB:
+        return snr_db
+    noisy = sum(hearing.conditions[at] for at in ("some_noise", "noisy", "suppressed"))
+    return None if noisy > _PLAINLY else snr_db
 
 
 def pooled_score(ordered: Sequence[float], card: Card) -> float:
@@ -69,37 +199,3 @@ def quantile(ordered: Sequence[float], share: float) -> float:
     place = share * (len(ordered) - 1)
     low, high = ordered[int(place)], ordered[min(int(place) + 1, len(ordered) - 1)]
     return low + (high - low) * (place - int(place))
-
-
-def _objection(
-    take: Take, signal: Floats | None, snr_db: float | None, criteria: Criteria
-) -> Reason | None:
-    """Return the first reason to retry. The booth's faults come before the visitor's."""
-    card = criteria.model.card
-    if take.endless:
-        return "too_long"
-    if take.interrupted:
-        return "interrupted"
-    if criteria.rate_hz < 2 * card.bandwidth_hz:
-        return "narrowband"
-    if snr_db is not None and snr_db < card.min_snr_db:
-        return "noisy"
-    # Before the vowel is judged, since hard clipping makes the gate unsure of it.
-    if signal is not None and len(take.scored) > take.other_vowel_windows and is_clipped(signal):
-        return "clipped"
-    if signal is None or not take.is_open_vowel:
-        # With no pause to measure the room in, only the gate can tell that it was loud.
-        drowned = snr_db is None and take.drowned_windows > take.other_vowel_windows
-        return "noisy" if drowned else "no_vowel"
-    if is_narrowband(signal, card.bandwidth_hz):
-        return "narrowband"
-    if take.duration_s < criteria.min_duration_s:
-        return "too_short"
-    if not take.is_steady:
-        return "unsteady"
-    return "too_short" if len(take.scored) < FEWEST_WINDOWS else None
-
-
-def _snr_db(level_db: float, noise_db: float) -> float:
-    """The take's level holds the noise too, which is taken out first."""
-    return round(10 * math.log10(max(10 ** ((level_db - noise_db) / 10) - 1, 0.1)), 1)

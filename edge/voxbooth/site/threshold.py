@@ -13,7 +13,7 @@ import numpy as np
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.card import Card
-from voxbooth.screening.verdict import SCORE_DIGITS
+from voxbooth.screening.voices import SCORE_DIGITS
 
 MIN_PEOPLE = 20
 MIN_SENSITIVITY = 0.7

@@ -5,7 +5,8 @@ import soxr
 from scipy.signal import butter, sosfilt
 
 from voxbooth.core.clock import RATE_HZ
-from voxbooth_trainer.augmentation import coloured_noise, reverberate, through_rate
+from voxbooth_trainer.augmentation.acoustics import coloured_noise, reverberate
+from voxbooth_trainer.augmentation.recorders import through_rate
 
 QUIET_SNR_DB = 50
 _HIGH_PASS = butter(2, 200, "highpass", fs=RATE_HZ, output="sos")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from joblib import delayed
 
-from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.augmentation.acoustics import load_ambience
+from voxbooth_trainer.augmentation.sounds import KINDS
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.fitting import fit_model
-from voxbooth_trainer.gate.sounds import KINDS
 from voxbooth_trainer.gate.training import fit_gate, recorded_rows, synthetic_rows
 from voxbooth_trainer.learning.sampling import speaker_folds
 from voxbooth_trainer.recipes.loading import load_recipe

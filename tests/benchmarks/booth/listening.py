@@ -13,9 +13,9 @@ from voxbooth.audio.channels import ChannelPicker
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.model.loading import load_model
-from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.augmentation.acoustics import load_ambience
+from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.corpora.audio import load_signal
-from voxbooth_trainer.gate.sounds import KINDS, synthesise
 
 # SVD's vowels are short, and all of them should count.
 SHORT = {"min_duration_s": 0.3}

@@ -44,9 +44,11 @@ def test_the_graph_answers_new_rows_as_scikit_learn_does():
     np.testing.assert_allclose(exported.probabilities(new), expected, atol=1e-4)
 
 
-def test_a_graph_that_differs_is_refused():
+def test_a_graph_that_differs_is_refused(monkeypatch):
+    scaler, network, probe = fitted()
+    monkeypatch.setattr(network, "predict_proba", lambda rows: np.full((len(rows), 4), 0.25))
     with pytest.raises(VoxboothError, match="differs from scikit-learn's"):
-        export_gate(*fitted(activation="tanh"))
+        export_gate(scaler, network, probe)
 
 
 def test_fitting_learns_the_classes_in_their_order_and_follows_the_seed():

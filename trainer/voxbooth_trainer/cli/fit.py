@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.augmentation.acoustics import load_ambience
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.dataset.speakers import check_speakers

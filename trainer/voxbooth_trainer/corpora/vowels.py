@@ -2,11 +2,13 @@
 
 import re
 
-from voxbooth_trainer.corpora.manifest import Sound
+from voxbooth.model import hearing
+from voxbooth_trainer.corpora.manifest import SENTENCE, Entry, Sound
 
 _KIND = re.compile(r"vowel (\w+)")
 # As SVD names its takes: 104-a_h is a high /a/.
 _SVD_NAME = re.compile(r"\d+-([aiu])_[hnl]")
+_SPEECH_KINDS = ("speech", "reading", "sentence")
 
 
 def held_vowel(sound: Sound) -> str | None:
@@ -14,3 +16,13 @@ def held_vowel(sound: Sound) -> str | None:
     pattern, text = (_KIND, sound.kind) if sound.kind else (_SVD_NAME, sound.path.stem)
     found = pattern.fullmatch(text.casefold())
     return found and found[1]
+
+
+def sound_of(recording: Entry | Sound) -> hearing.Sound:
+    """Return what a judge should call a recording. A whole take is learned from for its vowel."""
+    if isinstance(recording, Entry):
+        return "speech" if recording.task == SENTENCE else "open_vowel"
+    if vowel := held_vowel(recording):
+        return "open_vowel" if vowel == "a" else "other_vowel"
+    kind = (recording.kind or "").casefold()
+    return "speech" if kind in _SPEECH_KINDS or recording.path.stem.endswith("-phrase") else "other"

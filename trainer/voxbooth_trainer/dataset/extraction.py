@@ -9,7 +9,7 @@ from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats, Indices, count_win
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth_trainer.arrays import Mask
-from voxbooth_trainer.augmentation import degrade
+from voxbooth_trainer.augmentation.booths import degrade
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, Entry
 from voxbooth_trainer.dataset.cache import FeatureCache, digest

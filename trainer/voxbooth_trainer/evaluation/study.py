@@ -7,7 +7,7 @@ import numpy as np
 
 from voxbooth.core.clock import Floats
 from voxbooth_trainer.arrays import Mask
-from voxbooth_trainer.augmentation import load_ambience
+from voxbooth_trainer.augmentation.acoustics import load_ambience
 from voxbooth_trainer.corpora.manifest import Entry, Sound
 from voxbooth_trainer.dataset.extraction import extract
 from voxbooth_trainer.dataset.speakers import SpeakerCheck

@@ -20,8 +20,8 @@ from voxbooth.model.card import (
 )
 from voxbooth.model.loading import Model, open_session, self_test
 from voxbooth_trainer.arrays import Reals, RowSource, chunks
-from voxbooth_trainer.export.graph import IR_VERSION, ML_OPSET, OPSET
 from voxbooth_trainer.export.scoring import scoring_graph
+from voxbooth_trainer.graphs import IR_VERSION, ML_OPSET, OPSET
 from voxbooth_trainer.learning.learner import scale
 from voxbooth_trainer.learning.severity import SEVERITY_RANGE
 from voxbooth_trainer.learning.training import Trained

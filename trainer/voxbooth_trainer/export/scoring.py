@@ -7,7 +7,7 @@ import onnx
 from onnx import helper
 from sklearn.preprocessing import StandardScaler
 
-from voxbooth_trainer.export.graph import GraphBuilder, Precision
+from voxbooth_trainer.graphs import GraphBuilder, Precision
 from voxbooth_trainer.learning.classifiers import MixtureClassifier, RbfSvm
 from voxbooth_trainer.learning.hosvd import Hosvd
 from voxbooth_trainer.learning.selection import Selector

@@ -10,28 +10,26 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
-from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
+from voxbooth.core.clock import RATE_HZ, Floats, Indices
 from voxbooth.features import gate
+from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Entry, Sound
-from voxbooth_trainer.corpora.vowels import held_vowel
+from voxbooth_trainer.corpora.vowels import sound_of
 from voxbooth_trainer.gate import examples
 from voxbooth_trainer.gate.network import (
     NO_VOWEL,
     OPEN_VOWEL,
     OTHER_VOWEL,
     Gate,
-    bundled_gate,
     export_gate,
 )
-from voxbooth_trainer.gate.sounds import KINDS, synthesise
 
 _SYNTHETIC_PER_KIND = 600
 _LIKE_A_VOICE = ("machine", "engine", "airflow")
 _SYNTHETIC_S = 0.65
 _LONGEST_SOUND = 60 * RATE_HZ
-_MOST_RECORDINGS = 2000
-_CLIP_SHARE = 0.75
+_MOST_RECORDINGS = 4000
 
 Item = TypeVar("Item")
 
@@ -62,39 +60,34 @@ def fit_gate(parts: Sequence[Rows], seed: int) -> Gate:
     return export_gate(scaler, network, features[::50])
 
 
-def train_gate(vowels: Sequence[Entry], sounds: Sequence[Sound], seed: int) -> Gate:
-    """Fit a gate on held /a/ and on other sounds, with synthetic sounds added.
+def train_gate(
+    voices: Sequence[Entry], sounds: Sequence[Sound], seed: int, ambience: Sequence[Floats] = ()
+) -> Gate:
+    """Fit a gate on held /a/, on sentences and on other sounds, with synthetic sounds added.
 
     A sound of the kind `vowel a` is a further /a/, and `vowel i` and the like are other vowels.
     """
-    recordings: list[Entry | Sound] = [*_some(vowels, seed), *_some(sounds, seed)]
-    recorded = [recorded_rows(recording, seed) for recording in recordings]
+    recordings: list[Entry | Sound] = [*_some(voices, seed), *_some(sounds, seed)]
+    recorded = [recorded_rows(recording, seed, ambience) for recording in recordings]
     return fit_gate([*recorded, *(synthetic_rows(kind, seed) for kind in KINDS)], seed)
 
 
-def recorded_rows(recording: Entry | Sound, seed: int) -> Rows:
+def recorded_rows(recording: Entry | Sound, seed: int, ambience: Sequence[Floats] = ()) -> Rows:
     signal, _ = load_signal(recording.path)
     rng = np.random.default_rng([seed, zlib.crc32(signal.tobytes())])
-    vowel = held_vowel(recording) if isinstance(recording, Sound) else "a"
-    if vowel is None:
-        return rows_of(examples.sound_examples(signal[:_LONGEST_SOUND], rng))
-    kind = OPEN_VOWEL if vowel == "a" else OTHER_VOWEL
-    return rows_of(examples.vowel_examples(_vowel_in(signal), kind, rng))
+    sound = sound_of(recording)
+    if sound in ("speech", "other"):
+        spoken = sound == "speech"
+        return rows_of(examples.sound_examples(signal[:_LONGEST_SOUND], rng, spoken=spoken))
+    kind = OPEN_VOWEL if sound == "open_vowel" else OTHER_VOWEL
+    return rows_of(examples.vowel_examples(examples.longest_unbroken(signal), kind, rng, ambience))
 
 
-def synthetic_rows(kind: str, seed: int) -> Rows:
+def synthetic_rows(kind: str, seed: int, count: int = _SYNTHETIC_PER_KIND) -> Rows:
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    count = _SYNTHETIC_PER_KIND * (3 if kind in _LIKE_A_VOICE else 1)
+    count *= 3 if kind in _LIKE_A_VOICE else 1
     sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(count))
     return rows_of((NO_VOWEL, examples.in_any_room(sound, rng)) for sound in sounds)
-
-
-def _vowel_in(signal: Floats) -> Floats:
-    """Return a clip as it is, and of a whole take with pauses or talk only its longest /a/."""
-    if len(signal) < WINDOW or np.mean(examples.unbroken(signal)) >= _CLIP_SHARE:
-        return signal
-    takes = [take for take in bundled_gate().takes(signal) if take.is_open_vowel]
-    return max(takes, key=lambda take: take.duration_s).signal() if takes else signal[:0]
 
 
 def _some(items: Sequence[Item], seed: int) -> list[Item]:

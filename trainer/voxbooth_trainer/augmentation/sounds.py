@@ -10,14 +10,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from voxbooth.core.clock import RATE_HZ, Floats
-from voxbooth_trainer.augmentation import coloured_noise, filtered
+from voxbooth_trainer.augmentation.acoustics import coloured_noise, filtered, log_uniform
 
 Track = NDArray[np.float64]
 _TABLE = 2048
-
-
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def _wander(time_s: Track, rng: Generator, rate_hz: float) -> Track:
@@ -66,30 +62,28 @@ def _open_mouth(wave: Track, rng: Generator) -> Track:
 
 
 def siren(time_s: Track, rng: Generator) -> Track:
-    cycle = (time_s * _log_uniform(rng, 0.08, 5) + rng.random()) % 1
+    cycle = (time_s * log_uniform(rng, 0.08, 5) + rng.random()) % 1
     shapes = [np.sin(2 * np.pi * cycle), 4 * np.abs(cycle - 0.5) - 1, np.sign(cycle - 0.5), cycle]
-    f0_hz = _log_uniform(rng, 280, 1400) * 2 ** (rng.uniform(0.1, 0.8) * shapes[rng.integers(4)])
+    f0_hz = log_uniform(rng, 280, 1400) * 2 ** (rng.uniform(0.1, 0.8) * shapes[rng.integers(4)])
     return _resonant(_tone(f0_hz, rng), rng, rng.uniform(0, 8))
 
 
 def alarm(time_s: Track, rng: Generator) -> Track:
     """Beeps, buzzers, horns, dial tones and ring tones."""
-    pitches = [_log_uniform(rng, 100, 3500) for _ in range(rng.choice([1, 1, 2, 3]))]
+    pitches = [log_uniform(rng, 100, 3500) for _ in range(rng.choice([1, 1, 2, 3]))]
     wave = np.sum([_tone(np.full_like(time_s, hz), rng) for hz in pitches], axis=0)
-    is_on = (time_s * _log_uniform(rng, 0.3, 8)) % 1 < rng.choice([0.5, 0.8, 1, 1])
+    is_on = (time_s * log_uniform(rng, 0.3, 8)) % 1 < rng.choice([0.5, 0.8, 1, 1])
     return _resonant(wave * is_on, rng, rng.uniform(0, 8))
 
 
 def mains_hum(time_s: Track, rng: Generator) -> Track:
     wave = _tone(np.full_like(time_s, rng.choice([50, 60, 100, 120])), rng)
-    return _resonant(wave, rng, rng.uniform(0, 8)) + _log_uniform(rng, 0.001, 1) * _hiss(
-        time_s, rng
-    )
+    return _resonant(wave, rng, rng.uniform(0, 8)) + log_uniform(rng, 0.001, 1) * _hiss(time_s, rng)
 
 
 def humming(time_s: Track, rng: Generator) -> Track:
     """A voice through a closed mouth."""
-    f0_hz = _log_uniform(rng, 85, 320) * 2 ** (0.01 * _wander(time_s, rng, 12))
+    f0_hz = log_uniform(rng, 85, 320) * 2 ** (0.01 * _wander(time_s, rng, 12))
     wave = _tone(f0_hz, rng, rich=True) + 0.05 * coloured_noise(len(time_s), rng, 0)
     hz = [100, 280, 500, 800, 1100, 1600, 2300, 3500, 8000]
     gain_db = np.array([0, 2, -14, -30, -24, -36, -30, -42, -55]) + rng.normal(0, 3, 9)
@@ -98,35 +92,35 @@ def humming(time_s: Track, rng: Generator) -> Track:
 
 def machine(time_s: Track, rng: Generator) -> Track:
     """Motors, engines, drills and pumps: a wandering rotation, its noise, and perhaps a whine."""
-    octaves = _log_uniform(rng, 0.0005, 0.15) * _wander(time_s, rng, _log_uniform(rng, 0.5, 30))
-    rotation = _tone(_log_uniform(rng, 12, 500) * 2**octaves, rng, rich=rng.random() < 0.7)
+    octaves = log_uniform(rng, 0.0005, 0.15) * _wander(time_s, rng, log_uniform(rng, 0.5, 30))
+    rotation = _tone(log_uniform(rng, 12, 500) * 2**octaves, rng, rich=rng.random() < 0.7)
     noise = _hiss(time_s, rng) * (1 + rng.random() * np.tanh(rotation))
-    whine = _tone(_log_uniform(rng, 300, 5000) * 2**octaves, rng) * rng.choice([0, 0, 0.1, 0.5])
-    return np.asarray(_resonant(rotation, rng) + _log_uniform(rng, 0.05, 3) * noise + whine)
+    whine = _tone(log_uniform(rng, 300, 5000) * 2**octaves, rng) * rng.choice([0, 0, 0.1, 0.5])
+    return np.asarray(_resonant(rotation, rng) + log_uniform(rng, 0.05, 3) * noise + whine)
 
 
 def engine(time_s: Track, rng: Generator) -> Track:
     """Saws, mowers, mopeds and razors: uneven bangs through a pipe, much as a hoarse voice is."""
-    octaves = _log_uniform(rng, 0.003, 0.2) * _wander(time_s, rng, _log_uniform(rng, 1, 15))
-    turns = np.cumsum(_log_uniform(rng, 35, 260) * 2**octaves) / RATE_HZ
-    strength = 1 + _log_uniform(rng, 0.02, 0.6) * rng.standard_normal(int(turns[-1]) + 1)
-    bangs = strength[turns.astype(int)] * np.exp(-(turns % 1) * _log_uniform(rng, 3, 25))
-    rattle = _log_uniform(rng, 0.05, 1.5) * coloured_noise(len(time_s), rng, 0)
+    octaves = log_uniform(rng, 0.003, 0.2) * _wander(time_s, rng, log_uniform(rng, 1, 15))
+    turns = np.cumsum(log_uniform(rng, 35, 260) * 2**octaves) / RATE_HZ
+    strength = 1 + log_uniform(rng, 0.02, 0.6) * rng.standard_normal(int(turns[-1]) + 1)
+    bangs = strength[turns.astype(int)] * np.exp(-(turns % 1) * log_uniform(rng, 3, 25))
+    rattle = log_uniform(rng, 0.05, 1.5) * coloured_noise(len(time_s), rng, 0)
     exhaust = _resonant(np.diff(bangs, prepend=0) + 0.3 * bangs * (1 + rattle), rng, 6)
-    return np.asarray(exhaust + _log_uniform(rng, 0.05, 1) * _hiss(time_s, rng))
+    return np.asarray(exhaust + log_uniform(rng, 0.05, 1) * _hiss(time_s, rng))
 
 
 def airflow(time_s: Track, rng: Generator) -> Track:
     """Fans, ventilation, traffic, running water and breath on the microphone."""
-    swell_db = rng.choice([0, 1, 4]) * _wander(time_s, rng, _log_uniform(rng, 0.5, 20))
+    swell_db = rng.choice([0, 1, 4]) * _wander(time_s, rng, log_uniform(rng, 0.5, 20))
     return np.asarray(_hiss(time_s, rng) * 10 ** (swell_db / 20))
 
 
 def music(time_s: Track, rng: Generator) -> Track:
     """Held and plucked notes, alone and in chords."""
-    note_s = _log_uniform(rng, 0.3, 4)
+    note_s = log_uniform(rng, 0.3, 4)
     note = (time_s / note_s).astype(int)
-    root_hz = _log_uniform(rng, 80, 700) * 2 ** (rng.integers(-5, 6, note[-1] + 1)[note] / 12)
+    root_hz = log_uniform(rng, 80, 700) * 2 ** (rng.integers(-5, 6, note[-1] + 1)[note] / 12)
     vibrato = rng.choice([0, 0.003, 0.02]) * np.sin(2 * np.pi * rng.uniform(4.5, 7) * time_s)
     semitones = np.r_[0, rng.choice([0.1, 3, 4, 5, 7, 9, 12, -12], rng.choice([0, 0, 1, 2, 3]))]
     wave = np.sum([_tone(root_hz * 2 ** (s / 12 + vibrato), rng) for s in semitones], axis=0)
@@ -136,9 +130,9 @@ def music(time_s: Track, rng: Generator) -> Track:
 
 def cry(time_s: Track, rng: Generator) -> Track:
     """Infants, cats, birds and squeaks: a high gliding voice in a small throat."""
-    octaves = _log_uniform(rng, 0.02, 0.3) * _wander(time_s, rng, _log_uniform(rng, 1.5, 12))
-    wave = _tone(_log_uniform(rng, 330, 1200) * 2**octaves, rng, rich=True)
-    wave += _log_uniform(rng, 0.01, 0.6) * coloured_noise(len(time_s), rng, 0)
+    octaves = log_uniform(rng, 0.02, 0.3) * _wander(time_s, rng, log_uniform(rng, 1.5, 12))
+    wave = _tone(log_uniform(rng, 330, 1200) * 2**octaves, rng, rich=True)
+    wave += log_uniform(rng, 0.01, 0.6) * coloured_noise(len(time_s), rng, 0)
     first_hz = rng.uniform(1000, 2000)
     hz = [200, first_hz, 1.6 * first_hz, 2.4 * first_hz, 11_000]
     gain_db = np.array([-25, 0, -8, -2, -25]) + rng.normal(0, 4, 5)
@@ -147,7 +141,7 @@ def cry(time_s: Track, rng: Generator) -> Track:
 
 def cough(time_s: Track, rng: Generator) -> Track:
     since_s = time_s % rng.uniform(0.3, 1.2)
-    voice = _tone(_log_uniform(rng, 120, 400) * 2 ** (-since_s), rng, rich=True) * rng.random()
+    voice = _tone(log_uniform(rng, 120, 400) * 2 ** (-since_s), rng, rich=True) * rng.random()
     burst = (voice + coloured_noise(len(time_s), rng, 0)) * np.exp(-since_s * rng.uniform(5, 20))
     return _open_mouth(burst, rng) if rng.random() < 0.6 else _resonant(burst, rng)
 
@@ -156,8 +150,8 @@ def laugh(time_s: Track, rng: Generator) -> Track:
     syllable = (time_s * rng.uniform(3, 7) + 0.05 * _wander(time_s, rng, 3)) % 1
     octaves = rng.uniform(0, 0.4) * np.sin(np.pi * syllable) - rng.uniform(0, 0.15) * time_s
     voiced = np.sin(np.pi * np.minimum(syllable / rng.uniform(0.4, 0.9), 1)) ** rng.uniform(1, 3)
-    voice = _tone(_log_uniform(rng, 120, 450) * 2**octaves, rng, rich=True) * voiced
-    breath = _log_uniform(rng, 0.02, 0.2) * coloured_noise(len(time_s), rng, 0)
+    voice = _tone(log_uniform(rng, 120, 450) * 2**octaves, rng, rich=True) * voiced
+    breath = log_uniform(rng, 0.02, 0.2) * coloured_noise(len(time_s), rng, 0)
     return _open_mouth(voice + breath, rng)
 
 

@@ -1,0 +1,69 @@
+"""What frames of 164 ms show of a held vowel: a pitch under 60 Hz, and every second cycle.
+
+The frame table's short frames cannot hold two such cycles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.core.clock import RATE_HZ, Floats
+from voxbooth.features.periodicity import LOWEST_F0_HZ
+from voxbooth.features.spectrum import mean_spectrum
+
+FRAME = 4096
+_TAPER = np.hanning(FRAME).astype(np.float32)
+_BIN_HZ = RATE_HZ / FRAME
+_BINS = 1025
+_LAG_RATE_HZ = 2 * (_BINS - 1) * _BIN_HZ
+_CREAK_HZ = (42, LOWEST_F0_HZ + 5)
+_CREAK_LAGS = slice(int(_LAG_RATE_HZ / _CREAK_HZ[1]), int(_LAG_RATE_HZ / _CREAK_HZ[0]))
+_BIN_WEIGHTS = np.interp(np.arange(_BINS) * _BIN_HZ, [20, 60, 1500, 3000], [0, 1, 1, 0])
+_LEAST_CREAK = 0.12
+
+_HARMONICS = np.arange(2, 11)[:, None] + np.array([-1, -0.75, -0.5, -0.25, 0])
+# How far the subharmonics lie under the harmonics. With less, they are harmonics themselves.
+_SUBHARMONIC_DB = (2.5, 16.0)
+_OVER_NOISE_DB = 6.0
+_HIGHEST_HZ = 560
+
+
+class Harmonics(NamedTuple):
+    creak_hz: float | None
+    """The pitch, if it is too low for the frame table."""
+    alternating_hz: float | None
+    """The pitch, if every second cycle differs for half of the time or more (diplophonia)."""
+
+
+def harmonics(frames: Floats, tracked_hz: Floats) -> Harmonics:
+    """Take frames of shape (count, FRAME), and the frame table's pitch in each."""
+    spectra = np.abs(mean_spectrum((frames - frames.mean()) * _TAPER)[:, :_BINS])
+    level_db = 20 * np.log10(spectra + np.float32(1e-12))
+    # The tracker hears an alternating voice now at its own pitch, and now an octave under it.
+    candidates_hz = tracked_hz[:, None] * np.array([1, 2])
+    alternating = _alternates(level_db, candidates_hz)
+    if 2 * alternating.any(axis=1).sum() >= len(frames):
+        found_hz = np.sort(candidates_hz[alternating])
+        return Harmonics(None, float(found_hz[len(found_hz) // 2]))
+    return Harmonics(_creak_hz(spectra), None)
+
+
+def _alternates(level_db: Floats, f0_hz: np.ndarray) -> np.ndarray:
+    places = np.minimum(f0_hz[..., None, None] * _HARMONICS / _BIN_HZ, _BINS - 2).astype(np.intp)
+    frame = np.arange(len(level_db))[:, None, None, None]
+    found = np.maximum(level_db[frame, places], level_db[frame, places + 1])
+    below, before, between, after, above = np.moveaxis(found, -1, 0)
+    under_db, over_db = np.sort([(below + above) / 2 - between, between - (before + after) / 2])
+    # A formant can favour any few harmonics. Alternating cycles weaken nearly every second one.
+    weaker = (under_db[..., 1] > _SUBHARMONIC_DB[0]) & (under_db[..., 4] < _SUBHARMONIC_DB[1])
+    return np.asarray(weaker & (over_db[..., 4] > _OVER_NOISE_DB) & (f0_hz < _HIGHEST_HZ))
+
+
+def _creak_hz(spectra: Floats) -> float | None:
+    correlation = np.fft.irfft(spectra.sum(axis=0) * _BIN_WEIGHTS)
+    lag = _CREAK_LAGS.start + int(correlation[_CREAK_LAGS].argmax())
+    # Any higher voice repeats at such a lag too, but then also at a whole part of it.
+    parts = np.rint(lag / np.arange(2, 9)[:, None] + np.arange(-1, 2)).astype(np.intp)
+    if correlation[lag] < max(_LEAST_CREAK * correlation[0], 1.6 * correlation[parts[:3]].max()):
+        return None
+    return None if correlation[lag] < correlation[parts].max() else _LAG_RATE_HZ / lag

@@ -1,0 +1,65 @@
+"""What a model makes of a whole take: the kind of sound, its condition, and the voice in it."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+from typing import Literal, NamedTuple, get_args
+
+Sound = Literal["open_vowel", "other_vowel", "speech", "other"]
+SOUNDS: tuple[Sound, ...] = get_args(Sound)
+
+Fault = Literal["noisy", "echo", "clipped", "crackle", "suppressed", "compressed", "narrowband"]
+"""What spoils a take. Each is also the `reason` of its retry."""
+FAULTS: tuple[Fault, ...] = get_args(Fault)
+Condition = Literal["clean", "some_noise"] | Fault
+CONDITIONS: tuple[Condition, ...] = ("clean", "some_noise", *FAULTS)
+RATINGS = ("severity", "roughness", "breathiness", "strain")
+HEAD_WIDTH = 1 + len(RATINGS)
+WIDTH = len(SOUNDS) + len(CONDITIONS) + 1 + 2 * HEAD_WIDTH
+"""Of the model's output `take`, whose columns are in the order of Hearing's fields."""
+
+_SURE = 1e-3
+
+
+class Head(NamedTuple):
+    """What the model reads in the voice, if the take is of the task that this head is for."""
+
+    disorder: float
+    ratings: tuple[float, ...]
+    """In the order of RATINGS, not yet held between 0 and 100. NaN for those it cannot give."""
+
+
+class Hearing(NamedTuple):
+    sounds: dict[Sound, float]
+    conditions: dict[Condition, float]
+    register: float
+    """From about -1 for a woman's voice to 1 for a man's. It only tells two speakers apart."""
+    vowel: Head
+    sentence: Head
+
+    @classmethod
+    def of(cls, row: Sequence[float]) -> "Hearing":
+        values = iter(row)
+        return cls(
+            dict(zip(SOUNDS, values, strict=False)),
+            dict(zip(CONDITIONS, values, strict=False)),
+            next(values),
+            *(Head(next(values), tuple(islice(values, len(RATINGS)))) for _ in range(2)),
+        )
+
+    @property
+    def held_vowel(self) -> float:
+        return self.sounds["open_vowel"] + self.sounds["other_vowel"]
+
+    @property
+    def spoilt(self) -> float:
+        return 1 - self.conditions["clean"] - self.conditions["some_noise"]
+
+
+def evidence(window_score: float, *heads: Head) -> list[float]:
+    """Return what a visit's score is made of: the SVM's score, and each head that counts."""
+    held = min(max(window_score, _SURE), 1 - _SURE)
+    values = [math.log(held / (1 - held))]
+    for head in heads:
+        values += [head.disorder, 0.0 if math.isnan(head.ratings[0]) else head.ratings[0]]
+    return values

@@ -1,0 +1,85 @@
+"""Whether a sound was an attempt at all, and the first reason why it cannot be answered."""
+
+from typing import NamedTuple
+
+from voxbooth.audio.files.decoded import Coding
+from voxbooth.core.records import Reason
+from voxbooth.model.card import Card, Limits
+from voxbooth.model.hearing import FAULTS, Hearing
+from voxbooth.screening.quality import is_clipped, is_narrowband
+from voxbooth.screening.take import Take
+from voxbooth.screening.tracker import FEWEST_WINDOWS
+
+HELD_S = 0.8
+"""Of windows. With its attack and its release, such a sound lasts about a second."""
+_ALONE_SHARE = 0.7
+# Every other fault's advice brings the visitor closer or leaves them be, which worsens clipping.
+_CLIPPED_FIRST = 0.3
+
+
+class Source(NamedTuple):
+    """What is known of the audio before any of it is heard."""
+
+    rate_hz: int
+    coding: Coding | None = None
+
+
+def may_be_attempt(take: Take) -> bool:
+    """Say whether the judge should hear it. A syllable is short, and has talk around it."""
+    if take.reported or take.sustained or take.held_s >= HELD_S:
+        return True
+    fills_it = take.held_s >= _ALONE_SHARE * take.duration_s
+    return take.is_attempt and fills_it and (take.alone or take.interrupted)
+
+
+def is_attempt(take: Take, hearing: Hearing, limits: Limits) -> bool:
+    steady = take.sustained and take.held_s >= HELD_S
+    return bool(take.reported) or hearing.held_vowel >= (limits.least_attempt if steady else 0.5)
+
+
+def fault_of_source(source: Source, card: Card) -> Reason | None:
+    if source.rate_hz < 2 * card.bandwidth_hz:
+        return "narrowband"
+    if card.takes and source.coding and source.coding.bit_rate_bps:
+        least = card.takes.limits.least_bit_rates
+        if source.coding.bit_rate_bps < least.get(source.coding.codec, least[""]):
+            return "compressed"
+    return None
+
+
+def fault_of_sound(
+    hearing: Hearing, most_spoilt: float, snr_db: float | None, card: Card
+) -> Reason | None:
+    """The pauses and the take's own sound must both be free of fault."""
+    noisy = snr_db is not None and snr_db < card.min_snr_db
+    if not noisy and hearing.spoilt <= most_spoilt:
+        return None
+    if hearing.conditions["clipped"] >= _CLIPPED_FIRST:
+        return "clipped"
+    fault: Reason = max(FAULTS, key=hearing.conditions.__getitem__)
+    return "noisy" if noisy else fault
+
+
+def fault_by_rule(take: Take, snr_db: float | None, card: Card) -> Reason | None:
+    """Judge a vowel as a model without an encoder must: by its pauses, its peaks and the gate."""
+    if snr_db is not None and snr_db < card.min_snr_db:
+        return "noisy"
+    signal = take.signal(take.scored) if take.scored else None
+    # Before the vowel is judged, since hard clipping makes the gate unsure of it.
+    if signal is not None and len(take.scored) > take.other_vowel_windows and is_clipped(signal):
+        return "clipped"
+    if signal is None or not take.is_open_vowel:
+        # With no pause to measure the room in, only the gate can tell that it was loud.
+        drowned = snr_db is None and take.drowned_windows > take.other_vowel_windows
+        return "noisy" if drowned else "no_vowel"
+    return "narrowband" if is_narrowband(signal, card.bandwidth_hz) else None
+
+
+def fault_of_holding(
+    take: Take, windows: int, *, steady: bool, min_duration_s: float
+) -> Reason | None:
+    if take.duration_s < min_duration_s:
+        return "too_short"
+    if not steady:
+        return "unsteady"
+    return "too_short" if windows < FEWEST_WINDOWS else None

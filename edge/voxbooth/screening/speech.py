@@ -1,0 +1,98 @@
+"""Finding stretches of talk by their level alone. The judge says later whether they are speech."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
+from voxbooth.screening.levels import CONSTANT_DB, LEAD, mean_db
+from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
+
+SHORTEST_S = 1.0
+"""Of a sentence, from its first word to its last. A shorter one is asked for again."""
+_FRAGMENT_HOPS = round(0.5 / HOP_S)  # Less is a cough or a knock.
+_ENDING_HOPS = round(0.9 / HOP_S)
+# After only a word or two, the reader is more likely to have stumbled than to have finished.
+_STUMBLING_HOPS = round(2.0 / HOP_S)
+_LONGEST_HOPS = round(10 / HOP_S)
+_KEPT_PAUSE_HOPS = 4
+_ONSET_DB = 10  # over the room
+_OVER_ROOM_DB = 6
+_UNDER_PEAK_DB = (10, 28)
+
+
+class Utterance(NamedTuple):
+    signal: Floats
+    """With its longer pauses shortened. It lives in memory only, and only until it is judged."""
+    start_s: float
+    end_s: float
+    level_db: float
+    noise_db: float | None
+    interrupted: bool
+
+
+class SpeechFinder:
+    """Follows one unbroken stream, hop by hop. No sound under `least_db` starts an utterance."""
+
+    def __init__(self, least_db: float = CONSTANT_DB) -> None:
+        self._least_db = least_db
+        self._hops: list[Floats] = []
+        self._levels_db: list[float] = []
+        self._before_db: list[float] = []
+        self._room_db: float | None = None
+        self._peak_db = CONSTANT_DB
+        self._first = self._quiet_hops = 0
+
+    @property
+    def speaking(self) -> bool:
+        return len(self._hops) - self._quiet_hops > 2
+
+    def add(self, hop: int, samples: Floats, level_db: float, floor: NoiseFloor) -> None:
+        if not self._hops:
+            if level_db <= max(self._least_db, (floor.db or CONSTANT_DB) + _ONSET_DB):
+                return
+            self._first, self._peak_db, self._before_db = hop, level_db, floor.nearby()
+            self._room_db = side_level(self._before_db)
+        self._hops.append(samples.copy())
+        self._levels_db.append(level_db)
+        self._peak_db = max(self._peak_db, level_db)
+        self._quiet_hops = 0 if level_db > self._pause_db() else self._quiet_hops + 1
+
+    def end_if_over(self) -> Iterator[Utterance]:
+        spoken_s = (len(self._hops) - self._quiet_hops) * HOP_S
+        patience = _ENDING_HOPS if spoken_s >= SHORTEST_S else _STUMBLING_HOPS
+        if self._quiet_hops >= patience or len(self._hops) >= _LONGEST_HOPS:
+            yield from self.end()
+
+    def leave_out(self, from_s: float) -> Iterator[Utterance]:
+        """A held vowel began here and has just ended. Only what came before it can be talk."""
+        kept = max(0, int((from_s * RATE_HZ - LEAD) / HOP) - self._first - 1)
+        del self._hops[kept:], self._levels_db[kept:]
+        self._peak_db = max(self._levels_db, default=CONSTANT_DB)
+        yield from self.end()
+
+    def end(self, *, interrupted: bool = False) -> Iterator[Utterance]:
+        hops, levels_db, pause_db = self._hops, self._levels_db, self._pause_db()
+        self._hops, self._levels_db, self._quiet_hops = [], [], 0
+        loud = [at for at, level_db in enumerate(levels_db) if level_db > pause_db]
+        if len(loud) < _FRAGMENT_HOPS:
+            return
+        near_words = {at + later for at in loud for later in range(_KEPT_PAUSE_HOPS + 1)}
+        kept = [at for at in range(loud[0], loud[-1] + 1) if at in near_words]
+        level_db = mean_db([levels_db[at] for at in kept])
+        after_db = levels_db[loud[-1] + 1 :]
+        paused = len(after_db) >= _ENDING_HOPS
+        yield Utterance(
+            np.concatenate([hops[at] for at in kept]),
+            start_s=(LEAD + (self._first + loud[0]) * HOP) / RATE_HZ,
+            end_s=(LEAD + (self._first + loud[-1] + 1) * HOP) / RATE_HZ,
+            level_db=level_db,
+            noise_db=noise_under(self._before_db, after_db, level_db, paused=paused),
+            interrupted=interrupted and not paused,
+        )
+
+    def _pause_db(self) -> float:
+        least, most = (self._peak_db - under_db for under_db in _UNDER_PEAK_DB[::-1])
+        over_room = least if self._room_db is None else self._room_db + _OVER_ROOM_DB
+        return min(max(least, over_room), most)

@@ -1,0 +1,117 @@
+"""Random booths: those in which a voice should be answered, and those that spoil it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from voxbooth.core.clock import Floats
+from voxbooth.model.hearing import FAULTS, Condition, Fault
+from voxbooth_trainer.augmentation import acoustics, recorders
+from voxbooth_trainer.augmentation.acoustics import log_uniform
+
+_AUDIBLE_SNR_DB = 27
+_NOISY_SNR_DB = 14
+_USABLE_SNR_DB = 19
+
+
+class Recorded(NamedTuple):
+    signal: Floats
+    condition: Condition | None
+    """None where a fault is too slight to insist on a retry, and too plain to call absent."""
+
+
+def degrade(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Floats:
+    """Return a signal as a usable booth might have recorded it, with its timing kept."""
+    return record(signal, rng, ambience).signal
+
+
+def in_any_booth(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Recorded:
+    """Record in a usable booth half of the time, and otherwise with one fault of any size."""
+    fault = FAULTS[rng.integers(len(FAULTS))] if rng.random() < 0.5 else None
+    return record(signal, rng, ambience, fault)
+
+
+def record(
+    signal: Floats, rng: Generator, ambience: Sequence[Floats], fault: Fault | None = None
+) -> Recorded:
+    """Pass a signal through a room, its noise, a microphone and a recorder, in that order."""
+    signal, echoes = _room(signal - signal.mean(), rng, fault)
+    snr_db = _snr_db(rng, fault)
+    noise = acoustics.some_noise(len(signal), rng, ambience)
+    noisy = acoustics.add_noise(signal, noise, snr_db)
+    signal = recorders.suppressed(noisy, noisy - signal, rng) if fault == "suppressed" else noisy
+    if rng.random() < 0.75:
+        signal = acoustics.random_microphone(signal, rng)
+    if rng.random() < 0.5:  # The converter's own hiss, which a dull microphone uncovers.
+        hiss = rng.standard_normal(len(signal), np.float32)
+        signal = acoustics.add_noise(signal, hiss, rng.uniform(40, 65))
+    signal, damaged = _recorder(signal, rng, fault)
+    if fault is None:
+        return Recorded(signal, "some_noise" if snr_db < _AUDIBLE_SNR_DB else "clean")
+    plain = {"echo": echoes, "noisy": snr_db < _NOISY_SNR_DB, "suppressed": snr_db < 24}
+    return Recorded(signal, fault if plain.get(fault, damaged) else None)
+
+
+def _room(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floats, bool]:
+    if fault == "echo":
+        direct_db = rng.uniform(-7, 4)
+        return acoustics.reverberate(signal, rng, rng.uniform(0.45, 1.4), direct_db), direct_db < 2
+    if rng.random() < 0.45:
+        signal = acoustics.reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(7, 22))
+    return signal, False
+
+
+def _snr_db(rng: Generator, fault: Fault | None) -> float:
+    if fault == "noisy":
+        return rng.uniform(0, _USABLE_SNR_DB)
+    if fault == "suppressed":
+        return rng.uniform(10, 28)
+    return rng.uniform(_USABLE_SNR_DB, 34) if rng.random() < 0.45 else rng.uniform(34, 60)
+
+
+def _recorder(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floats, bool]:
+    """Return the signal, and whether the recorder's fault, if it has one, is plain."""
+    if fault == "compressed":
+        return _compressed(signal, rng)
+    if fault == "narrowband":
+        narrow = recorders.through_rate(signal, int(rng.choice([8000, 8000, 11_025])))
+        hiss = acoustics.coloured_noise(len(signal), rng, rng.uniform(0, 1))
+        snr_db = rng.uniform(30, 80)
+        return acoustics.add_noise(narrow, hiss, snr_db), snr_db > 55
+    plain = True
+    if fault == "clipped":
+        share = log_uniform(rng, 0.015, 0.85)
+        signal, plain = recorders.overdriven(signal, rng, share), share > 0.04
+        if rng.random() < 0.25:
+            return recorders.opus(signal, rng.uniform(24, 64)), share > 0.1
+    elif fault == "crackle":
+        signal, plain = _crackling(signal, rng)
+    if rng.random() < 0.08:
+        coder = rng.choice(2)
+        kilobits = rng.uniform(64, 128)
+        signal = recorders.mp3(signal, kilobits) if coder else recorders.opus(signal, kilobits - 16)
+    return signal, plain
+
+
+def _compressed(signal: Floats, rng: Generator) -> tuple[Floats, bool]:
+    coder = rng.random()
+    if coder < 0.5:
+        kilobits = log_uniform(rng, 10, 36)
+        return recorders.opus(signal, kilobits), kilobits < 19
+    if coder < 0.8:
+        kilobits = log_uniform(rng, 16, 48)
+        return recorders.mp3(signal, kilobits), kilobits < 30
+    if coder < 0.9:
+        return recorders.vorbis(signal, rng.uniform(0, 0.2)), False
+    return recorders.adpcm(signal), False
+
+
+def _crackling(signal: Floats, rng: Generator) -> tuple[Floats, bool]:
+    per_s = log_uniform(rng, 2, 25)
+    if rng.random() < 0.45:
+        under_db = rng.uniform(15, 42)
+        return recorders.ticking(signal, rng, per_s, under_db), under_db < 33
+    lost_s, cut = log_uniform(rng, 0.0002, 0.008), rng.random() < 0.5
+    return recorders.dropping(signal, rng, per_s, lost_s, cut=cut), per_s > 3

@@ -1,0 +1,119 @@
+"""What converters, drivers, noise suppressors and codecs do to a signal. Its timing is kept."""
+
+import io
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.random import Generator
+from scipy import fft
+from scipy.ndimage import uniform_filter1d
+
+from voxbooth.core.clock import RATE_HZ, Floats
+
+# The codecs know 24 kHz and not 25, which is near enough to need no resampling.
+_CODEC_RATE_HZ = 24_000
+
+
+def clip(signal: Floats, share: float) -> Floats:
+    """Flatten this share of the samples, as an overdriven input does."""
+    limit = np.float32(np.quantile(np.abs(signal), 1 - share))
+    return np.clip(signal, -limit, limit)
+
+
+def overdriven(signal: Floats, rng: Generator, share: float) -> Floats:
+    """Clip at a microphone's own rate, so that resampling rounds the corners; at times softly."""
+    native = soxr.resample(signal, RATE_HZ, 2 * RATE_HZ, "MQ")
+    limit = np.float32(np.quantile(np.abs(signal[::7]), 1 - share))
+    lowest = -limit * (rng.uniform(1, 1.5) if rng.random() < 0.2 else 1)
+    soft = share > 0.15 and rng.random() < 0.15
+    flat = np.tanh(native * 1.5 / limit) if soft else np.clip(native, lowest, limit)
+    return _as_long(soxr.resample(flat, 2 * RATE_HZ, RATE_HZ, "MQ"), signal)
+
+
+def through_rate(signal: Floats, rate_hz: int) -> Floats:
+    """Return a signal after a detour through a lower sample rate."""
+    return _as_long(
+        soxr.resample(soxr.resample(signal, RATE_HZ, rate_hz), rate_hz, RATE_HZ), signal
+    )
+
+
+def opus(signal: Floats, kilobits: float) -> Floats:
+    return _coded(signal, "OGG", "OPUS", compression_level=1 - (kilobits - 6) / 250)
+
+
+def mp3(signal: Floats, kilobits: float) -> Floats:
+    level = (160 - kilobits) / 152
+    return _coded(signal, "MP3", "MPEG_LAYER_III", compression_level=level, bitrate_mode="AVERAGE")
+
+
+def vorbis(signal: Floats, quality: float) -> Floats:
+    """`quality` runs from 0, which is about 30 kbit/s, to 1."""
+    return _coded(signal, "OGG", "VORBIS", compression_level=1 - quality)
+
+
+def adpcm(signal: Floats) -> Floats:
+    return _coded(signal, "WAV", "IMA_ADPCM")
+
+
+def _coded(signal: Floats, container: str, codec: str, **options: float | str) -> Floats:
+    file = io.BytesIO()
+    gain = 0.5 / (np.abs(signal).max() + 1e-12)
+    soundfile.write(file, signal * gain, _CODEC_RATE_HZ, codec, format=container, **options)
+    file.seek(0)
+    return _as_long(soundfile.read(file, dtype="float32")[0] / gain, signal)
+
+
+def ticking(signal: Floats, rng: Generator, per_s: float, under_db: float) -> Floats:
+    """Add clicks whose energy lies `under_db` under the signal's."""
+    clicks = np.zeros_like(signal)
+    places = _places(len(signal), rng, per_s)
+    clicks[places] = rng.choice([-1, 1], len(places)) * rng.uniform(0.6, 1, len(places))
+    length = int(rng.choice([1, 1, 3, 10, 40]))
+    shape = rng.standard_normal(length) * np.exp(-3 * np.arange(length) / length)
+    clicks = np.convolve(clicks, shape.astype(np.float32))[: len(signal)]
+    gain = signal.std() / (clicks.std() + 1e-12) * 10 ** (-under_db / 20)
+    return np.asarray(signal + gain * clicks, np.float32)
+
+
+def dropping(signal: Floats, rng: Generator, per_s: float, lost_s: float, *, cut: bool) -> Floats:
+    """Lose samples. They become zeros or, if `cut`, what follows moves up."""
+    lost = _places(len(signal), rng, per_s)[:, None] + np.arange(max(1, round(lost_s * RATE_HZ)))
+    kept = np.ones(len(signal), bool)
+    kept[lost[lost < len(signal)]] = False
+    return np.pad(signal[kept], (0, np.sum(~kept)), "reflect") if cut else signal * kept
+
+
+def suppressed(noisy: Floats, noise: Floats, rng: Generator) -> Floats:
+    """Filter as a call's noise suppressor does, which also takes some of the voice for noise."""
+    frame = int(rng.choice([256, 400, 512, 800]))
+    taper = np.sin(np.pi * (np.arange(frame, dtype=np.float32) + 0.5) / frame)
+
+    def spectra(signal: Floats) -> np.ndarray:
+        halves = np.pad(signal, (frame // 2, frame - len(signal) % (frame // 2)))
+        halves = halves.reshape(-1, frame // 2)
+        return np.asarray(fft.rfft(np.hstack([halves[:-1], halves[1:]]) * taper))
+
+    heard = spectra(noisy)
+    power = np.square(np.abs(heard)) + 1e-20
+    believed = np.square(np.abs(spectra(noise))).mean(axis=0) * rng.uniform(1, 4)
+    if rng.random() < 0.4:  # It learns a held sound, little by little.
+        learned = np.linspace(0, rng.uniform(0.02, 0.6), len(power), dtype=np.float32)
+        believed = believed + learned[:, None] * power.mean(axis=0)
+    smoothed = uniform_filter1d(power, int(rng.choice([1, 2, 4, 8])), axis=0) + 1e-20
+    gain = np.maximum(1 - believed / smoothed, 0) ** rng.choice([0.5, 1])
+    frames = fft.irfft(heard * np.maximum(gain, 10 ** (-rng.uniform(8, 30) / 20))) * taper
+    return _as_long((frames[:-1, frame // 2 :] + frames[1:, : frame // 2]).ravel(), noisy)
+
+
+def _places(length: int, rng: Generator, per_s: float) -> np.ndarray:
+    """Return at least two places, evenly spaced as a driver's are or at random as a cable's."""
+    count = max(2, round(per_s * length / RATE_HZ))
+    if rng.random() < 0.5:
+        return ((np.arange(count) + rng.random()) * (length - 1) / count).astype(np.intp)
+    return np.sort(rng.integers(length, size=count))
+
+
+def _as_long(result: Floats, original: Floats) -> Floats:
+    missing = max(0, len(original) - len(result))
+    return np.pad(result, (0, missing), "reflect")[: len(original)].astype(np.float32)

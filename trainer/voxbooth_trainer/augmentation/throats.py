@@ -1,0 +1,157 @@
+"""The same voice from another throat: another pitch, tract, vowel, or way of trembling."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+from scipy.linalg import solve_toeplitz
+from scipy.ndimage import map_coordinates, uniform_filter1d
+from scipy.signal import find_peaks, lfilter
+
+from voxbooth.core.clock import RATE_HZ, Floats, Indices
+from voxbooth.features import periodicity, spectrum
+from voxbooth_trainer.arrays import Reals
+from voxbooth_trainer.augmentation import acoustics
+
+# The first two formants as multiples of an /a/'s, from Peterson and Barney's (1952) means.
+OPEN_VOWELS = ((0.88, 1.1), (0.75, 1.25), (0.9, 1.4), (0.82, 0.82))
+"""As in "cup", "about", "cat" and "caught"."""
+# Gains in dB that move the formants of an /a/ to those of an /i/ and of a /u/.
+_CLOSING_HZ = [150, 300, 450, 700, 1300, 1800, 2400, 3200, 5000]
+_CLOSING_DB = np.array(
+    [[12, 14, 0, -24, -28, -6, 10, 10, 4], [12, 14, 4, -10, -26, -20, -18, -18, -14]]
+)
+_ORDER = 26
+
+
+def excerpt(signal: Floats, rng: Generator, length: int) -> Floats:
+    start = rng.integers(max(1, len(signal) - length + 1))
+    return signal[start : start + length]
+
+
+def faster(signal: Floats, factor: float) -> Floats:
+    """Raise pitch and formants together, as a smaller throat does."""
+    return np.asarray(soxr.resample(signal, RATE_HZ * factor, RATE_HZ, "MQ"), np.float32)
+
+
+def unhuman(vowel: Floats, rng: Generator, length: int) -> Floats:
+    """No human throat is twice as long as an adult's, and only an infant's is half as long."""
+    factor = rng.choice([rng.uniform(0.3, 0.5), rng.uniform(1.8, 2.6)])
+    return faster(excerpt(vowel, rng, int(factor * length)), factor)
+
+
+def moved_formants(signal: Floats, from_hz: Sequence[float], to_hz: Sequence[float]) -> Floats:
+    """Warp the spectral envelope along frequency, and leave the harmonics where they are."""
+    bins_hz = np.fft.rfftfreq(1024, 1 / RATE_HZ)
+    envelope_db = -20 * np.log10(np.abs(np.fft.rfft(_tract(signal), 1024)))
+    hz = bins_hz[1::2]
+    source_hz = np.interp(hz, [0, *to_hz, RATE_HZ / 2], [0, *from_hz, RATE_HZ / 2])
+    gain_db = np.interp(source_hz, bins_hz, envelope_db) - envelope_db[1::2]
+    return acoustics.filtered(signal, hz.tolist(), np.clip(gain_db, -25, 25).tolist())
+
+
+def other_tract(signal: Floats, factor: float) -> Floats:
+    return moved_formants(signal, [6000], [6000 * factor])
+
+
+def other_open_vowel(vowel: Floats, rng: Generator) -> Floats:
+    first, second = OPEN_VOWELS[rng.integers(len(OPEN_VOWELS))]
+    return moved_formants(vowel, [750, 1250, 2700], [750 * first, 1250 * second, 2700])
+
+
+def closed(vowel: Floats, rng: Generator) -> Floats:
+    """Turn an /a/ into an /i/ or a /u/."""
+    gain_db = _CLOSING_DB[rng.integers(2)] + rng.normal(0, 2, len(_CLOSING_HZ))
+    return acoustics.filtered(vowel, _CLOSING_HZ, gain_db.tolist())
+
+
+def breathy(vowel: Floats, rng: Generator) -> Floats:
+    """Drown the voice, partly or wholly, in breath through the same formants."""
+    hiss = acoustics.coloured_noise(len(vowel), rng, rng.uniform(0, 1.2))
+    breath = lfilter([1], _tract(vowel), hiss).astype(np.float32)
+    return acoustics.add_noise(vowel, breath, rng.uniform(-20, 8))
+
+
+def trembling(vowel: Floats, hz: float, semitones: float, depth_db: float) -> Floats:
+    """Swing the pitch and the level by this much to each side."""
+    swing = np.sin(2 * np.pi * hz * np.arange(len(vowel)) / RATE_HZ)
+    places = np.cumsum(2 ** (semitones / 12 * swing))
+    swung = map_coordinates(vowel, [places], mode="mirror") * 10 ** (depth_db / 20 * swing)
+    return np.asarray(swung, np.float32)
+
+
+def at_pitch(vowel: Floats, f0_hz: float) -> Floats:
+    """Lay the vowel's own cycles closer or further apart (PSOLA), which keeps its formants."""
+    marks = _cycle_marks(vowel)
+    if len(marks) < 8:
+        return vowel
+    periods = np.diff(marks)
+    usual = float(np.median(periods))
+    half = int(min(usual, 1.3 * RATE_HZ / f0_hz))
+    # Counting cycles, and not samples, carries the voice's own wander over.
+    turns = np.cumsum(np.interp(np.arange(len(vowel)), marks[1:], 1 / periods))
+    turns *= usual * f0_hz / RATE_HZ
+    targets = np.flatnonzero(np.diff(turns.astype(np.intp)))
+    sources = marks[np.minimum(np.searchsorted(marks, targets), len(marks) - 1)]
+    grain = np.arange(2 * half + 1)
+    grains = np.pad(vowel, half)[sources[:, None] + grain] * np.hanning(len(grain))
+    laid = np.bincount((targets[:, None] + grain).ravel(), grains.ravel(), len(vowel) + 2 * half)
+    return np.asarray(laid[half : half + len(vowel)], np.float32)
+
+
+def diplophonic(vowel: Floats, weaker: float) -> Floats:
+    """Make every second cycle weaker by this share."""
+    marks = _cycle_marks(vowel)
+    if len(marks) < 8:
+        return vowel
+    gains = 1 - weaker * (np.arange(len(marks)) % 2)
+    return np.asarray(vowel * np.interp(np.arange(len(vowel)), marks, gains), np.float32)
+
+
+def _cycle_marks(vowel: Floats) -> Indices:
+    middle = vowel[max(0, len(vowel) // 2 - 2 * spectrum.FRAME) :][: 4 * spectrum.FRAME]
+    period = float(np.median(periodicity.period(spectrum.power_spectra(middle))))
+    smooth = vowel - vowel.mean()
+    for _ in range(2):
+        smooth = uniform_filter1d(smooth, max(2, round(period / 8)))
+    peakier = smooth if np.mean(smooth**3) > 0 else -smooth
+    return np.asarray(find_peaks(peakier, height=0, distance=0.75 * period)[0], np.intp)
+
+
+def _tract(signal: Floats) -> Reals:
+    """Return the coefficients of the inverse filter of the vocal tract."""
+    emphasised = np.diff(signal.astype(np.float64)) * np.hanning(len(signal) - 1)
+    lags = np.arange(_ORDER + 1)
+    correlation = np.array([emphasised[lag:] @ emphasised[: -lag or None] for lag in lags])
+    # Widening the peaks keeps the filter on formants, where it would lock on to harmonics.
+    correlation *= np.exp(-0.5 * (2 * np.pi * 60 * lags / RATE_HZ) ** 2)
+    correlation[0] = correlation[0] * 1.0001 + 1e-20
+    return np.asarray(np.r_[1, -solve_toeplitz(correlation[:-1], correlation[1:])])
+
+
+def any_vowel(vowel: Floats, rng: Generator, *, is_open: bool = True) -> Floats:
+    """Return a held vowel as anyone might hold it: from a creak to a high note, sick or well."""
+    vowel = faster(vowel, rng.uniform(0.88, 1.14))
+    if is_open and rng.random() < 0.25:
+        vowel = other_open_vowel(vowel, rng)
+    change = rng.random()
+    if change < 0.08:
+        vowel = at_pitch(vowel, acoustics.log_uniform(rng, 48, 85))
+    elif change < 0.18:
+        vowel = at_pitch(vowel, acoustics.log_uniform(rng, 280, 480))
+    elif change < 0.23:
+        vowel = at_pitch(vowel, acoustics.log_uniform(rng, 85, 280))
+    elif change < 0.27:
+        vowel = diplophonic(vowel, rng.uniform(0.3, 0.8))
+    if rng.random() < 0.12:
+        vowel = breathy(vowel, rng)
+    if rng.random() < 0.14:
+        vowel = trembling(vowel, rng.uniform(3, 9), rng.uniform(0.2, 1.6), rng.uniform(0, 5))
+    return vowel
+
+
+def like_throat(signal: Floats, rng: Generator, spread: float) -> Floats:
+    """Change the pitch and the tract's length apart, each by up to this share."""
+    signal = faster(signal, 1 + rng.uniform(-spread, spread))
+    return other_tract(signal, 1 + rng.uniform(-spread, spread) / 2)

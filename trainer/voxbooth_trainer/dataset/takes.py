@@ -1,0 +1,74 @@
+"""A corpus's vowels and sentences as whole takes, found and described as a booth would."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import Task
+from voxbooth.features.frames import frame_table
+from voxbooth.model.hearing import Sound
+from voxbooth.screening.measures import Measures, measure, measure_speech
+from voxbooth.screening.take import frames_of
+from voxbooth.screening.verdict import heard_part
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.corpora.manifest import SENTENCE, VOWEL, Entry
+from voxbooth_trainer.gate import Gate
+from voxbooth_trainer.judge.examples import Described, Studio, as_recorded, joined
+from voxbooth_trainer.workers import SERIAL, Workers
+
+_LONGEST_SPEECH = 250_000
+_LEAST_RATE_HZ = 14_000
+
+
+class WholeTake(NamedTuple):
+    recording: int
+    """Its place among the entries. A recording of both tasks has two takes."""
+    task: Task
+    measures: Measures
+    examples: Described
+    """The first is the take as it was recorded."""
+
+
+def whole_takes(
+    entries: Sequence[Entry],
+    gate: Gate,
+    studio: Studio,
+    copies: int,
+    *,
+    for_judge: bool = False,
+    workers: Workers = SERIAL,
+) -> list[WholeTake]:
+    """Return each recording's longest vowel and its speech, as far as its task has them."""
+
+    def describe(
+        index: int, task: Task, signal: Floats, heard: tuple[Floats, Floats], measures: Measures
+    ) -> WholeTake:
+        sound: Sound = "speech" if task == SENTENCE else "open_vowel"
+        parts = [as_recorded(studio.encoder.describe(*heard), sound)]
+        parts.append(studio.voice(signal, sound, copies))
+        parts += [studio.odd_voices(signal, sound)] if for_judge else []
+        return WholeTake(index, task, measures, joined(parts))
+
+    def takes_of(index: int) -> list[WholeTake]:
+        entry, found = entries[index], []
+        signal, rate_hz = load_signal(entry.path)
+        if rate_hz < _LEAST_RATE_HZ:
+            return []
+        vowels, speech = gate.parts(signal, spoken=entry.task != VOWEL)
+        if vowels and entry.task != SENTENCE:
+            take = max(vowels, key=lambda take: (take.is_open_vowel, len(take.voiced)))
+            held = take.signal(take.voiced)
+            measures = measure(frames_of(take.voiced), held)
+            found.append(describe(index, "vowel", held, heard_part(take, take.voiced), measures))
+        if speech:
+            spoken = np.concatenate([talk.signal for talk in speech])[:_LONGEST_SPEECH]
+            table = frame_table(spoken)
+            found.append(
+                describe(index, "sentence", spoken, (spoken, table), measure_speech(table))
+            )
+        return found
+
+    found = workers.map(takes_of, range(len(entries)), "describing whole takes")
+    return [take for takes in found for take in takes]

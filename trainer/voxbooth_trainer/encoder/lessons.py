@@ -1,0 +1,112 @@
+"""What the encoder learns from: excerpts in random throats and booths. No diagnosis is used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from voxbooth.core.clock import RATE_HZ, Floats, Indices
+from voxbooth.features.log_mel import log_mel
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Sound
+from voxbooth_trainer.augmentation import booths, throats
+from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
+
+UNKNOWN = -100
+"""torch's losses pass over this class."""
+_SPREAD = 0.14
+_BATCH_S = 56
+
+
+@dataclass(frozen=True)
+class Voices:
+    vowels: Sequence[Floats]
+    sentences: Sequence[Floats]
+    ambience: Sequence[Floats] = ()
+
+
+class Shape(NamedTuple):
+    """The takes of one batch are equally long."""
+
+    spoken: bool
+    duration_s: float
+
+
+SHAPES = {
+    Shape(False, 0.55): 0.06,
+    Shape(False, 0.9): 0.17,
+    Shape(False, 1.6): 0.12,
+    Shape(True, 1.3): 0.25,
+    Shape(True, 1.8): 0.25,
+    Shape(True, 3.2): 0.15,
+}
+"""Each with its share of the batches. Sentences get most, since they tell most."""
+
+
+class Lesson(NamedTuple):
+    shape: Shape
+    log_mel: Floats
+    """Shape (takes, frames, bands)."""
+    sounds: Indices
+    conditions: Indices
+
+
+def voice_lesson(voices: Voices, rng: Generator) -> Lesson:
+    """Return voices in booths that are mostly usable, for the teacher to describe."""
+    shape = list(SHAPES)[rng.choice(len(SHAPES), p=list(SHAPES.values()))]
+    takes: list[tuple[Sound, booths.Recorded]] = []
+    for signal in _excerpts(voices, shape, rng):
+        if rng.random() < 0.85:
+            signal = throats.like_throat(signal, rng, _SPREAD)
+        booth = booths.in_any_booth if rng.random() < 0.15 else booths.record
+        as_it_is = booths.Recorded(signal, "clean")
+        recorded = as_it_is if rng.random() < 0.3 else booth(signal, rng, voices.ambience)
+        takes.append(("speech" if shape.spoken else "open_vowel", recorded))
+    return _lesson(shape, takes)
+
+
+def fault_lesson(voices: Voices, rng: Generator) -> Lesson:
+    """Return odd voices, other sounds and spoilt takes, whose kind and fault are known."""
+    spoken = rng.random() < 0.25
+    shape = Shape(spoken, float(rng.choice([1.3, 1.8] if spoken else [0.55, 0.9, 0.9, 1.6])))
+    takes: list[tuple[Sound, booths.Recorded]] = []
+    for signal in _excerpts(voices, shape, rng):
+        sound: Sound = "speech" if spoken else "open_vowel"
+        chance = rng.random()
+        if chance < 0.16:
+            sound, signal = "other", synthesise(str(rng.choice(list(KINDS))), shape.duration_s, rng)
+        elif spoken:
+            signal = throats.like_throat(signal, rng, _SPREAD)
+        else:
+            signal = throats.any_vowel(signal, rng)
+            if chance < 0.22:
+                sound, signal = "other_vowel", throats.closed(signal, rng)
+        fault = FAULTS[rng.integers(len(FAULTS))] if rng.random() < 0.65 else None
+        recorded = booths.record(signal, rng, voices.ambience, fault)
+        takes.append((sound, recorded._replace(condition=None) if sound == "other" else recorded))
+    return _lesson(shape, takes)
+
+
+def _excerpts(voices: Voices, shape: Shape, rng: Generator) -> list[Floats]:
+    length = round(shape.duration_s * RATE_HZ)
+    sources = voices.sentences if shape.spoken else voices.vowels
+    long_enough = [signal for signal in sources if len(signal) >= length] or sources
+    # A long recording has more excerpts to give, but is still one voice.
+    weights = np.sqrt([len(signal) for signal in long_enough])
+    drawn = rng.choice(len(weights), round(_BATCH_S / shape.duration_s), p=weights / weights.sum())
+    return [throats.excerpt(long_enough[at], rng, int(length * (1 + _SPREAD))) for at in drawn]
+
+
+def _lesson(shape: Shape, takes: Sequence[tuple[Sound, booths.Recorded]]) -> Lesson:
+    length = round(shape.duration_s * RATE_HZ)
+    frames = len(log_mel(np.ones(length, np.float32)))
+    # A take that came out short is mirrored as frames, where the seam makes no click.
+    spectra = [log_mel(recorded.signal[:length]) for _, recorded in takes]
+    conditions = [recorded.condition for _, recorded in takes]
+    return Lesson(
+        shape,
+        np.stack([np.pad(at, ((0, frames - len(at)), (0, 0)), "reflect") for at in spectra]),
+        np.array([SOUNDS.index(sound) for sound, _ in takes]),
+        np.array([CONDITIONS.index(at) if at else UNKNOWN for at in conditions]),
+    )

@@ -1,0 +1,133 @@
+"""Whole takes as the encoder describes them: each as recorded, and in other throats and booths."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
+from voxbooth.features.frames import frame_table
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Condition, Sound
+from voxbooth.screening.verdict import LONGEST_HEARD_S
+from voxbooth_trainer.arrays import Mask
+from voxbooth_trainer.augmentation import booths, throats
+from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
+from voxbooth_trainer.judge.network import WIDTH, Encoder
+
+UNKNOWN = -1
+_LIKE_THROAT = 0.06
+_VOWEL_S = (0.55, LONGEST_HEARD_S)
+_SENTENCE_S = (1.1, 4.0)
+_SOUND_COPIES = 16
+_SYNTHETIC_PER_KIND = 200
+
+
+class Example(NamedTuple):
+    signal: Floats
+    sound: Sound
+    condition: Condition | None
+    same_voice: bool = False
+    """Whether the speaker's label and ratings still hold for it."""
+
+
+class Described(NamedTuple):
+    """One row for each example."""
+
+    descriptions: Floats
+    sounds: Indices
+    conditions: Indices
+    same_voice: Mask
+
+
+@dataclass(frozen=True)
+class Studio:
+    """Makes a recording's examples. They depend on the seed and on its samples alone."""
+
+    encoder: Encoder
+    ambience: Sequence[Floats] = ()
+    seed: int = 0
+
+    def voice(self, signal: Floats, sound: Sound, copies: int) -> Described:
+        """Return the same voice in `copies` booths, of which a third have a fault."""
+        return self._describe(self._booths(signal, sound, copies, self._rng(signal, 0)))
+
+    def odd_voices(self, signal: Floats, sound: Sound) -> Described:
+        """Return what only the judge learns from: the oddest throats, and sounds that are none."""
+        rng = self._rng(signal, 1)
+        made: list[tuple[Floats, Sound]]
+        if sound == "other":
+            parts = (_excerpt(signal, rng, (0.6, 3.0)) for _ in range(_SOUND_COPIES))
+            made = [(throats.faster(at, 2 ** rng.uniform(-0.4, 0.4)), sound) for at in parts]
+        elif sound == "speech":
+            made = [(throats.like_throat(_excerpt(signal, rng, (0.7, 2.0)), rng, 0.2), sound)]
+        else:
+            made = list(_odd_vowels(signal, sound, rng))
+        return self._describe(self._anywhere(made, rng))
+
+    def synthetic(self, kind: str, count: int = _SYNTHETIC_PER_KIND) -> Described:
+        rng = np.random.default_rng([self.seed, list(KINDS).index(kind)])
+        # Somebody who hums has made an attempt, and is told to open their mouth.
+        sound: Sound = "other_vowel" if kind == "humming" else "other"
+        made = ((synthesise(kind, rng.uniform(0.6, 2.5), rng), sound) for _ in range(count))
+        return self._describe(self._anywhere(made, rng))
+
+    def _booths(
+        self, signal: Floats, sound: Sound, count: int, rng: Generator
+    ) -> Iterator[Example]:
+        for number in range(count):
+            copy = _excerpt(signal, rng, _SENTENCE_S if sound == "speech" else _VOWEL_S)
+            copy = throats.like_throat(copy, rng, _LIKE_THROAT)
+            if sound == "open_vowel" and rng.random() < 0.15:
+                copy = throats.other_open_vowel(copy, rng)
+            fault = FAULTS[rng.integers(len(FAULTS))] if number % 3 == 2 else None
+            recorded = booths.record(copy, rng, self.ambience, fault)
+            yield Example(recorded.signal, sound, recorded.condition, same_voice=True)
+
+    def _anywhere(self, made: Iterable[tuple[Floats, Sound]], rng: Generator) -> Iterator[Example]:
+        for signal, sound in made:
+            as_it_is = booths.Recorded(signal, "clean")
+            booth = (
+                as_it_is if rng.random() < 0.2 else booths.in_any_booth(signal, rng, self.ambience)
+            )
+            yield Example(booth.signal, sound, None if sound == "other" else booth.condition)
+
+    def _describe(self, examples: Iterable[Example]) -> Described:
+        heard = [at for at in examples if len(at.signal) >= WINDOW and at.signal.std() > 0]
+        rows = [self.encoder.describe(at.signal, frame_table(at.signal)) for at in heard]
+        return Described(
+            np.array(rows, np.float32).reshape(-1, WIDTH),
+            np.array([SOUNDS.index(at.sound) for at in heard], np.intp),
+            np.array([CONDITIONS.index(at.condition) if at.condition else UNKNOWN for at in heard]),
+            np.array([at.same_voice for at in heard], bool),
+        )
+
+    def _rng(self, signal: Floats, use: int) -> Generator:
+        return np.random.default_rng([self.seed, use, zlib.crc32(signal.tobytes())])
+
+
+def as_recorded(description: Floats, sound: Sound) -> Described:
+    classes = (np.array([at]) for at in (SOUNDS.index(sound), CONDITIONS.index("clean")))
+    return Described(description[None], next(classes), next(classes), np.ones(1, bool))
+
+
+def joined(parts: Iterable[Described]) -> Described:
+    descriptions, sounds, conditions, same_voice = map(np.concatenate, zip(*parts, strict=True))
+    return Described(descriptions, sounds, conditions.astype(np.intp), same_voice)
+
+
+def _odd_vowels(vowel: Floats, sound: Sound, rng: Generator) -> Iterator[tuple[Floats, Sound]]:
+    is_open = sound == "open_vowel"
+    for _ in range(3 if is_open else 8):
+        yield throats.any_vowel(_excerpt(vowel, rng, _VOWEL_S), rng, is_open=is_open), sound
+    if is_open and rng.random() < 0.5:
+        yield throats.closed(_excerpt(vowel, rng, _VOWEL_S), rng), "other_vowel"
+    if is_open and rng.random() < 0.25:
+        yield throats.unhuman(vowel, rng, RATE_HZ), "other"
+
+
+def _excerpt(signal: Floats, rng: Generator, range_s: tuple[float, float]) -> Floats:
+    longest_s = max(range_s[0], min(range_s[1], len(signal) / RATE_HZ))
+    return throats.excerpt(signal, rng, int(rng.uniform(range_s[0], longest_s) * RATE_HZ))
