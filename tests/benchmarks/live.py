@@ -30,13 +30,14 @@ from voxbooth.monitor.listening import RETRY_S
 
 PAUSE_S = 0.5  # Just long enough to end a phonation.
 STARTS = 5
+HELD_BACK_S = 0.5  # A take's first windows wait until it is plainly a vowel.
 BARE_CAPTURE = f"""
-import sys, sounddevice
+import sounddevice
 rate = sounddevice.query_devices("{DEVICE}")["default_samplerate"]
-with sounddevice.RawInputStream(
-    rate, round({BLOCK_S} * rate), "{DEVICE}", 2, "float32", {LATENCY_S}, callback=lambda *_: None
-):
-    sys.stdin.read()
+frames = round({BLOCK_S} * rate)
+with sounddevice.RawInputStream(rate, frames, "{DEVICE}", 2, "float32", {LATENCY_S}) as stream:
+    while True:
+        stream.read(frames)
 """
 
 
@@ -112,13 +113,14 @@ def start_to_listening(microphone):
 
 def quiet_room(microphone, monitor, seconds):
     command = [sys.executable, "-c", BARE_CAPTURE]
-    with subprocess.Popen(command, env=microphone.env, stdin=subprocess.PIPE) as bare:
+    with subprocess.Popen(command, env=microphone.env) as bare:
         time.sleep(5)
         pids = monitor.process.pid, bare.pid
         before_s = np.array([cpu_s(pid) for pid in pids])
         time.sleep(seconds)
         ours, theirs = (np.array([cpu_s(pid) for pid in pids]) - before_s) / seconds
         assert bare.poll() is None, "the bare capture has failed"
+        bare.kill()
     return {
         "quiet_cpu_percent": 100 * ours,
         "bare_capture_cpu_percent": 100 * theirs,
@@ -130,6 +132,7 @@ def vowels(microphone, monitor, seconds):
     samples, ends_s = real_vowels(seconds)
     soundfile.write(microphone.folder / "vowels.wav", samples, RATE_HZ)
     first, before_s, began_s = len(monitor.records), cpu_s(monitor.process.pid), time.monotonic()
+    microphone.deliver_evenly()
     microphone.play(microphone.folder / "vowels.wav").wait()
     time.sleep(1)
     used_s = cpu_s(monitor.process.pid) - before_s
@@ -139,6 +142,14 @@ def vowels(microphone, monitor, seconds):
     assert takes, f"nothing was heard in {time.monotonic() - began_s:.0f} s"
     latencies_ms = [1e3 * (monitor.seen_s[w["seq"]] - arrived_monotonic_s(w)) for w in windows]
     origin_s = stream_origin_s(monitor)
+    settled = [
+        window
+        for window in windows
+        if any(take["start_s"] + HELD_BACK_S < window["t_s"] < take["end_s"] for take in takes)
+    ]
+    delays_ms = [
+        1e3 * (monitor.seen_s[w["seq"]] - origin_s - w["t_s"] - WINDOW_S / 2) for w in settled
+    ]
     verdicts_s = [monitor.seen_s[take["seq"]] - origin_s - take["end_s"] for take in takes]
     return {
         "vowels_played": len(ends_s),
@@ -146,8 +157,10 @@ def vowels(microphone, monitor, seconds):
         "vowel_cpu_percent": 100 * ours,
         "opensmile_cpu_percent": 100 * theirs,
         "vowel_over_opensmile": ours / theirs,
-        "window_latency_median_ms": np.median(latencies_ms),
-        "window_latency_p99_ms": np.percentile(latencies_ms, 99),
+        "sound_to_window_median_ms": np.median(delays_ms),
+        "sound_to_window_p99_ms": np.percentile(delays_ms, 99),
+        "block_to_window_median_ms": np.median(latencies_ms),
+        "block_to_window_p99_ms": np.percentile(latencies_ms, 99),
         "end_to_verdict_median_s": np.median(verdicts_s),
         "end_to_verdict_slowest_s": max(verdicts_s),
     }
@@ -202,7 +215,8 @@ TARGETS = {
     "start_to_listening_s": 1,
     "quiet_over_bare": 3,
     "vowel_over_opensmile": 0.5,
-    "window_latency_p99_ms": 10,
+    "sound_to_window_p99_ms": 1e3 * BLOCK_S + 20,
+    "block_to_window_p99_ms": 10,
     "end_to_verdict_slowest_s": 0.7,
     "pss_mb": 90,
     "return_to_listening_slowest_s": 5,

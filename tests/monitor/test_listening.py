@@ -2,12 +2,15 @@
 
 import json
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 import soundfile
 
+from tests.support.rigs import need_program
 from tests.support.running_monitor import RunningMonitor, logged, until, visit, voxbooth
 from tests.support.virtual_microphone import DEVICE, RATE_HZ, VirtualMicrophone
 
@@ -129,6 +132,18 @@ def test_zeros_and_overflow_are_faults_that_restart_nothing(microphone, tmp_path
         ]
         assert monitor.stop() == 0
     assert monitor.records[-1]["counters"]["overflows"] >= 1
+
+
+def test_a_card_that_starts_slowly_is_heard_and_delivers_one_hop_at_a_time(microphone, tmp_path):
+    source, library = Path(__file__).parents[1] / "support/slow_card.c", tmp_path / "slow_card.so"
+    subprocess.run([need_program("gcc"), "-shared", "-fPIC", "-o", library, source], check=True)
+    env = microphone.env | {"LD_PRELOAD": str(library), "PERIOD_FILE": str(tmp_path / "period")}
+    with RunningMonitor("--device", DEVICE, env=env) as monitor:
+        rate_hz = monitor.expect(event="listening")["rate_hz"]
+        microphone.play(wav(tmp_path / "visit.wav", "clear"))
+        until(lambda: monitor.matching(type="window") or monitor.matching(fault="microphone"))
+        assert not monitor.matching(fault="microphone")
+    assert int((tmp_path / "period").read_text()) == round(0.064 * rate_hz)
 
 
 def test_the_capture_child_is_small_and_never_outlives_its_parent(microphone):

@@ -57,6 +57,7 @@ step_hears_a_card_that_comes_later_and_logs_a_verdict() {
     keep_playing 0
     next_verdict
     [[ $(property StatusText) == "Listening to Loopback"* ]]
+    grep -x 'period_size: 3072' /proc/asound/Loopback/pcm1c/sub0/hw_params # 64 ms at a time
     property_is NRestarts 0
 }
 

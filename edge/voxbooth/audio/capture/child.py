@@ -13,6 +13,7 @@ import signal
 import struct
 import sys
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from voxbooth.audio.capture.devices import (
@@ -29,25 +30,29 @@ HEADER = struct.Struct("<cIdd")
 """Kind, length in bytes, monotonic time of arrival, seconds lost just before this block."""
 AUDIO, OPENED, DEVICES, FAILED = b"A", b"O", b"D", b"F"
 BLOCK_S = 0.064  # One hop, so that each process wakes once for each window.
-LATENCY_S = 0.25
+# PortAudio has ALSA deliver (block + latency) / 4 at a time, rounded up to whole blocks. This is
+# the most that still gives one block, in a buffer of four.
+LATENCY_S = 0.19
+EARLY_S = 0.001
+POLL_S = 0.004
 # Not every driver reports what it lost. A pause this long has outlasted the buffer.
 LATE_S = 1.0
 _PR_SET_PDEATHSIG = 1
 
 
 class Sender:
-    """PortAudio's callback. It never waits: a block that the pipe cannot take is lost."""
+    """Sends blocks to the parent. It never waits: a block that the pipe cannot take is lost."""
 
     def __init__(self) -> None:
         self._unsent = b""
         self._lost_s = 0.0
         self._previous_s: float | None = None
 
-    def __call__(self, samples: Any, frames: int, times: Any, status: Any) -> None:
+    def send(self, samples: Any, overflowed: bool) -> None:
         now_s = time.monotonic()
         if self._previous_s is not None:
             pause_s = now_s - self._previous_s
-            if status.input_overflow or pause_s > LATE_S:
+            if overflowed or pause_s > LATE_S:
                 self._lost_s += max(pause_s - BLOCK_S, BLOCK_S)
         self._previous_s = now_s
         if self._unsent:
@@ -58,6 +63,12 @@ class Sender:
         self._unsent = HEADER.pack(AUDIO, len(samples), now_s, self._lost_s) + samples[:]
         self._lost_s = 0.0
         self._write()
+
+    def finish(self) -> None:
+        """Complete a half-sent block, so that another message can follow it."""
+        os.set_blocking(1, True)
+        while self._unsent:
+            self._write()
 
     def _write(self) -> None:
         try:
@@ -134,16 +145,17 @@ def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
         )
     # Sound servers claim dozens of channels.
     channels = min(device.channels, max(2, channel or 0))
+    block_frames, sender = round(BLOCK_S * device.rate_hz), Sender()
     try:
+        # No callback: such a stream must start within a second, and the Codec Zero takes longer.
         stream = portaudio.RawInputStream(
             device=device.number,
             samplerate=device.rate_hz,
             channels=channels,
             dtype="float32",
-            blocksize=round(BLOCK_S * device.rate_hz),
+            blocksize=block_frames,
             latency=LATENCY_S,
             dither_off=True,
-            callback=Sender(),
         )
         _tell(OPENED, [name, hardware_in_use(device) or name, round(stream.samplerate), channels])
         os.set_blocking(1, False)
@@ -154,8 +166,28 @@ def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
             f"The microphone {name!r} does not open ({error}). "
             "Stop any program that is using it, or plug it in again.",
         ) from error
-    os.read(0, 1)  # Returns when the parent is gone.
-    os._exit(0)
+    try:
+        for samples, overflowed in read_blocks(stream, block_frames):
+            sender.send(samples, overflowed)
+    except portaudio.PortAudioError as error:
+        sender.finish()
+        raise MicrophoneError(
+            "failed", f"The microphone {name!r} has stopped ({error}). Check its cable."
+        ) from error
+
+
+def read_blocks(stream: Any, frames: int) -> Iterator[tuple[Any, bool]]:
+    """Yield each block as soon as it is whole, and whether audio was lost before it.
+
+    PortAudio's own wait would take the start of a block, and then sleep until a further whole
+    block had come. Waking a little earlier each time keeps in step with the card's clock instead.
+    """
+    due_s = 0.0
+    while True:
+        while stream.read_available < frames:
+            time.sleep(max(due_s - time.monotonic(), POLL_S))
+        due_s = time.monotonic() + BLOCK_S - EARLY_S
+        yield stream.read(frames)
 
 
 def _tell(kind: bytes, content: object) -> None:

@@ -107,14 +107,19 @@ def _kernel_inputs(root: Path) -> dict[str, Device]:
 
 
 def _as_portaudio_names(card: str, stream: str) -> str:
-    """PortAudio leaves out the first words of a stream's name where they repeat the card's."""
-    card_words, words = card.split(), stream.split()
-    start = card_words.index(words[0]) if words and words[0] in card_words else len(card_words)
-    for word in card_words[start:]:
-        if words[:1] != [word]:
-            break
-        del words[0]
-    return f"{card}: {' '.join(words).removeprefix('- ') or '-'}"
+    """PortAudio leaves out a stream's first words where the card's name has the same letters.
+
+    They must start a word of the card's name, but need not end one: "USB" is in "USB2.0".
+    """
+    ends = [word.end() for word in re.finditer(r"[^ ]+", stream)]
+    repeated = (
+        end
+        for word in re.finditer(r"[^ ]+", card)
+        for end in reversed(ends)
+        if card.startswith(stream[:end], word.start())
+    )
+    rest = re.sub(r"^ *([-:] )?", "", stream[next(repeated, 0) :])
+    return f"{card}: {rest or '-'}"
 
 
 def _defaults(devices: Sequence[Device]) -> list[Device]:

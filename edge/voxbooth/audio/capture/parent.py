@@ -54,7 +54,7 @@ class Capture:
         self._buffer = bytearray()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", capture_child.__name__, json.dumps(request)],
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # ALSA complains about every device that it probes.
             start_new_session=True,
@@ -102,9 +102,8 @@ class Capture:
 
     def close(self) -> None:
         self._process.kill()
-        for pipe in (self._process.stdin, self._process.stdout):
-            assert pipe
-            pipe.close()
+        assert self._process.stdout
+        self._process.stdout.close()
         # A process that is stuck in a driver dies late, and subprocess reaps it then.
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
