@@ -71,7 +71,7 @@ def test_a_muted_microphone(microphone):
 def test_a_clipping_microphone(microphone):
     keep_playing(microphone, 40 * clear_voice(5, RATE_HZ))
     findings = doctor(microphone)
-    assert "Lower the gain" in findings["clipping"]["message"]
+    assert "lower its gain in `alsamixer`, if it has" in findings["clipping"]["message"]
     assert "clipping" in failures(findings)
 
 

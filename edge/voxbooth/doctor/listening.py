@@ -58,7 +58,7 @@ def listen_directly(
     if not live:
         raise VoxboothError(
             f"{name!r} gives only constant samples, so it is muted or not wired. "
-            "Check its mute switch, its wiring, and its level in `alsamixer`."
+            "Check its mute switch, its wiring, and any level in `alsamixer`."
         )
     screener, floor_dbfs, records = Screener(model, rate_hz), None, []
     for hop in hops:

@@ -14,6 +14,10 @@ FAINT_VOICE_DBFS = -45.0
 # Patients' voices are weaker than that of whoever tests the booth.
 SPARE_SNR_DB = 10.0
 _SAY_AAAH = 'Run this again, and say "aaah" after two seconds of quiet.'
+_GAIN = (
+    f"its gain in `alsamixer`, if it has such a control, until a voice is near "
+    f"{USUAL_VOICE_DBFS:.0f} dBFS"
+)
 _QUIETER = "Move the microphone closer to the mouth, stop fans, or find a quieter place."
 
 
@@ -37,20 +41,19 @@ def _check_stream(hearing: Hearing) -> Finding:
 
 
 def _check_clipping(hearing: Hearing) -> Finding:
-    aim = f"until a voice is near {USUAL_VOICE_DBFS:.0f} dBFS"
     if hearing.overloaded or _refused_as(hearing, "clipped"):
-        cure = f"Lower the gain in `alsamixer` {aim}, or move the microphone back."
+        cure = f"Move the microphone back, or lower {_GAIN}."
         return Finding("clipping", "fail", f"The input clips, which hides hoarseness. {cure}")
     if not hearing.takes:
         return Finding("clipping", "skip", f"No vowel was heard. {_SAY_AAAH}")
     level_dbfs = max(take.level_dbfs for take in hearing.takes if take.level_dbfs is not None)
     found = f"The voice was at {level_dbfs:.0f} dBFS."
     if level_dbfs > LOUD_VOICE_DBFS:
-        cure = f"A louder one will clip. Lower the gain in `alsamixer` {aim}."
+        cure = f"A louder one will clip. Move the microphone back, or lower {_GAIN}."
         return Finding("clipping", "warn", f"{found} {cure}")
-    if level_dbfs < FAINT_VOICE_DBFS:
-        cure = f"Move closer, or raise the gain in `alsamixer` {aim}."
-        return Finding("clipping", "warn", f"{found} {cure}")
+    # I2S microphones are this faint by design. Where the SNR is known, its own check decides.
+    if level_dbfs < FAINT_VOICE_DBFS and all(take.snr_db is None for take in hearing.takes):
+        return Finding("clipping", "warn", f"{found} Move closer, or raise {_GAIN}.")
     return Finding("clipping", "ok", found)
 
 
