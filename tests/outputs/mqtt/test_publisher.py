@@ -26,7 +26,7 @@ def publish(tmp_path, broker):
     opened = []
 
     def start(name="hall", **settings):
-        mqtt = MqttSettings(host="127.0.0.1", port=broker.port, **settings)
+        mqtt = MqttSettings(**{"host": "127.0.0.1", "port": broker.port} | settings)
         booth = staged_booth(tmp_path, booth=name, mqtt=mqtt)
         hear(booth, noise_floor_dbfs=-61.0)
         opened.append(open_output(booth))
@@ -94,6 +94,25 @@ def test_tls_and_credentials(broker, publish, log, tmp_path):
     assert "hunter2" not in refusal
     assert broker.messages == []
     publish(ca_file="tls.crt", password_file="right", **login)
+    assert until(broker.phonation_ids) == [taken["id"]]
+
+
+def test_an_authority_made_as_mosquittos_manual_shows_is_trusted(broker, publish, log, tmp_path):
+    """It names no key usage, and its certificates no issuer's key, as Python 3.13 would have it."""
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+    for command in (
+        f"req -new -x509 -extensions v3_ca {key} -subj /CN=clinic -keyout ca.key -out ca.crt",
+        f"req -new {key} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt",
+    ):
+        subprocess.run([need_program("openssl"), *command.split()], cwd=tmp_path, check=True)
+    broker.start(
+        *(f"certfile {tmp_path}/server.crt", f"keyfile {tmp_path}/server.key"),
+        "allow_anonymous true",
+    )
+    taken = log.take(TIME)
+    assert "IP address mismatch" in fault_of(publish(ca_file="ca.crt")[0])
+    publish(host="localhost", ca_file="ca.crt")
     assert until(broker.phonation_ids) == [taken["id"]]
 
 

@@ -41,6 +41,10 @@ def find_broker(booth: Booth) -> Broker:
         try:
             ca_file = locate(booth.config_path, settings.ca_file) if settings.ca_file else None
             tls = ssl.create_default_context(cafile=ca_file)
+            # Python 3.13's strict default refuses an authority made as mosquitto's manual shows.
+            # It also trusts an intermediate authority alone, which 3.11 must then do too.
+            tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         except OSError as error:
             raise SettingsError(
                 f"Cannot use [mqtt] ca_file {settings.ca_file}: {error.strerror}. "
