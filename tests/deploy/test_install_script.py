@@ -29,7 +29,8 @@ def call(commands, folder=None):
 
 
 def test_the_scripts_pass_shellcheck():
-    scripts = [*CHECKOUT.glob("deploy/*.sh"), CHECKOUT / "tests/system/scenario.sh"]
+    scripts = [*CHECKOUT.glob("deploy/*.sh"), *CHECKOUT.glob("tests/system/*.sh")]
+    scripts.append(CHECKOUT / "deploy/kiosk/voxbooth-kiosk")
     result = subprocess.run([need_program("shellcheck"), *scripts], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

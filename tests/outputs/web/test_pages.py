@@ -137,6 +137,7 @@ def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_pat
     env |= {"CREDENTIALS_DIRECTORY": tmp_path, "VOXBOOTH_URL": served.url}
     command_line = subprocess.check_output([KIOSK], env=env, text=True)
     assert "made-up" not in command_line
+    assert command_line.split()[2] == "--no-memcheck"  # The launcher reads its own options first.
     kiosk = open_page(command_line.split()[-1])
     expect(kiosk.locator("body")).to_have_attribute("data-screen", "waiting")
     assert kiosk.url == f"{served.url}/"
