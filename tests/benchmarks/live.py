@@ -131,15 +131,29 @@ def quiet_room(microphone, monitor, seconds):
 def vowels(microphone, monitor, seconds):
     samples, ends_s = real_vowels(seconds)
     soundfile.write(microphone.folder / "vowels.wav", samples, RATE_HZ)
-    first, before_s, began_s = len(monitor.records), cpu_s(monitor.process.pid), time.monotonic()
-    microphone.deliver_evenly()
+    first, before_s = len(monitor.records), cpu_s(monitor.process.pid)
     microphone.play(microphone.folder / "vowels.wav").wait()
     time.sleep(1)
     used_s = cpu_s(monitor.process.pid) - before_s
     # The second of quiet at the end is charged to the vowels.
     ours, theirs = used_s / (len(samples) / RATE_HZ), opensmile_share(samples)
+    return {
+        "vowels_played": len(ends_s),
+        "phonations": len(monitor.matching(first, type="phonation")),
+        "vowel_cpu_percent": 100 * ours,
+        "opensmile_cpu_percent": 100 * theirs,
+        "vowel_over_opensmile": ours / theirs,
+    }
+
+
+def latencies(microphone, monitor):
+    """Play the vowels again without the sound server's bursts, which a card does not have."""
+    first = len(monitor.records)
+    microphone.deliver_evenly()
+    microphone.play(microphone.folder / "vowels.wav").wait()
+    time.sleep(1)
     windows, takes = (monitor.matching(first, type=kind) for kind in ("window", "phonation"))
-    assert takes, f"nothing was heard in {time.monotonic() - began_s:.0f} s"
+    assert takes, "nothing was heard"
     latencies_ms = [1e3 * (monitor.seen_s[w["seq"]] - arrived_monotonic_s(w)) for w in windows]
     origin_s = stream_origin_s(monitor)
     settled = [
@@ -152,11 +166,6 @@ def vowels(microphone, monitor, seconds):
     ]
     verdicts_s = [monitor.seen_s[take["seq"]] - origin_s - take["end_s"] for take in takes]
     return {
-        "vowels_played": len(ends_s),
-        "phonations": len(takes),
-        "vowel_cpu_percent": 100 * ours,
-        "opensmile_cpu_percent": 100 * theirs,
-        "vowel_over_opensmile": ours / theirs,
         "sound_to_window_median_ms": np.median(delays_ms),
         "sound_to_window_p99_ms": np.percentile(delays_ms, 99),
         "block_to_window_median_ms": np.median(latencies_ms),
@@ -169,7 +178,7 @@ def vowels(microphone, monitor, seconds):
 def stream_origin_s(monitor):
     """Return when stream time 0 was, by the block that came soonest after its sound.
 
-    The wait for a block to fill and for the sound server's bursts thus counts as our delay.
+    The wait for a block to fill, and for its delivery, thus counts as our delay.
     """
     ends_s = [
         (arrived_monotonic_s(window), np.ceil((window["t_s"] + WINDOW_S / 2) / BLOCK_S) * BLOCK_S)
@@ -194,7 +203,7 @@ def return_to_listening(microphone, monitor):
 
 def measure(seconds):
     with VirtualMicrophone() as microphone:
-        microphone.start_room_noise(3 * seconds + 120)
+        microphone.start_room_noise(4 * seconds + 120)
         # An installed package has its bytecode; a checkout may not. The first start writes it.
         microphone.env.pop("PYTHONDONTWRITEBYTECODE", None)
         microphone.env["PYTHONPYCACHEPREFIX"] = str(microphone.folder / "bytecode")
@@ -203,6 +212,7 @@ def measure(seconds):
             until(lambda: monitor.matching(event="listening"))
             figures |= quiet_room(microphone, monitor, seconds)
             figures |= vowels(microphone, monitor, seconds)
+            figures |= latencies(microphone, monitor)
             figures["pss_mb"] = pss_mb(monitor.process.pid)
             pss = [process.memory_full_info().pss for process in family(monitor.process.pid)]
             figures["pss_beside_benchmark_mb"] = sum(pss) / 1e6

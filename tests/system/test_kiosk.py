@@ -99,7 +99,7 @@ def shows_the_page(picture):
     """Whether its paper reaches all four corners, with writing on it."""
     if not picture.exists():
         return False
-    pixels = np.asarray(Image.open(picture))
+    pixels = np.asarray(Image.open(picture).convert("RGB"))
     corners = pixels[[1, 1, -2, -2], [1, -2, 1, -2]]
     middle = pixels[len(pixels) // 4 : -len(pixels) // 4]
     return (corners == PAPER).all() and np.mean(middle.max(axis=2) < 128) > 0.005
