@@ -23,9 +23,9 @@ ID3V1, ID3V2 = b"TAG".ljust(128), b"ID3\3\0\0\0\0\x40\0" + bytes(8192)
 ARECORD, SOX, FFMPEG = 0x80000000, 0x7FFFF000, 0xFFFFFFFF
 
 
-def encoded(signal=SIGNAL, rate_hz=RATE_HZ, kind="WAV", subtype=None):
+def encoded(signal=SIGNAL, rate_hz=RATE_HZ, kind="WAV", subtype=None, endian=None):
     file = io.BytesIO()
-    soundfile.write(file, signal, rate_hz, subtype, format=kind)
+    soundfile.write(file, signal, rate_hz, subtype, endian, format=kind)
     return file.getvalue()
 
 
@@ -116,6 +116,7 @@ def test_blocks_are_two_seconds_long(saved):
         (encoded(kind="OGG") + encoded(kind="OGG", subtype="OPUS"), "Only its first part"),
         (encoded(subtype="IMA_ADPCM")[:-9999], "cut short"),
         (with_length(encoded(), 3_400_000_000), "cut short"),
+        (encoded(subtype="G721_32"), "G.721"),
         (spoiled(np.nan), r"at 3\.00 s is NaN"),
         (spoiled(-np.inf), "infinite"),
         (spoiled(3e4), "full scale is 1"),
@@ -300,6 +301,7 @@ WHOLE = {
     "length 44 too large": (with_length(WAV, 2 * len(SIGNAL) + 44), [SIGNAL]),
     "chunks, tags and padding": (WAV + LIST + ID3V2 + ID3V1 + bytes(500), [SIGNAL]),
     "odd length and a chunk": (ODD + LIST, [SIGNAL[:-1]]),
+    "big-endian": (encoded(endian="BIG"), [SIGNAL]),
     "RF64 and a chunk": (encoded(kind="RF64") + LIST, [SIGNAL]),
     "joined": (WAV + LIST + encoded(NOISE), [SIGNAL, NOISE]),
     "joined at an odd length": (ODD + ODD, [SIGNAL[:-1]] * 2),

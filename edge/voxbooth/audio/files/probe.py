@@ -14,7 +14,7 @@ from voxbooth.audio.files.decoded import AudioError, Coding
 # No playlist is among them, so a file cannot make ffmpeg open anything else.
 CONTAINERS = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,avr,caf,dss,eac3,flac,flv,iff,ircam,loas,matroska,mov,mp3,"
-    "mpeg,mpegts,nistsphere,nsp,ogg,pvf,sds,shn,sox,tta,voc,w64,wav,wv,wve"
+    "mpeg,mpegts,nistsphere,nsp,ogg,pvf,shn,sox,tta,voc,w64,wav,wv"
 )
 LOSSLESS = ("pcm_", "flac", "alac", "ape", "shorten", "tta", "wavpack", "wmalossless")
 MAX_SILENT_PACKET_BYTES = 8

@@ -29,6 +29,7 @@ MAX_PADDING_BYTES = 4096
 """Some recorders fill a file up to a whole sector."""
 ID3V1_BYTES = 128
 EXTENSIBLE = 0xFFFE
+G721 = 0x40
 CODECS = {
     (1, 8): ("pcm_u8", "PCM_U8"),
     (1, 16): ("pcm_s16le", "PCM_16"),
@@ -44,7 +45,7 @@ NOT_WAV = (
     "The stream is not uncompressed WAV. Name the file instead, or pipe it in from "
     "'arecord -t wav' or 'ffmpeg -i FILE -f wav -'."
 )
-_SIGNATURE = re.compile(rb"(RIFF|RF64|BW64)....WAVE", re.S)
+_SIGNATURE = re.compile(rb"(RIFF|RIFX|RF64|BW64)....WAVE", re.S)
 _CHUNK = re.compile(rb"[A-Za-z_][\w ]{3}...\0", re.S)
 
 
@@ -53,6 +54,7 @@ class Layout(NamedTuple):
     channels: int
     encoding: int
     bits: int
+    big_endian: bool
 
 
 class Header(NamedTuple):
@@ -100,9 +102,10 @@ def read_header(stream: IO[bytes] | _Source) -> Header:
         raise AudioError("The stream is empty. Check the program that should write to it.")
     if not is_wav(start):
         raise AudioError(NOT_WAV)
+    order = ">" if start.startswith(b"RIFX") else "<"
     chunks, own_bytes = {b"fmt ": b"", b"ds64": b""}, len(start)
     while True:
-        name, size = struct.unpack("<4sI", _read_exactly(stream, 8))
+        name, size = struct.unpack(f"{order}4sI", _read_exactly(stream, 8))
         own_bytes += 8
         if name == b"data":
             break
@@ -114,16 +117,17 @@ def read_header(stream: IO[bytes] | _Source) -> Header:
             chunks[name] = body
     if _is_placeholder(size):
         size = int.from_bytes(chunks[b"ds64"][8:16], "little") or math.inf
-    return Header(_parse_format(chunks[b"fmt "]), size, own_bytes)
+    return Header(_parse_format(chunks[b"fmt "], order), size, own_bytes)
 
 
 def decode_wav(stream: IO[bytes], header: Header, block_s: float) -> Decoded:
     """Read on from the header."""
     if not header.uncompressed:
         raise AudioError(NOT_WAV)
-    rate_hz, channels, encoding, bits = header.layout
+    rate_hz, channels, encoding, bits, big_endian = header.layout
     check_layout(rate_hz, channels)
-    coding = Coding(CODECS[encoding, bits][0], sample_bits=bits)
+    codec = CODECS[encoding, bits][0]
+    coding = Coding(codec.replace("le", "be") if big_endian else codec, sample_bits=bits)
     return Decoded(rate_hz, _blocks(_Source(stream), header, block_s), coding)
 
 
@@ -139,18 +143,22 @@ def _read_exactly(stream: IO[bytes] | _Source, size: int) -> bytes:
     return data
 
 
-def _parse_format(body: bytes) -> Layout:
+def _parse_format(body: bytes, order: str) -> Layout:
     body = body.ljust(26, b"\0")
-    encoding, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", body)
+    encoding, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from(f"{order}HHIIHH", body)
     if encoding == EXTENSIBLE:
-        (encoding,) = struct.unpack_from("<H", body, 24)
+        (encoding,) = struct.unpack_from(f"{order}H", body, 24)
+    if encoding == G721:
+        # Programs pack its samples in either order, and the wrong one sounds like a hoarse voice.
+        raise AudioError("Its coding, G.721, cannot be read reliably. Export it as plain WAV.")
     # Samples of 12 or 20 bits fill whole bytes. Any other packing is for ffmpeg to make out.
     bits = 8 * math.ceil(bits / 8)
-    return Layout(rate_hz, channels, encoding, bits if 8 * frame_bytes == channels * bits else 0)
+    bits = bits if 8 * frame_bytes == channels * bits else 0
+    return Layout(rate_hz, channels, encoding, bits, big_endian=order == ">")
 
 
 def _blocks(source: _Source, header: Header, block_s: float) -> Iterator[Floats]:
-    rate_hz, channels, encoding, bits = header.layout
+    rate_hz, channels, encoding, bits, big_endian = header.layout
     frame_bytes = channels * bits // 8
     block_bytes = round(block_s * rate_hz) * frame_bytes
 
@@ -160,7 +168,7 @@ def _blocks(source: _Source, header: Header, block_s: float) -> Iterator[Floats]
             dtype="float32",
             always_2d=True,
             format="RAW",
-            endian="LITTLE",
+            endian="BIG" if big_endian else "LITTLE",
             subtype=CODECS[encoding, bits][1],
             samplerate=rate_hz,
             channels=channels,
