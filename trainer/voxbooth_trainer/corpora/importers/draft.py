@@ -6,12 +6,12 @@ import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from voxbooth.audio.files.decoded import AudioError
 from voxbooth.audio.files.folders import files_under
+from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.values import Label, fold
@@ -89,18 +89,13 @@ def check_target(target: Path, *, replace: bool) -> None:
 def write_manifest(takes: list[Take], target: Path, *, replace: bool) -> None:
     """Write all of the manifest or none of it."""
     check_target(target, replace=replace)
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(_manifest_text(takes, target.parent), encoding="utf-8")
-        partial.replace(target)
+        write_whole(target, _manifest_text(takes, target.parent).encode())
     except OSError as error:
         raise CorpusError(
             f"{target} cannot be written ({error.strerror}). Name another place with -o."
         ) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def _manifest_text(takes: list[Take], folder: Path) -> str:
