@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 import soundfile
 
 from tests.support.rigs import missing, need_program
@@ -15,10 +16,44 @@ from voxbooth.core.records import Phonation, Visit, Window
 from voxbooth.log.reader import LogReader
 
 
-def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphone, tmp_path):
-    unshare = [need_program("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+@pytest.fixture
+def unshare():
+    command = [need_program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
         missing("user namespaces, to mount a small disk")
+    return command
+
+
+def beside(monitor, *command):
+    inside = ["nsenter", f"--target={monitor.process.pid}", "--user", "--mount"]
+    subprocess.run([*inside, "--preserve-credentials", *command], check=True)
+
+
+@pytest.mark.parametrize("within", ["log", "."])
+def test_takes_are_held_while_the_logs_volume_is_unmounted(unshare, env, tmp_path, within):
+    volume, point = tmp_path / "volume", tmp_path / "mount point"
+    volume.mkdir()
+    point.mkdir()
+    mount = [*unshare, "sh", "-c", 'mount --bind "$0" "$1" && shift && exec "$@"', volume, point]
+    arguments = ["--input", "-", "--log-dir", point / within]
+    with RunningMonitor(*arguments, env=env, prefix=mount) as monitor:
+        monitor.say(visit("clear"))
+        before = monitor.expect(type="visit")
+        beside(monitor, "umount", "--lazy", point)
+        monitor.say(visit("hoarse"))
+        during = monitor.expect(type="visit")
+        assert (before["saved"], during["saved"]) == (True, False)
+        beside(monitor, "mount", "--bind", volume, point)
+        monitor.expect(event="recovery", fault="log")
+        assert monitor.stop() == 0
+    assert "not mounted" in monitor.matching(event="fault", fault="log")[0]["message"]
+    assert [each["id"] for each in logged(volume / within, "visit")] == [before["id"], during["id"]]
+    assert list(point.iterdir()) == []
+
+
+def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(
+    unshare, microphone, tmp_path
+):
     disk = tmp_path / "disk"
     disk.mkdir()
     mount = ["sh", "-c", 'mount -t tmpfs -o size=256k small "$0" && exec "$@"', disk]
@@ -30,8 +65,7 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(microphon
         seen_from_here = Path(f"/proc/{pid}/root{disk}")
 
         def remount(how):
-            inside = ["nsenter", f"--target={pid}", "--user", "--mount", "--preserve-credentials"]
-            subprocess.run([*inside, "mount", "-o", f"remount,{how}", "small", disk], check=True)
+            beside(monitor, "mount", "-o", f"remount,{how}", "small", disk)
 
         def take():
             microphone.play(tmp_path / "take.wav")

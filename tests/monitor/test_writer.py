@@ -4,9 +4,7 @@ import os
 import threading
 import time
 
-import pytest
-
-from tests.support.made_up_log import MadeUpLog, phonation
+from tests.support.made_up_log import phonation
 from tests.support.running_monitor import logged, until
 from voxbooth.core.records import Phonation, Window
 from voxbooth.log.store import LogStore
@@ -37,10 +35,10 @@ class Collector:
         return [record for record in self.records if isinstance(record, Phonation)]
 
 
-def start(folder, *, live=True, limits=LogSettings()):  # noqa: B008
+def start(folder, *, live=True):
     folders = Folders(folder, folder, folder)
     booth = RunningBooth(Settings(), folders, InUse("ab" * 32, 0.5), logged=True, live=live)
-    writer, output = Writer(booth, LogSaver(LogStore(folder, limits), booth)), Collector()
+    writer, output = Writer(booth, LogSaver(LogStore(folder, LogSettings()), booth)), Collector()
     writer.attach("collector", output)
     writer.thread.start()
     return booth, writer, output
@@ -134,18 +132,6 @@ def test_a_broken_output_is_one_fault(tmp_path):
     writer.close()
     assert len(output.phonations()) == 3
     assert booth.snapshot.fault_counts == {"broken_output": 1}
-
-
-@pytest.mark.parametrize("synced", [True, False])
-def test_retention_waits_for_a_synchronised_clock(tmp_path, monkeypatch, synced):
-    old = tmp_path / "phonations-000001-20200101T000000Z.jsonl"
-    log = MadeUpLog(tmp_path / "made")
-    log.old_take("2020-01-01")
-    log.path("phonation").rename(old)
-    monkeypatch.setattr(saver_module, "clock_synced", lambda: synced)
-    _, writer, _ = start(tmp_path, limits=LogSettings(retention_days=30))
-    writer.close()
-    assert old.exists() != synced
 
 
 def test_a_quiet_day_writes_under_100_kb(tmp_path):

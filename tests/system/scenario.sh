@@ -79,7 +79,10 @@ step_keeps_audio_and_results_private() {
 }
 
 step_learns_inside_its_sandbox_that_the_clock_is_synchronised() {
-    [[ $(count .clock_synced) == 0 ]]
+    # There is no time server, but the machine has a clock module, until the two disagree.
+    next_record .clock_synced
+    date --set '+10 minutes'
+    next_record '.clock_synced == false'
     # As any time daemon does: clear the kernel's status (mode 0x10) and its error bound (0x4).
     python3 -c 'import ctypes; ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(b"\x14", 512))'
     next_record .clock_synced

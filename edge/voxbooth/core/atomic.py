@@ -8,18 +8,25 @@ from pathlib import Path
 
 @contextmanager
 def staged(
-    path: Path, content: bytes, *, mode: int | None = None, sync: bool = True
+    path: Path,
+    content: bytes,
+    *,
+    mode: int | None = None,
+    owner: tuple[int, int] | None = None,
+    sync: bool = True,
 ) -> Iterator[None]:
     """Write content beside a path, and put it in that place when the block has ended well.
 
     A `mode` holds whatever the umask is. Without `sync`, a power cut may leave the file empty.
-    Raises OSError.
+    `owner` is a user and a group. Raises OSError.
     """
     draft = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with draft.open("xb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
+            if owner is not None:
+                os.fchown(file.fileno(), *owner)
             file.write(content)
             file.flush()
             if sync:

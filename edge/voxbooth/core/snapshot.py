@@ -21,6 +21,7 @@ COUNTERS = {
     "records_held": "Records that are waiting for the disk now",
     "records_dropped": "Results and events that a full queue dropped",
     "windows_dropped": "Window records that a full queue or a failing disk dropped",
+    "unsent_deleted": "Takes and visits that the retention deleted before the MQTT broker had them",
 }
 """Every snapshot has these, and `phonations_VERDICT` and `visits_VERDICT` as they arise."""
 

@@ -3,6 +3,7 @@
 import select
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ def listen_through_monitor(
     """Follow the monitor's status and log. Opening the card could take it from the monitor."""
     first = status = _hearing_status(runtime_dir)
     log = LogReader(Path(first.log_dir)) if first.log_dir else None
-    cursor = log.end(Phonation) if log else None
+    before = next(log.newest(Phonation), None) if log else None
     on_start()
     levels_dbfs, end_s = [], time.monotonic() + duration_s
     # A take that is still being held at the end is waited for.
@@ -98,7 +99,7 @@ def listen_through_monitor(
         status.microphone or "the input",
         _rate_hz(log, status.run) if log else None,
         status.noise_floor_dbfs,
-        takes=[take for take, _ in log.follow(Phonation, cursor)] if log and cursor else [],
+        takes=_takes_after(before, log, status.run) if log else [],
         overloaded=any(level > _LOUDEST_DBFS for level in levels_dbfs),
         lost_audio=status.counters["overflows"] > first.counters["overflows"],
         note="Heard through the running monitor.",
@@ -120,6 +121,13 @@ def _next_blocks(capture: Capture) -> list[Block]:
         if blocks := capture.read():
             return blocks
     raise capture.error or no_answer()
+
+
+def _takes_after(before: Phonation | None, log: LogReader, run: str) -> list[Phonation]:
+    seq = before.seq if before and before.run == run else 0
+    return [*takewhile(lambda take: take.run == run and take.seq > seq, log.newest(Phonation))][
+        ::-1
+    ]
 
 
 def _hearing_status(runtime_dir: Path) -> Snapshot:

@@ -1,5 +1,6 @@
 """The names of the log's files and the fields that every logged record carries."""
 
+import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,9 +32,19 @@ def file_number(path: Path) -> int:
 
 def log_files(folder: Path, kind: Kind) -> list[Path]:
     """Return the files of one kind, oldest first. Raises OSError."""
-    matches = (_NAME.fullmatch(path.name) for path in folder.iterdir())
-    paths = [folder / match[0] for match in matches if match and match[1] == kind]
-    return sorted(paths, key=lambda path: (file_number(path), path.name))
+    names = os.listdir(folder)  # noqa: PTH208  Paths are slow to make, and most are not wanted.
+    matches = (_NAME.fullmatch(name) for name in names if name.startswith(kind))
+    numbered = sorted((int(match[2]), match[0]) for match in matches if match)
+    return [folder / name for _, name in numbered]
+
+
+def version_of(path: Path) -> int | None:
+    """Return a value that changes whenever a file or a folder does, or None if it is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return hash((path.name, status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def format_time(unix_s: float) -> str:

@@ -1,8 +1,13 @@
 """Reading a log folder, while it is being written or after a power cut."""
 
+import io
+import math
+import os
+from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -12,6 +17,7 @@ from voxbooth.log.layout import FORMAT, KINDS, log_files
 
 # A record is under 2 kB. The limit keeps a damaged file with no line ends out of memory.
 MAX_LINE_BYTES = 2**20
+_TAIL_BYTES = 4096
 Logged = TypeVar("Logged", Phonation, Visit, Event, Window)
 
 
@@ -21,13 +27,6 @@ class LogError(VoxboothError):
 
 class _Versioned(msgspec.Struct):
     format: int = 0
-
-
-class Cursor(msgspec.Struct, frozen=True):
-    """The place just after a record. The default is the start of the log."""
-
-    file: str = ""
-    offset: int = 0
 
 
 class LogReader:
@@ -52,30 +51,13 @@ class LogReader:
         for path in reversed(self.files(kind)):
             yield from reversed(list(self.records_in(path, kind)))
 
-    def records_in(self, path: Path, kind: type[Logged]) -> Iterator[Logged]:
-        for record, _ in self._read(path, kind, 0, following=False):
-            yield record
-
-    def follow(self, kind: type[Logged], after: Cursor) -> Iterator[tuple[Logged, Cursor]]:
-        """Yield the records written so far after a cursor, each with the cursor that follows it.
-
-        Files are deleted oldest first, so if the cursor's file is gone, all that remain are new.
-        """
-        paths = self.files(kind)
-        names = [path.name for path in paths]
-        first = names.index(after.file) if after.file in names else 0
-        for path in paths[first:]:
-            start = after.offset if path.name == after.file else 0
-            for record, offset in self._read(path, kind, start, following=path == paths[-1]):
-                yield record, Cursor(path.name, offset)
-
-    def end(self, kind: type[Logged]) -> Cursor:
-        """Return the cursor after the last record."""
-        cursor = Cursor()
-        for path in self.files(kind)[-1:]:
-            ends = (offset for _, offset in self._read(path, kind, 0, following=True))
-            cursor = Cursor(path.name, max(ends, default=0))
-        return cursor
+    def last_in(self, path: Path, kind: type[Logged]) -> Logged | None:
+        """Return a file's last record. Unless that is damaged, only the file's end is read."""
+        with _opened(path) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            line = file.read().rstrip().rpartition(b"\n")[2]
+        record = _parse(line, msgspec.json.Decoder(kind), path)
+        return record or next(iter(deque(self.records_in(path, kind), maxlen=1)), None)
 
     def files(self, kind: type[Record]) -> list[Path]:
         try:
@@ -83,27 +65,33 @@ class LogReader:
         except OSError as error:
             raise _unreadable(self.folder, error) from error
 
-    def _read(
-        self, path: Path, kind: type[Logged], offset: int, *, following: bool
-    ) -> Iterator[tuple[Logged, int]]:
+    def records_in(
+        self, path: Path, kind: type[Logged], *, first_bytes: float = math.inf
+    ) -> Iterator[Logged]:
         decoder, damaged = msgspec.json.Decoder(kind), 0
+        with _opened(path) as file:
+            while (line := file.readline(MAX_LINE_BYTES)) and (
+                first_bytes := first_bytes - len(line)
+            ) >= 0:
+                # A power cut can leave NUL bytes in front of a whole record.
+                if record := _parse(line.rpartition(b"\0")[2], decoder, path):
+                    yield record
+                elif not line.isspace():
+                    damaged += 1
+                    self._damaged[path] = max(damaged, self._damaged.get(path, 0))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    try:
         try:
-            with path.open("rb") as file:
-                file.seek(offset)
-                while line := file.readline(MAX_LINE_BYTES):
-                    if following and len(line) < MAX_LINE_BYTES and not line.endswith(b"\n"):
-                        return  # The writer may be in the middle of it.
-                    offset += len(line)
-                    # A power cut can leave NUL bytes in front of a whole record.
-                    if record := _parse(line.rpartition(b"\0")[2], decoder, path):
-                        yield record, offset
-                    elif not line.isspace():
-                        damaged += 1
-                        self._damaged[path] = max(damaged, self._damaged.get(path, 0))
+            file: BinaryIO = path.open("rb")
         except FileNotFoundError:
-            return  # Rotated away since it was listed.
-        except OSError as error:
-            raise _unreadable(path, error) from error
+            file = io.BytesIO()  # Rotated away since it was listed.
+        with file:
+            yield file
+    except OSError as error:
+        raise _unreadable(path, error) from error
 
 
 def _parse(line: bytes, decoder: msgspec.json.Decoder[Logged], path: Path) -> Logged | None:

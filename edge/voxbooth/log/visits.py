@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from voxbooth.core.records import Phonation, Visit
-from voxbooth.log.reader import Cursor, LogReader
+from voxbooth.log.reader import LogReader
 from voxbooth.screening.visit import conclude
 
 # As many as a monitor holds while its disk fails.
@@ -30,11 +30,6 @@ def newest_visits(log: LogReader) -> Iterator[Visit]:
     yield from (
         conclude([take]) for take in log.newest(Phonation) if take.format == 1 and take.visit
     )
-
-
-def follow_visits(log: LogReader, after: Cursor) -> Iterator[tuple[Visit, Cursor]]:
-    """Yield the visits that were logged as such after a cursor, each with the next cursor."""
-    return log.follow(Visit, after)
 
 
 def unfinished_visits(log: LogReader) -> list[Visit]:

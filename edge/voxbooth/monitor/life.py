@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from voxbooth.audio.capture.parent import Capture
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.wording import RESEARCH_NOTICE
+from voxbooth.log.folder import FolderGoneError
 from voxbooth.log.reader import LogError
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth, as_text
@@ -18,6 +19,7 @@ from voxbooth.monitor.listening import Listener
 from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
 from voxbooth.monitor.reporting import Reporter, rounded_counters, takes
 from voxbooth.monitor.resuming import resume
+from voxbooth.monitor.retention import Retention
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.scoring import Scorer, in_use
 from voxbooth.monitor.signals import Signals
@@ -48,6 +50,7 @@ class Monitor:
         self._scorer = Scorer(booth, choice)
         self._store = LogStore(folders.log, settings.log) if invocation.logged else None
         self._saver = LogSaver(self._store, booth) if self._store else None
+        self._retention = Retention(self._store, booth) if self._store else None
         self._writer = Writer(booth, self._saver)
         self._signals = Signals(booth)
         self._watchdog = systemd.Watchdog()
@@ -83,6 +86,8 @@ class Monitor:
         try:
             if self._store:
                 self._store.claim()
+        except FolderGoneError:
+            pass  # The first write reports it, and records are held until it is back.
         except OSError as error:
             if error.errno not in _DISK_ERRORS and not systemd.supervised():
                 raise LogError(
@@ -101,6 +106,9 @@ class Monitor:
             writer.attach("console", open_console(booth, as_json=self._invocation.as_json))
             writer.thread.start()
             stack.push(self._announce_stop)
+            if self._retention:
+                self._retention.thread.start()
+                stack.callback(self._retention.close)
             stack.callback(booth.reception.close)
             self._upkeep.thread.start()
             stack.callback(self._upkeep.close)
@@ -110,7 +118,7 @@ class Monitor:
 
     def _tick(self) -> None:
         # A monitor that has lost a thread must end and be restarted, not run on half deaf.
-        for part in (self._writer, self._saver, self._upkeep):
+        for part in (self._writer, self._saver, self._retention, self._upkeep):
             if part and not part.thread.is_alive():
                 raise RuntimeError(f"The {part.thread.name} thread has died.")
         self._watchdog.feed()

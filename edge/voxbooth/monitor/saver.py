@@ -1,7 +1,6 @@
 """The thread that touches the log's disk, so that a slow or failing one holds nothing else up."""
 
 import threading
-import time
 from collections import deque
 from datetime import UTC, datetime
 
@@ -10,11 +9,9 @@ from voxbooth.log.layout import KINDS, Kind
 from voxbooth.log.reader import LogError
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
-from voxbooth.system.wall_clock import clock_synced
 
 PATIENCE_S = 0.3
 RETRY_S = 2.0
-EXPIRE_EVERY_S = 1800.0
 WINDOW_BATCH = 16
 # 10,000 takes and their visits are 50 days of a busy booth, in about 20 MB.
 HELD_LIMITS: dict[Kind, int] = {
@@ -36,7 +33,6 @@ class LogSaver:
         self._held: dict[Kind, deque[bytes]] = {kind: deque() for kind in HELD_LIMITS}
         self._taken, self._tried, self._saved = (dict.fromkeys(_RESULTS, 0) for _ in range(3))
         self._due = self._failing = self._closing = False
-        self._next_expiry_s = 0.0
         self.thread = threading.Thread(target=self._run, name="log", daemon=True)
         self.thread.start()
 
@@ -96,7 +92,6 @@ class LogSaver:
                 self._booth.fault("log", self._explain(errors[0]))
             else:
                 self._booth.recover("log")
-                self._expire()
         self._store.close()
 
     def _write(self, kind: Kind) -> Exception | None:
@@ -117,20 +112,6 @@ class LogSaver:
                 self._saved[kind] += count - len(lines)
             self._changed.notify_all()
         return failure
-
-    def _expire(self) -> None:
-        """Apply the retention. The hourly heartbeat brings the thread here in a quiet booth."""
-        if self._store.limits.retention_days is None or time.monotonic() < self._next_expiry_s:
-            return
-        if not clock_synced():
-            return
-        self._next_expiry_s = time.monotonic() + EXPIRE_EVERY_S
-        try:
-            self._store.expire(datetime.now(UTC))
-        except (OSError, LogError) as error:
-            self._booth.fault("retention", f"Old results cannot be deleted: {error}")
-        else:
-            self._booth.recover("retention")
 
     def _explain(self, error: Exception) -> str:
         if not isinstance(error, OSError):

@@ -1,18 +1,24 @@
 import json
+import os
+import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import jinja2
 import pytest
 
+from tests.outputs.mqtt.strict_broker import StrictBroker
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_program
 from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
-from voxbooth.outputs.mqtt import open_output
+from voxbooth.outputs.mqtt import open_output, publisher
 from voxbooth.outputs.mqtt.link import find_broker
 from voxbooth.settings.outputs import MqttSettings
 
+RELEASED = Path(__file__).parents[2] / "fixtures" / "released"
 TIME = "2026-03-01 09:00"
 
 
@@ -158,10 +164,98 @@ def test_a_damaged_cursor_loses_nothing_and_a_newer_one_is_refused(broker, publi
     taken = log.take(TIME)
     cursor = tmp_path / "state" / "mqtt-cursor.json"
     cursor.parent.mkdir()
-    cursor.write_text('{"format": 2}')
+    cursor.write_text('{"format": 3}')
     with pytest.raises(VoxboothError, match="newer"):
         publish()
     cursor.write_bytes(b"\0" * 40)
     broker.start()
     publish()
     assert until(broker.phonation_ids) == [taken["id"]]
+
+
+@pytest.mark.parametrize("removed", [0, 2], ids=["first", "last"])
+@pytest.mark.parametrize("restarts", [False, True], ids=["running", "stopped"])
+def test_a_removed_line_costs_no_result_and_repeats_none(broker, publish, log, removed, restarts):
+    ids = [log.take(TIME)["id"] for _ in range(3)]
+    broker.start()
+    _, output = publish()
+    until(lambda: len(broker.visits()) == 3)
+    if restarts:
+        output.close()
+    for path in (log.path("phonation"), log.path("visit")):
+        lines = path.read_bytes().splitlines(keepends=True)
+        del lines[removed]
+        path.with_name("draft").write_bytes(b"".join(lines))
+        path.with_name("draft").replace(path)
+    ids.append(log.take(TIME)["id"])
+    if restarts:
+        publish()
+    until(lambda: broker.visits()[-1]["takes"] == ids[-1:])
+    assert broker.phonation_ids() == ids
+    assert len(broker.visits()) == 4
+
+
+@pytest.mark.parametrize(("sent", "slip", "repeats"), [(2, 0, 0), (4, 0, 0), (2, 9, 2)])
+def test_the_first_releases_bookmark_carries_over(broker, publish, tmp_path, sent, slip, repeats):
+    folder = shutil.copytree(RELEASED / "log", tmp_path / "log")
+    (path,) = folder.glob("phonations-*")
+    lines = path.read_bytes().splitlines(keepends=True)
+    ids = [json.loads(line)["id"] for line in lines]
+    # The day before, which was sent whole.
+    earlier = json.dumps(json.loads(lines[0]) | {"id": "earlier", "run": "earlier"})
+    (folder / "phonations-000000-20261230T000000Z.jsonl").write_text(earlier + "\n")
+    cursor = {"file": path.name, "offset": len(b"".join(lines[:sent])) + slip}
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state/mqtt-cursor.json").write_text(json.dumps({"format": 1, "cursor": cursor}))
+
+    # It is carried over with the broker down, and from then on a line may be removed.
+    booth, output = publish()
+    fault_of(booth)
+    output.close()
+    if not repeats:
+        path.write_bytes(b"".join(lines[1:]))
+    log = MadeUpLog(tmp_path / "new")
+    ids.append(log.take(TIME)["id"])
+    for kind in ("phonation", "visit"):
+        log.path(kind).rename(folder / f"{kind}s-000002-20270101T000000Z.jsonl")
+    broker.start()
+    publish()
+    until(broker.visits)
+    assert broker.phonation_ids() == ids[sent - repeats :]
+
+
+def test_a_backlog_arrives_at_a_broker_that_takes_ten_at_a_time(publish, log):
+    ids = [log.take(TIME)["id"] for _ in range(25)]
+    with StrictBroker(receive_maximum=10) as strict:
+        booth, output = publish(port=strict.port, home_assistant=True)
+        until(lambda: len(strict.payloads("visit")) == 25 or booth.snapshot.faults)
+        output.close()
+    assert [json.loads(payload)["id"] for payload in strict.payloads("phonation")] == ids
+
+
+def test_home_assistant_gets_an_event_for_each_refer_in_a_row(broker, publish, log):
+    ids = [log.take(TIME, 0.75)["visit"] for _ in range(2)]
+    broker.start()
+    publish(home_assistant=True)
+    until(lambda: len(broker.visits()) == 2)
+    (entity,) = (json.loads(body) for topic, body in broker.messages if "/event/" in topic)
+    template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
+    told = (json.loads(body) for topic, body in broker.messages if topic == entity["state_topic"])
+    events = [json.loads(template.render(value_json=visit)) for visit in told]
+    assert events == [{"event_type": "refer", "id": each, "score": 0.75} for each in ids]
+    assert "refer" in entity["event_types"]
+
+
+def test_at_rest_the_log_is_not_listed(broker, publish, log, monkeypatch):
+    log.take(TIME)
+    monkeypatch.setattr(publisher, "POLL_S", 0.01)
+    broker.start()
+    publish()
+    until(broker.visits)
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(path) or listdir(path))
+    time.sleep(0.3)
+    assert listed == []
+    log.take(TIME)
+    until(lambda: len(broker.visits()) == 2)
+    assert listed

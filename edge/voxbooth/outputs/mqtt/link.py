@@ -3,6 +3,7 @@
 import ssl
 import time
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client
@@ -16,6 +17,7 @@ from voxbooth.settings.schema import SettingsError
 
 KEEPALIVE_S = 30
 ANSWER_S = 15.0
+MOST_IN_FLIGHT = 20
 
 
 class Broker(NamedTuple):
@@ -72,6 +74,7 @@ class Link:
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
         self._welcome: ReasonCode | None = None
+        self._most_in_flight = MOST_IN_FLIGHT
         if broker.tls:
             self._client.tls_set_context(broker.tls)
         if broker.login:
@@ -83,6 +86,11 @@ class Link:
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Return once the broker has taken every message."""
+        waiting = iter(messages)
+        while some := list(islice(waiting, self._most_in_flight)):
+            self._publish_at_once(some)
+
+    def _publish_at_once(self, messages: list[Message]) -> None:
         topics = {
             self._client.publish(topic, payload, qos=1, retain=retain).mid: topic
             for topic, payload, retain in messages
@@ -116,8 +124,12 @@ class Link:
             self.tend(0.2)
 
     def _on_connect(
-        self, _client: Client, _data: Any, _flags: Any, why: ReasonCode, _: Any
+        self, _client: Client, _data: Any, _flags: Any, why: ReasonCode, limits: Any
     ) -> None:
+        # paho ignores this limit, and a broker may hang up on a client that passes it.
+        self._most_in_flight = min(
+            MOST_IN_FLIGHT, getattr(limits, "ReceiveMaximum", MOST_IN_FLIGHT)
+        )
         self._welcome = why
 
     def _on_publish(self, _client: Client, _data: Any, mid: int, why: ReasonCode, _: Any) -> None:

@@ -69,10 +69,14 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     count = health | {"state_class": "total_increasing"}
     # Without force_update, Home Assistant drops a verdict that is the same as the last one.
     visit: _Config = {"state_topic": topics.visit, "force_update": True}
+    # An automation fires on a change of state, which only an event has for each visit.
+    event: _Config = {"state_topic": topics.visit, "event_types": list(VERDICTS)}
+    told = "{'event_type': value_json.verdict, 'id': value_json.id, 'score': value_json.score}"
     entities: list[tuple[str, str, str, _Config]] = [
         ("binary_sensor", "Deaf", "'OFF' if value_json.hearing else 'ON'", problem),
         ("binary_sensor", "Fault", "'ON' if value_json.faults else 'OFF'", problem),
         ("sensor", "Noise floor", "value_json.noise_floor_dbfs", level),
+        ("event", "Visit", f"{told} | tojson", event),
         ("sensor", "Last verdict", "value_json.verdict", visit),
         ("sensor", "Last score", "value_json.score", visit | {"state_class": "measurement"}),
         *(

@@ -1,18 +1,18 @@
-"""Follows the log from a stored cursor, which moves only when the broker has acknowledged."""
+"""Follows the log from a bookmark, which moves only when the broker has acknowledged."""
 
 import threading
 import time
 from collections import deque
-from itertools import islice
+from typing import Any
 
 import msgspec
 
 from voxbooth.core.records import Phonation, Record, Visit, Window, to_json
+from voxbooth.log.follower import Follower
 from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.visits import follow_visits
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt import messages
-from voxbooth.outputs.mqtt.bookmark import Bookmark
+from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
 from voxbooth.outputs.mqtt.link import Link, Message, find_broker
 
 BATCH = 20
@@ -30,6 +30,9 @@ class Publisher:
         self._topics = messages.Topics.of(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
         self._log = LogReader(booth.log_dir) if booth.log_dir else None
         self._bookmark = Bookmark(booth.state_dir)
+        self._followers: list[Follower[Any]] = [
+            Follower(self._log, kind, self._bookmark.marks(kind)) for kind in PUBLISHED if self._log
+        ]
         # While the disk fails, the broker may be the only place that a result can reach.
         self._unlogged: deque[Phonation | Visit] = deque()
         self._retry_s = 0.0
@@ -43,6 +46,8 @@ class Publisher:
         if isinstance(record, Phonation | Visit) and not record.saved and has_room:
             self._unlogged.append(record)
         if not isinstance(record, Window):
+            for follower in self._followers:
+                follower.expect_more()
             self._news.set()
 
     def close(self) -> None:
@@ -56,6 +61,8 @@ class Publisher:
         while not self._closing.wait(self._retry_s):
             link = Link(self._broker, will=offline)
             try:
+                if self._log and self._bookmark.carry_over(self._log):
+                    self._bookmark.save()
                 link.open()
                 self._stay(link)
                 link.publish([offline])
@@ -97,20 +104,15 @@ class Publisher:
             link.publish([self._message(self._unlogged[0])])
             self._unlogged.popleft()
             return True
-        if self._log is None:
-            return False
         # Visits are read first and sent last, so that their takes are in the log and go first.
-        visits = list(islice(follow_visits(self._log, self._bookmark.visits), BATCH))
-        if takes := list(islice(self._log.follow(Phonation, self._bookmark.phonations), BATCH)):
-            link.publish(self._message(take) for take, _ in takes)
-            self._bookmark.phonations = takes[-1][1]
-        elif visits:
-            link.publish(self._message(visit) for visit, _ in visits)
-            self._bookmark.visits = visits[-1][1]
-        else:
-            return False
-        self._bookmark.save()
-        return True
+        batches = [(follower, follower.peek(BATCH)) for follower in reversed(self._followers)]
+        for follower, batch in reversed(batches):
+            if batch:
+                link.publish(map(self._message, batch))
+                follower.mark(batch)
+                self._bookmark.save()
+                return True
+        return False
 
     def _message(self, result: Phonation | Visit) -> Message:
         topic = self._topics.visit if isinstance(result, Visit) else self._topics.phonation

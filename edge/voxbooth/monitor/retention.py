@@ -1,0 +1,125 @@
+"""The thread that deletes results at their time, whether or not the log can be written."""
+
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.log.ages import Ages, Dated
+from voxbooth.log.files import delete
+from voxbooth.log.follower import is_marked
+from voxbooth.log.layout import format_time
+from voxbooth.log.reader import LogReader
+from voxbooth.log.store import LogStore
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
+from voxbooth.system.wall_clock import clock_synced
+
+LOOK_EVERY_S = 2.0
+EXPIRE_EVERY_S = 1800.0
+EXPIRE_EVERY_S_IN_A_FAULT = 60.0
+# A board's network, and so its time, comes some while after it boots.
+CLOCK_GRACE_S = 300.0
+LONGEST_WARNING = timedelta(days=7)
+CLOSING_S = 5.0
+
+
+class Retention:
+    def __init__(self, store: LogStore, booth: RunningBooth) -> None:
+        self._store = store
+        self._booth = booth
+        self._log = LogReader(store.folder)
+        self._ages = Ages(self._log)
+        self._closing = threading.Event()
+        self.thread = threading.Thread(target=self._run, name="retention", daemon=True)
+
+    def close(self) -> None:
+        self._closing.set()
+        self.thread.join(CLOSING_S)
+
+    def apply(self, now: datetime) -> None:
+        booth, days = self._booth, self._store.limits.retention_days
+        problem = None
+        if days is None:
+            booth.recover("unsent")
+        elif clock_synced():
+            try:
+                self._expire(now, timedelta(days))
+            except (OSError, VoxboothError) as error:
+                problem = f"Old results cannot be deleted: {error}"
+        elif time.monotonic() > CLOCK_GRACE_S:
+            problem = (
+                f"Results are not being deleted after {days} days, because the clock cannot be "
+                "trusted. Connect a network, or fit a clock module and set it."
+            )
+        booth.report("retention", problem)
+
+    def _run(self) -> None:
+        booth, applied_to, applied_s = self._booth, None, 0.0
+        while True:
+            days = self._store.limits.retention_days
+            clock = days and (clock_synced(), time.monotonic() > CLOCK_GRACE_S)
+            state = days, clock, booth.stands("log"), booth.stands("mqtt")
+            is_urgent = any(map(booth.stands, ("log", "retention", "unsent")))
+            pause_s = EXPIRE_EVERY_S_IN_A_FAULT if is_urgent else EXPIRE_EVERY_S
+            if state != applied_to or time.monotonic() - applied_s >= pause_s:
+                applied_to, applied_s = state, time.monotonic()
+                self.apply(datetime.now(UTC))
+            if self._closing.wait(LOOK_EVERY_S):
+                break
+        if booth.stands("log"):
+            self.apply(datetime.now(UTC))  # Held results are about to have their last chance.
+
+    def _expire(self, now: datetime, kept: timedelta) -> None:
+        self._store.claim()
+        cutoff = format_time((now - kept).timestamp())
+        soon = format_time((now - kept + min(kept / 2, LONGEST_WARNING)).timestamp())
+        files = [file for file in self._ages.survey(now) if file.time < soon]
+        bookmark = self._bookmark() if files else None
+        failure: Exception | None = self._ages.unreadable
+        waiting = lost = 0
+        for file in files:
+            is_due, unsent = self._inspect(file, cutoff, bookmark)
+            try:
+                if is_due:
+                    delete(file.path)
+            except OSError as error:
+                is_due, failure = False, error
+            lost += unsent * is_due
+            waiting += unsent * (not is_due)
+        self._tell(waiting, lost, kept.days)
+        if failure:
+            raise failure
+
+    def _bookmark(self) -> Bookmark | None:
+        if self._booth.settings.mqtt.host is None:
+            return None
+        bookmark = Bookmark(self._booth.state_dir)
+        bookmark.carry_over(self._log)
+        return bookmark
+
+    def _inspect(self, file: Dated, cutoff: str, bookmark: Bookmark | None) -> tuple[bool, int]:
+        """Return whether all of a file's records have expired, and how many the broker lacks."""
+        marks = bookmark.marks(file.kind) if bookmark and file.kind in PUBLISHED else None
+        is_due, unsent = file.time < cutoff, 0
+        if is_due or marks is not None:
+            for record in self._log.records_in(file.path, file.kind):
+                is_due &= not (record.clock_synced and record.time >= cutoff)
+                unsent += marks is not None and not is_marked(record, marks)
+        return is_due, unsent
+
+    def _tell(self, waiting: int, lost: int, days: int) -> None:
+        booth = self._booth
+        warning = (
+            f"The MQTT broker lacks {waiting} takes and visits that will soon be deleted, at the "
+            f"age of {days} days. Bring it back, export them, or raise retention_days."
+        )
+        booth.report("unsent", warning if waiting else None)
+        if lost:
+            booth.count("unsent_deleted", lost)
+            booth.event(
+                "unsent",
+                f"{lost} takes and visits were deleted at the age of {days} days, before the MQTT "
+                "broker had them.",
+                counters={"unsent_deleted": lost},
+            )

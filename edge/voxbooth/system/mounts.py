@@ -1,0 +1,23 @@
+"""Which volumes a folder lies on, or should."""
+
+import os
+import re
+from pathlib import Path
+
+MOUNTED = Path("/proc/self/mounts")
+EXPECTED = Path("/etc/fstab")
+
+
+def mount_points(table: Path, folder: Path) -> set[Path]:
+    """Return the mount points at or above a folder that one of the two tables lists."""
+    try:
+        rows = [line.split() for line in os.fsdecode(table.read_bytes()).splitlines()]
+    except OSError:
+        return set()
+    points = (_unescape(row[1]) for row in rows if len(row) > 2 and not row[0].startswith("#"))
+    real = Path(os.path.realpath(folder))
+    return {Path(point) for point in points} & {real, *real.parents[:-1]}
+
+
+def _unescape(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), field)
