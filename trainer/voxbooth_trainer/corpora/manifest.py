@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.tables import Aliases, Row, TableError, read_table
 from voxbooth_trainer.corpora import values
 from voxbooth_trainer.corpora.paths import FileFinder
-from voxbooth_trainer.corpora.tables import Aliases, Row, TableError, read_table
 from voxbooth_trainer.corpora.values import (
     BOTH,
     HEALTHY,

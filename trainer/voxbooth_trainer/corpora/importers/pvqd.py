@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from voxbooth.audio.files.folders import is_audio_name
+from voxbooth.core.tables import Aliases, Row, parse_grid, read_sheets, read_table
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
-from voxbooth_trainer.corpora.tables import Aliases, Row, parse_grid, read_sheets, read_table
 from voxbooth_trainer.corpora.values import (
     BOTH,
     HEALTHY,

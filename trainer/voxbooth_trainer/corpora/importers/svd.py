@@ -5,8 +5,8 @@ from datetime import date
 from pathlib import Path
 
 from voxbooth.audio.files.folders import is_audio_name
+from voxbooth.core.tables import Aliases, Row, read_table
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
-from voxbooth_trainer.corpora.tables import Aliases, Row, read_table
 from voxbooth_trainer.corpora.values import SENTENCE, VOWEL, fold, parse_label, parse_sex
 
 TABLE_NAMES = ("summary", "overview", "voice_data")

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from voxbooth.core.tables import TableError, read_text
 from voxbooth_trainer.corpora.importers.draft import CorpusError, Draft, Take, list_files
-from voxbooth_trainer.corpora.tables import TableError, read_text
 from voxbooth_trainer.corpora.values import (
     HEALTHY,
     PATHOLOGICAL,

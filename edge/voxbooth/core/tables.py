@@ -70,7 +70,7 @@ def read_sheets(path: Path, aliases: Aliases) -> dict[str, Grid]:
         sheets = {"": _delimited(path, _decode(path, data), aliases)}
     sheets = {name: grid for name, grid in sheets.items() if any(map(any, grid))}
     if not sheets:
-        raise TableError(f"{path}: It is empty. Write a header, and a row for each recording.")
+        raise TableError(f"{path}: It is empty. Write a header, and the rows under it.")
     return sheets
 
 
