@@ -9,7 +9,7 @@ from tests.support.crowd import Crowd
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, visit
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
-from tests.support.web_client import metric
+from tests.support.web_client import metric, staff_link
 
 TAKES_A_ROUND, ROUNDS = 8, 3
 
@@ -39,7 +39,7 @@ def main():
             monitor.expect(event="listening")
             play_round("no viewers", microphone, monitor, port)
             for _ in range(ROUNDS):
-                with Crowd(port):
+                with Crowd(port, staff_link(microphone.env)):
                     play_round("50 viewers", microphone, monitor, port)
 
 

@@ -44,10 +44,12 @@ def plain_install(wheel, tmp_path_factory):
             if not (site / top).exists():
                 (site / top).symlink_to(needed.locate_file(top))
 
-    def run(program, *arguments):
+    def run(program, *arguments, stdin=None):
         env = private_env(folder) | {"PYTHONPATH": "", "PATH": os.defpath}
         command = [folder / "bin" / program, *arguments]
-        return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=folder, env=env, stdin=stdin, capture_output=True, text=True
+        )
 
     return run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tests.support.running_monitor import RATE_HZ, visit
+from tests.support.running_monitor import RATE_HZ, pcm, visit, wav_header
 from voxbooth.cli.main import COMMANDS
 from voxbooth_trainer.cli.main import COMMANDS as TRAINER_COMMANDS
 
@@ -82,9 +82,13 @@ def test_the_trainer_names_its_extra(plain_install, tmp_path, hoarse_file, comma
     [("web", 'web.listen = "127.0.0.1:{}"'), ("mqtt", 'mqtt.host = "127.0.0.1"\nmqtt.port = {}')],
     ids=["web", "mqtt"],
 )
-def test_an_optional_output_names_its_extra(plain_install, tmp_path, hoarse_file, extra, settings):
+def test_an_optional_output_names_its_extra(plain_install, tmp_path, extra, settings):
     config = tmp_path / "booth.toml"
-    with socket.create_server(("127.0.0.1", 0)) as ours:
+    (tmp_path / "pipe.wav").write_bytes(wav_header() + pcm(visit()))
+    with (
+        socket.create_server(("127.0.0.1", 0)) as ours,
+        (tmp_path / "pipe.wav").open("rb") as stream,
+    ):
         config.write_text(settings.format(ours.getsockname()[1]))
-        options = "--input", hoarse_file, "--config", config, "--log-dir", tmp_path / "log"
-        assert_names_the_extra(plain_install("voxbooth", "monitor", *options), extra)
+        options = "--input", "-", "--config", config, "--log-dir", tmp_path / "log"
+        assert_names_the_extra(plain_install("voxbooth", "monitor", *options, stdin=stream), extra)

@@ -70,6 +70,20 @@ def test_rollback_walks_back_to_the_bundled_model(tmp_path):
         roll_back(state)
 
 
+@pytest.mark.parametrize("kept_bytes", [0, 5000])
+def test_rollback_passes_a_damaged_previous_model_and_says_so(env, tmp_path, kept_bytes):
+    state = tmp_path / "state" / "voxbooth"
+    for threshold in (0.3, 0.4):
+        other_model(tmp_path / "site.onnx", threshold=threshold)
+        install_model(tmp_path / "site.onnx", state)
+    previous = state / "previous-model.onnx"
+    previous.write_bytes(previous.read_bytes()[:kept_bytes])
+    result = voxbooth("model", "rollback", env=env)
+    assert result.returncode == 0
+    assert "so the bundled one is" in result.stderr
+    assert booth_model(Settings(), None, state).sha256 == load_model().sha256
+
+
 def test_a_bad_or_research_file_changes_nothing(tmp_path):
     state = tmp_path / "state"
     install_model(BUNDLED_MODEL, state)

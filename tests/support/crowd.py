@@ -11,10 +11,13 @@ READING, STALLED = 30, 20
 class Crowd:
     """`received` has the bytes that each reading viewer got."""
 
-    def __init__(self, port):
+    def __init__(self, port, staff_link):
+        token = staff_link.partition("#token=")[2]
         paths = ("/live/operator", "/live/visitor")
-        self._reading = [open_stream(port, paths[index % 2]) for index in range(READING)]
-        self._stalled = [open_stream(port, paths[0], receive_bytes=1024) for _ in range(STALLED)]
+        self._reading = [
+            open_stream(port, paths[index % 2], token=token) for index in range(READING)
+        ]
+        self._stalled = [open_stream(port, paths[0], 1024, token) for _ in range(STALLED)]
         self.received = [bytearray() for _ in self._reading]
         self._leaving = threading.Event()
         self._thread = threading.Thread(target=self._read)

@@ -2,8 +2,11 @@
 
 import http.client
 import json
+import re
 import socket
 from typing import NamedTuple
+
+from tests.support.running_monitor import voxbooth
 
 
 class Answer(NamedTuple):
@@ -26,14 +29,15 @@ def ask(port, path, method="GET", body=None, tls=None, **headers):
         connection.close()
 
 
-def open_stream(port, path, receive_bytes=None):
+def open_stream(port, path, receive_bytes=None, token=""):
     """Ask for a live view and return the socket, with nothing read yet."""
     link = socket.socket()
     if receive_bytes:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_bytes)
     link.settimeout(60)
     link.connect(("127.0.0.1", port))
-    link.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
+    headers = f"Host: localhost\r\nAuthorization: Bearer {token}\r\n"
+    link.sendall(f"GET {path} HTTP/1.0\r\n{headers}\r\n".encode())
     return link
 
 
@@ -47,3 +51,9 @@ def metric(port, name):
     lines = ask(port, "/metrics").text.splitlines()
     (value,) = [line.split()[-1] for line in lines if line.startswith(f"{name} ")]
     return float(value)
+
+
+def staff_link(env):
+    """Return the way in that `voxbooth status` shows, once it does."""
+    found = re.search(r"http\S+#token=\w+", voxbooth("status", env=env).stdout)
+    return found and found[0]

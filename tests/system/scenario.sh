@@ -27,7 +27,10 @@ count() { cat "${2:-$LOG}"/{event,phonation}*.jsonl 2>/dev/null | jq -s "map(sel
 more_than() { (($(count "$2" "${3:-}") > $1)); }
 next_record() { eventually more_than "$(count "$@")" "$@"; }
 next_verdict() { next_record '.verdict == "typical" and .saved'; }
-fetch() { python3 -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1]).read()' "$1"; }
+fetch() {
+    python3 -c 'import sys, urllib.request as r
+r.urlopen(r.Request(sys.argv[1], headers={"Authorization": "Bearer " + sys.argv[2]})).read()' "$1" "${2:-}"
+}
 
 # Plays a quiet room with a vowel in it, for ever. What goes into one end of the card comes out of
 # the other, which is the microphone.
@@ -219,7 +222,8 @@ step_upgrades_and_keeps_settings_log_and_calibrated_model() {
 
 step_gives_the_network_only_to_the_booth_that_asks() {
     fetch http://127.0.0.1:8080/metrics
-    fetch http://127.0.0.1:8080/history
+    fails fetch http://127.0.0.1:8080/history
+    fetch http://127.0.0.1:8080/history "$(voxbooth status | sed -n 's/.*#token=//p')"
     [[ $(property PrivateNetwork voxbooth@annex) == yes ]]
 }
 

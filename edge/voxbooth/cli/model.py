@@ -57,7 +57,11 @@ def install(file: Path, config_path: Path | None) -> None:
 def rollback(config_path: Path | None) -> None:
     """Return to the model before the last install."""
     state_dir = _changeable_state(config_path)
-    _announce(roll_back(state_dir), "Rolled back", state_dir)
+    damage: list[VoxboothError] = []
+    model = roll_back(state_dir, damage.append)
+    for error in damage:
+        click.echo(f"The model before cannot be used, so the bundled one is. {error}", err=True)
+    _announce(model, "Rolled back", state_dir)
 
 
 def _changeable_state(config_path: Path | None) -> Path:

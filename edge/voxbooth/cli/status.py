@@ -10,15 +10,16 @@ import msgspec
 
 from voxbooth.cli.options import config_option, json_option
 from voxbooth.core.records import short_id
-from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.snapshot import Pages, Snapshot
 from voxbooth.core.wording import score_layout
 from voxbooth.settings.folders import find_booth
+from voxbooth.site.staff_token import read_token
 from voxbooth.site.status import read_status
 
 HEALTHY, FAULTY, DEAF, NOT_RUNNING = range(4)
 _PRINTED = (
     *("pid", "booth", "run", "state", "microphone", "level_dbfs", "noise_floor_dbfs", "model"),
-    *("threshold", "calibration", "log_dir", "faults", "fault_counts", "counters"),
+    *("threshold", "calibration", "log_dir", "pages", "faults", "fault_counts", "counters"),
 )
 _OF_LAST_RESULT = ("id", "time", "verdict", "reason", "score", "saved")
 
@@ -77,12 +78,21 @@ def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
         ("Microphone", (status.microphone or "none yet") + room),
         ("Model", f"{status.model[:12]}, threshold {status.threshold:g} ({source})"),
         ("Log", status.log_dir or "none"),
+        *([("Staff pages", _way_in(status.pages))] if status.pages else []),
         ("Visits", _counts(status.by_verdict("visits"))),
         ("Takes", _counts(status.by_verdict("phonations"))),
         ("Last result", _last_result(status)),
         ("Fault counts", _counts(status.fault_counts)),
         *(("FAULT", f"{name}: {message}") for name, message in status.faults.items()),
     ]
+
+
+def _way_in(pages: Pages) -> str:
+    page = f"{pages.address}/operator"
+    if pages.own_token_file is None:
+        return f"{page} (sign in with the token in [web] token_file)"
+    token = read_token(Path(pages.own_token_file))
+    return f"{page}#token={token}" if token else f"{page} (run this with sudo to see the token)"
 
 
 def _since_s(status: Snapshot) -> float:

@@ -41,6 +41,14 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     shown_for_s: float = 0.0
 
 
+class Pages(msgspec.Struct, frozen=True):
+    """Where the web pages are served."""
+
+    address: str
+    own_token_file: str | None = None
+    """The file of the token that the booth made. None if its settings name one."""
+
+
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     """Never logged. Its times are monotonic, which all processes share and no clock jump moves."""
 
@@ -60,6 +68,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     calibration: str | None = None
     min_duration_s: float
     log_dir: str | None = None
+    pages: Pages | None = None
     level_dbfs: float | None = None
     noise_floor_dbfs: float | None = None
     held_s: float = 0.0

@@ -16,4 +16,3 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     last: date | None = None
     query: str = ""
     decimal_comma: bool = False
-    signed_in: bool = False

@@ -24,7 +24,6 @@ def summary_page(
     period: Period,
     *,
     served: bool,
-    signed_in: bool = False,
     decimal_comma: bool = False,
 ) -> str:
     summary = summarise(logs, period, datetime.now().astimezone() if served else None)
@@ -33,7 +32,6 @@ def summary_page(
     return _render(
         "summary.html",
         served=served,
-        signed_in=signed_in,
         decimal_comma=decimal_comma,
         summary=summary,
         period=period,
@@ -43,14 +41,14 @@ def summary_page(
     )
 
 
-def printable_page(logs: Logs, visit: Visit, *, served: bool, signed_in: bool = False) -> str:
+def printable_page(logs: Logs, visit: Visit, *, served: bool) -> str:
     takes = [take for take in logs.takes(Period()) if take.id in visit.takes]
-    return _render("printable.html", served=served, signed_in=signed_in, visit=visit, takes=takes)
+    return _render("printable.html", served=served, visit=visit, takes=takes)
 
 
-def matches_page(query: str, matches: Matches, *, signed_in: bool) -> str:
+def matches_page(query: str, matches: Matches) -> str:
     values = {"query": query, "matches": matches, "limit": MAX_MATCHES}
-    return _render("matches.html", served=True, signed_in=signed_in, **values)
+    return _render("matches.html", served=True, **values)
 
 
 def _render(template: str, **values: object) -> str:

@@ -29,15 +29,14 @@ def environment(*more_packages: str) -> jinja2.Environment:
         "advice": ADVICE,
         "charts": charts,
         "score_layout": score_layout,
-        "signed_in": False,
     }
     return pages
 
 
-def message_page(message: str, *, signed_in: bool) -> str:
+def message_page(message: str) -> str:
     """Return a page that says why there is no other, with the way back."""
     page = environment().get_template("message.html")
-    return page.render(message=message, served=True, signed_in=signed_in)
+    return page.render(message=message, served=True)
 
 
 def download_name(booth: str, table: str, first: date | None, last: date | None) -> str:

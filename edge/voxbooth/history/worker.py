@@ -24,16 +24,14 @@ from voxbooth.history.spreadsheet import make_sheet
 def answer(job: Job, out: TextIO) -> None:
     logs, period = Logs([Path(job.log_dir)]), Period(job.first, job.last)
     if job.page == "summary":
-        page = pages.summary_page(
-            logs, period, served=True, signed_in=job.signed_in, decimal_comma=job.decimal_comma
-        )
+        page = pages.summary_page(logs, period, served=True, decimal_comma=job.decimal_comma)
         out.write(f"200\n{page}")
     elif job.page == "search":
         matches = search(logs, job.query, period)
         if matches.only:
-            page = pages.printable_page(logs, matches.only, served=True, signed_in=job.signed_in)
+            page = pages.printable_page(logs, matches.only, served=True)
         else:
-            page = pages.matches_page(job.query, matches, signed_in=job.signed_in)
+            page = pages.matches_page(job.query, matches)
         out.write(f"{200 if matches.visits else 404}\n{page}")
     else:
         sheet = make_sheet(logs, period, job.page)
@@ -48,7 +46,7 @@ def main() -> None:
         try:
             answer(job, out)
         except VoxboothError as error:
-            out.write(f"500\n{message_page(str(error), signed_in=job.signed_in)}")
+            out.write(f"500\n{message_page(str(error))}")
 
 
 if __name__ == "__main__":

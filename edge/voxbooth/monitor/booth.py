@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
 from voxbooth.core.records import Event, Phonation, Record, Visit, Window
-from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Snapshot
+from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.monitor.recent import Recent
 from voxbooth.monitor.reception import Reception
@@ -62,7 +62,7 @@ class RunningBooth:
     ) -> None:
         self.settings = settings
         self.config_path = config_path
-        self.name = settings.booth or socket.gethostname() + instance_suffix(config_path)
+        self.name = booth_name(settings, config_path)
         self.started_monotonic_s = time.monotonic()
         self.run = os.urandom(8).hex()
         self.log_dir = folders.log if logged else None
@@ -70,6 +70,7 @@ class RunningBooth:
         self.live = live
         self.in_use = in_use
         self.microphone: str | None = None
+        self.pages: Pages | None = None
         self.hearing = Hearing()
         self.since_monotonic_s = self.started_monotonic_s
         """When it last went deaf, or began to hear."""
@@ -117,6 +118,7 @@ class RunningBooth:
             calibration=in_use.calibration,
             min_duration_s=self.settings.screening.min_duration_s,
             log_dir=as_text(self.log_dir) if self.log_dir else None,
+            pages=self.pages,
             level_dbfs=hearing.level_dbfs,
             noise_floor_dbfs=hearing.noise_floor_dbfs,
             held_s=hearing.held_s,
@@ -187,6 +189,10 @@ class RunningBooth:
             self.fault(name, problem)
         else:
             self.recover(name)
+
+
+def booth_name(settings: Settings, config_path: Path | None) -> str:
+    return settings.booth or socket.gethostname() + instance_suffix(config_path)
 
 
 def as_text(value: object) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from voxbooth.audio.capture.devices import MicrophoneError
+from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import Settings, load_settings
 from voxbooth.system import systemd
 
@@ -24,10 +25,17 @@ class Invocation(Struct, frozen=True, kw_only=True):
     log_dir: Path | None = None
     listen: str | None = None
     as_json: bool = False
+    beside_its_booth: bool = False
+    """Another monitor is already running as the booth that the settings describe."""
 
     @property
     def live(self) -> bool:
         return self.input is None
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether the audio is not the booth's. A recorder's pipe is, unless the booth has one."""
+        return not self.live and (self.input != "-" or self.beside_its_booth)
 
     @property
     def logged(self) -> bool:
@@ -37,6 +45,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
     def settings(self) -> Settings:
         """Read the settings file, and lay the command line over it."""
         base = load_settings(self.config_path)
+        if self.is_replay:
+            base = replace(base, web=replace(base.web, listen=None), mqtt=MqttSettings())
         return replace(
             base,
             microphone=_over(base.microphone, device=self.device, channel=self.channel),

@@ -4,6 +4,9 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from voxbooth.audio.capture.parent import Capture
 from voxbooth.core.errors import VoxboothError
@@ -11,7 +14,7 @@ from voxbooth.core.wording import RESEARCH_NOTICE
 from voxbooth.log.folder import FolderGoneError
 from voxbooth.log.reader import LogError
 from voxbooth.log.store import LogStore
-from voxbooth.monitor.booth import RunningBooth, as_text
+from voxbooth.monitor.booth import RunningBooth, as_text, booth_name
 from voxbooth.monitor.choice import load_choice
 from voxbooth.monitor.console import open_console
 from voxbooth.monitor.invocation import Invocation
@@ -27,6 +30,7 @@ from voxbooth.monitor.upkeep import Upkeep
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import find_folders
 from voxbooth.settings.schema import Settings
+from voxbooth.site.status import read_status
 from voxbooth.system import systemd
 
 # The disk's own failures. Any other error in making the log folder means a wrong path.
@@ -37,6 +41,10 @@ _FIRST_ANSWER_S = 3.0
 class Monitor:
     def __init__(self, invocation: Invocation, settings: Settings) -> None:
         folders = find_folders(settings, invocation.config_path)
+        name = booth_name(settings, invocation.config_path)
+        if invocation.input == "-" and _is_running(name, folders.runtime):
+            invocation = replace(invocation, beside_its_booth=True)
+            settings = invocation.settings()
         choice = load_choice(invocation, settings, folders.state)
         self._invocation = invocation
         self.booth = booth = RunningBooth(
@@ -54,7 +62,7 @@ class Monitor:
         self._writer = Writer(booth, self._saver)
         self._signals = Signals(booth)
         self._watchdog = systemd.Watchdog()
-        is_booth = invocation.live or (invocation.input == "-" and invocation.logged)
+        is_booth = invocation.logged and not invocation.is_replay
         reporter = Reporter(booth, folders.runtime if is_booth else None)
         self._upkeep = Upkeep(
             invocation, booth, self._scorer, reporter, self._signals, self._apply_settings
@@ -132,6 +140,10 @@ class Monitor:
     def _announce_start(self) -> None:
         booth = self.booth
         logging = f"Logging to {booth.log_dir}." if booth.log_dir else "No log is kept."
+        if self._invocation.is_replay and booth.config_path:
+            logging += (
+                " This is a replay: it publishes nothing, and takes no port from the settings."
+            )
         notice = f" {RESEARCH_NOTICE}" * (self._scorer.choice.model.card.purpose == "research")
         booth.event(
             "start",
@@ -159,3 +171,11 @@ class Monitor:
                 f"{unsaved} of the records shown could not be written to {self.booth.log_dir} "
                 "and are not in the log. Free some space or make that folder writable."
             )
+
+
+def _is_running(name: str, runtime_dir: Path) -> bool:
+    try:
+        status = read_status(runtime_dir)
+    except VoxboothError:
+        return True  # Another user's monitor, or another version's.
+    return status is not None and status.booth == name and status.pid != os.getpid()

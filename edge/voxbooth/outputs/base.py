@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from voxbooth.core.records import Phonation, Record, Visit
-from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.snapshot import Pages, Snapshot
 
 if TYPE_CHECKING:
     from voxbooth.settings.schema import Settings
@@ -40,6 +40,8 @@ class Recent(Protocol):
 
 class Booth(Protocol):
     """The running monitor. Any thread may use it, and nothing here blocks."""
+
+    pages: Pages | None
 
     @property
     def settings(self) -> "Settings": ...

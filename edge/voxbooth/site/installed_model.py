@@ -1,5 +1,6 @@
 """Which model a booth uses, and replacing it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from voxbooth.core.atomic import staged
@@ -55,20 +56,25 @@ def install_model(path: Path, state_dir: Path) -> Model:
     return model
 
 
-def roll_back(state_dir: Path) -> Model:
-    """Return to the model before the installed one, and from there to the bundled one."""
+def roll_back(state_dir: Path, on_damage: Callable[[ModelError], None] = lambda _: None) -> Model:
+    """Return to the model before the installed one, or to the bundled one if none can be used."""
     installed, previous = state_dir / MODEL, state_dir / PREVIOUS_MODEL
     if not is_present(installed):
         raise VoxboothError(
             f"No model is installed in {state_dir}, so there is nothing to take back. "
             "For another booth, name its settings with --config."
         )
-    has_previous = is_present(previous)
-    model = load_screening_model(previous if has_previous else None)
+    earlier = None
+    try:
+        earlier = load_screening_model(previous) if is_present(previous) else None
+    except ModelError as error:
+        on_damage(error)
+    model = earlier or load_screening_model(None)
     with changing(state_dir):
-        if has_previous:
+        if earlier:
             previous.replace(installed)
         else:
+            previous.unlink(missing_ok=True)
             installed.unlink()
     return model
 

@@ -1,6 +1,19 @@
 import signal
+import subprocess
 
-from tests.support.running_monitor import RunningMonitor, logged, private_env, until, visit
+from tests.support.running_monitor import (
+    VOXBOOTH,
+    RunningMonitor,
+    logged,
+    pcm,
+    private_env,
+    until,
+    visit,
+    wav_header,
+)
+from tests.support.staged_booth import free_port
+from voxbooth.core.records import Visit
+from voxbooth.outputs.mqtt.bookmark import Bookmark
 
 
 def test_restarts_of_the_broker_and_the_monitor_lose_no_phonation(broker, tmp_path):
@@ -41,3 +54,38 @@ def test_restarts_of_the_broker_and_the_monitor_lose_no_phonation(broker, tmp_pa
     ids = [record["id"] for record in logged(tmp_path / "log", "phonation")]
     assert len(ids) == 5
     assert list(dict.fromkeys(broker.phonation_ids())) == ids
+
+
+def test_a_replay_touches_nothing_of_the_live_booth(broker, tmp_path):
+    config, env = tmp_path / "voxbooth.toml", private_env(tmp_path)
+    config.write_text(
+        f'[web]\nlisten = "{free_port()}"\n[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n'
+    )
+    recording = tmp_path / "hoarse.wav"
+    recording.write_bytes(wav_header() + pcm(visit("hoarse")))
+    options = ("--input", "-", "--config", config, "--log-dir", tmp_path / "log")
+
+    def state():
+        return {path: path.read_bytes() for path in (tmp_path / "state/voxbooth").iterdir()}
+
+    broker.start()
+    with RunningMonitor(*options, env=env) as booth:
+        booth.say(visit("clear"))
+        until(lambda: Bookmark(tmp_path / "state/voxbooth").marks(Visit))
+        until((tmp_path / "voxbooth" / "status.json").exists)
+        before = state()
+        for source, log in (
+            (recording, []),
+            (recording, ["--log-dir", tmp_path / "file"]),
+            ("-", ["--log-dir", tmp_path / "pipe"]),
+        ):
+            command = [*VOXBOOTH, "monitor", "--config", config, "--input", source, *log]
+            done = subprocess.run(
+                command, env=env, input=recording.read_bytes(), capture_output=True
+            )
+            assert (done.returncode, b": refer" in done.stdout) == (0, True)
+        assert state() == before
+        booth.say(visit("clear"))
+        until(lambda: len(broker.visits()) >= 2)
+        assert broker.visits() == logged(tmp_path / "log", "visit")
+        assert set(broker.payloads("status")) == {b"online"}

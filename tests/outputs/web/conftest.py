@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.rigs import need_module, need_program
 from tests.support.staged_booth import Wired, free_port, staged_booth
+from tests.support.web_client import ask
 from voxbooth.outputs.web import open_output
 from voxbooth.settings.outputs import WebSettings
 
@@ -16,6 +17,17 @@ class Served:
         self.booth = staged_booth(folder, logged, web=web)
         self._wired = Wired(self.booth, open_output(self.booth))
         self.say = self._wired.say
+
+    @property
+    def token(self):
+        return (self.booth.state_dir / "staff-token").read_text().strip()
+
+    def ask(self, *request):
+        """Ask as staff do."""
+        return ask(self.port, *request, Authorization=f"Bearer {self.token}")
+
+    def link(self, path):
+        return f"{self.url}{path}#token={self.token}"
 
     def close(self):
         if self._wired:
@@ -58,6 +70,9 @@ def open_page(browser):
         page.on("pageerror", problems.append)
         page.on("console", lambda said: "Security Policy" in said.text and problems.append(said))
         page.goto(url)
+        if "#token=" in url:
+            page.get_by_role("button", name="Sign out").wait_for()
+            page.wait_for_load_state()
         return page
 
     yield open_one

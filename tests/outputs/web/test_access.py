@@ -1,10 +1,11 @@
 import socket
 import ssl
+import stat
 
 import pytest
 
 from tests.support.staged_booth import make_certificate, staged_booth
-from tests.support.web_client import ask
+from tests.support.web_client import ask, open_stream, views
 from voxbooth.core.errors import VoxboothError
 from voxbooth.outputs.web.access import Access
 from voxbooth.settings.outputs import WebSettings, split_listen
@@ -64,6 +65,36 @@ def test_every_page_and_all_data_need_the_token(guarded):
     assert ask(guarded.port, f"/metrics?token={TOKEN}").status == 401
     assert ask(guarded.port, "/metrics", Authorization=f"Bearer {TOKEN}").status == 200
     assert ask(guarded.port, "/healthz").text == "ok\n"
+
+
+def test_on_loopback_staff_pages_need_a_token_that_the_booth_makes(serve, tmp_path):
+    served = serve()
+    public = ("/", "/live/visitor", "/metrics")
+    for path in {*PATHS, "/visits.csv", "/visit/../visits.csv"} - set(public):
+        assert ask(served.port, path).status == 401
+    assert ask(served.port, "/participant", "PUT", {"code": "P1"}).status == 401
+    assert ask(served.port, "/login", "POST", Authorization="Bearer ").status == 401
+    assert [ask(served.port, path).status for path in ("/", "/metrics")] == [200, 200]
+    assert ask(served.port, "/visit/done", "POST").status == 204
+    with open_stream(served.port, "/live/visitor") as link:
+        assert next(views(link))
+    assert served.ask("/operator").status == 200
+
+    token, file = served.token, tmp_path / "state" / "staff-token"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert token not in repr(served.booth.snapshot)
+    served.close()
+    assert serve().token == token
+    file.write_bytes(b"")  # As after a power cut.
+    assert ask(serve().port, "/operator", Authorization="Bearer ").status == 401
+    assert len(file.read_text().strip()) == len(token)
+
+
+def test_a_token_that_cannot_be_stored_closes_only_the_staff_pages(serve, tmp_path):
+    (tmp_path / "state").write_text("in the folder's way")
+    served = serve()
+    assert [ask(served.port, path).status for path in ("/", "/operator")] == [200, 401]
+    assert "Staff cannot sign in" in served.booth.snapshot.faults["web"]
 
 
 def test_signing_in_gives_a_cookie_that_hides_the_token(guarded):

@@ -22,7 +22,7 @@ from tests.support.running_monitor import (
 )
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
-from tests.support.web_client import ask, metric
+from tests.support.web_client import ask, metric, staff_link
 from voxbooth.core.clock import HOP_S
 from voxbooth.core.records import short_id
 
@@ -113,7 +113,9 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
 
 
 def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
-    page = open_page(f"{booth.url}/operator")
+    link = until(lambda: staff_link(booth.microphone.env))
+    staff = {"Authorization": f"Bearer {link.partition('#token=')[2]}"}
+    page = open_page(link)
     expect(page.locator("#microphone")).to_contain_text("Listening")
     page.get_by_label("Next participant's code").fill("p-17")
     page.keyboard.press("Enter")
@@ -125,14 +127,14 @@ def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     assert page.eval_on_selector("#spectrum", shades) > 20
     assert metric(booth.port, 'voxbooth_visits_total{verdict="refer"}') == 1
 
-    assert ask(booth.port, "/participant", "PUT", {"code": "P-18"}).status == 200
+    assert ask(booth.port, "/participant", "PUT", {"code": "P-18"}, **staff).status == 200
     booth.monitor.expect(event="code", state="used")
     booth.monitor.expect(event="code", state="set")
     assert booth.monitor.stop() == 0
     page.get_by_text("No connection to the booth.").wait_for()
     booth.start()
     expect(page.locator("#lost")).to_contain_text("dropped the code")
-    assert ask(booth.port, "/participant", "PUT", {"code": "P-17"}).status == 409
+    assert ask(booth.port, "/participant", "PUT", {"code": "P-17"}, **staff).status == 409
     page.reload()
     page.get_by_role("link", name=short_id(takes[0]["visit"])).click()
     expect(page.locator("#outcome")).to_contain_text("Refer: a clinician")
@@ -148,7 +150,7 @@ def test_fifty_viewers_cost_no_window_and_little_memory(booth):
     process = psutil.Process(booth.monitor.process.pid)
     booth.say("clear")
     before_mb = process.memory_info().rss / 1e6
-    with Crowd(booth.port) as crowd:
+    with Crowd(booth.port, until(lambda: staff_link(booth.microphone.env))) as crowd:
         take = booth.say("clear", vowel_s=6)
         shown = short_id(take["visit"]).encode()
         until(lambda: all(shown in received for received in crowd.received))

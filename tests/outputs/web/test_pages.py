@@ -150,7 +150,7 @@ def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_pat
 
 def test_the_operators_page_stays_true(serve, open_page):
     served = serve()
-    page = open_page(f"{served.url}/operator")
+    page = open_page(served.link("/operator"))
 
     def set_code(code):
         page.get_by_label("Next participant's code").fill(code)
@@ -184,7 +184,7 @@ def test_the_operators_page_stays_true(serve, open_page):
 def test_the_history_keeps_its_form_and_reads_on_a_phone_and_on_paper(serve, open_page):
     served = serve()
     MadeUpLog(served.booth.log_dir).take("2026-03-02 12:00")
-    page = open_page(f"{served.url}/history?from=2026-03-09&to=2026-03-01&decimal_comma=on")
+    page = open_page(served.link("/history?from=2026-03-09&to=2026-03-01&decimal_comma=on"))
     expect(page.get_by_label("From")).to_have_value("2026-03-01")
     expect(page.get_by_label("Decimal comma")).to_be_checked()
     for width in (320, 390, 600, 900, 1280):
@@ -206,7 +206,7 @@ def test_the_fullest_visit_prints_on_one_sheet(serve, open_page, last_reason):
     fields |= {"clock_synced": False, "trace": (0.8, 0.9)}
     takes = [phonation(0.9, why, **fields) for why in ("narrowband", "narrowband", last_reason)]
     MadeUpLog(served.booth.log_dir, "Hall " * 200).visit("2026-03-02", *takes)
-    page = open_page(f"{served.url}/search?id={takes[0].id}")
+    page = open_page(served.link(f"/search?id={takes[0].id}"))
     expect(page.locator("#outcome")).to_contain_text("not synchronised")
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1

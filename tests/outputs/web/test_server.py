@@ -82,7 +82,7 @@ def test_participant_codes_are_tidied_checked_and_ended(serve):
     served = serve()
 
     def put(body):
-        status = ask(served.port, "/participant", "PUT", body).status
+        status = served.ask("/participant", "PUT", body).status
         return status, served.booth.snapshot.turn.participant
 
     assert put({"code": " p-17 "}) == (200, "P-17")
@@ -99,25 +99,25 @@ def test_history_search_and_downloads(serve):
     log = MadeUpLog(served.booth.log_dir)
     old = log.take("2020-03-01 12:00", 0.9, participant="P1")
     new = log.take(datetime.now(UTC), 0.1, participant="P1")
-    history = ask(served.port, "/history").text
+    history = served.ask("/history").text
     assert new["visit"] in history
     assert old["visit"] not in history
-    assert "Refer: a clinician" in ask(served.port, f"/search?id={old['id'][:8].upper()}").text
-    assert "fits several visits" in ask(served.port, "/search?id=p1").text
-    assert ask(served.port, "/search?id=%3Cb%3E").status == 404
-    download = ask(served.port, "/participants.csv?from=&to=2020-03-02&decimal_comma=on")
+    assert "Refer: a clinician" in served.ask(f"/search?id={old['id'][:8].upper()}").text
+    assert "fits several visits" in served.ask("/search?id=p1").text
+    assert served.ask("/search?id=%3Cb%3E").status == 404
+    download = served.ask("/participants.csv?from=&to=2020-03-02&decimal_comma=on")
     assert download.headers.get_filename() == "hall-participants-to-2020-03-02.csv"
     assert ";P1;refer;;0,9;" in download.text
     assert len(download.text.splitlines()) == 2
-    assert ask(served.port, "/phonations.csv?from=yesterday").status == 400
-    swapped = ask(served.port, "/visits.csv?from=2020-03-02&to=2020-03-01")
+    assert served.ask("/phonations.csv?from=yesterday").status == 400
+    swapped = served.ask("/visits.csv?from=2020-03-02&to=2020-03-01")
     assert swapped.headers.get_filename() == "hall-visits-2020-03-01-to-2020-03-02.csv"
     assert old["visit"] in swapped.text
 
 
 def test_a_log_that_is_missing_is_explained(serve):
-    assert "keeps no log" in ask(serve(logged=False).port, "/history").text
-    answer = ask(serve().port, "/phonations.csv")
+    assert "keeps no log" in serve(logged=False).ask("/history").text
+    answer = serve().ask("/phonations.csv")
     assert (answer.status, answer.headers.get_filename()) == (500, None)
     assert "holds no voxbooth log" in answer.text
 
@@ -163,7 +163,7 @@ def test_a_viewer_that_never_reads_loses_its_place(serve, monkeypatch):
         with open_stream(served.port, "/live/visitor") as link:
             return b" 200 " in link.recv(20)
 
-    with open_stream(served.port, "/live/operator", receive_bytes=1024) as stalled:
+    with open_stream(served.port, "/live/operator", 1024, served.token) as stalled:
         assert b" 200 " in stalled.recv(20)
         until(admitted)
 

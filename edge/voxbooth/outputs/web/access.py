@@ -2,6 +2,7 @@
 
 import hmac
 import socket
+from pathlib import Path
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
@@ -12,8 +13,10 @@ from voxbooth.outputs.web.connection import Connection
 from voxbooth.settings.credentials import read_secret
 from voxbooth.settings.loopback import is_loopback
 from voxbooth.settings.schema import SettingsError
+from voxbooth.site import staff_token
 
 MIN_TOKEN_CHARACTERS = 16
+_VISITORS_AND_METRICS = ("/", "/live/visitor", "/metrics")
 
 HEADERS = {
     "Cache-Control": "no-store",
@@ -29,11 +32,13 @@ HEADERS = {
 
 
 class Access:
-    """Refuses to exist without a token, unless only this machine can reach the server."""
+    """The settings' token guards every page. Without one, only this machine can reach the server,
+    and a token of the booth's own making keeps its other users from the staff's pages.
+    """
 
     def __init__(self, booth: Booth, host: str, port: int) -> None:
         settings = booth.settings.web
-        self._token = None
+        self.own_token_file: Path | None = None
         self._names = {name.lower() for name in (host, *settings.allowed_hosts)}
         # Cookies are shared between the ports of a host, and a host may run several booths.
         self._cookie = f"voxbooth-{port}"
@@ -52,10 +57,9 @@ class Access:
                 "Write one to a file (openssl rand -hex 24) and name it as token_file under [web] "
                 "in the settings, or listen on 127.0.0.1 with no allowed_hosts."
             )
-
-    @property
-    def needs_token(self) -> bool:
-        return self._token is not None
+        else:
+            self.own_token_file = booth.state_dir / staff_token.FILE_NAME
+            self._token = _own_token(booth, self.own_token_file)
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -63,7 +67,7 @@ class Access:
             raise web.HTTPForbidden(text="Unknown host name. Add it to [web] allowed_hosts.")
         if _cross_origin(request):
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
-        if self._authorised(request):
+        if self._is_open(request) or self._authorised(request):
             if isinstance(request.protocol, Connection):
                 request.protocol.admit()
             return await handler(request)
@@ -99,11 +103,14 @@ class Access:
         return response
 
     def _pass(self) -> str:
-        return hmac.new((self._token or "").encode(), b"voxbooth cookie", "sha256").hexdigest()
+        return hmac.new(self._token.encode(), b"voxbooth cookie", "sha256").hexdigest()
+
+    def _is_open(self, request: web.Request) -> bool:
+        resource = request.match_info.route.resource
+        route = resource.canonical if resource and self.own_token_file else ""
+        return route in _VISITORS_AND_METRICS or route.startswith("/visit/")
 
     def _authorised(self, request: web.Request) -> bool:
-        if self._token is None:
-            return True
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
         if scheme.lower() == "bearer":
             return _same(token.strip(), self._token)
@@ -119,6 +126,21 @@ class Access:
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
+
+
+def _own_token(booth: Booth, path: Path) -> str:
+    if token := staff_token.read_token(path):
+        return token
+    token = staff_token.new_token()
+    try:
+        staff_token.store_token(path, token)
+    except OSError as error:  # A full disk must not keep visitors from their screen.
+        booth.fault(
+            "web",
+            f"Staff cannot sign in, since their token cannot be stored in {path.parent}: "
+            f"{error.strerror}. Make that folder writable, and restart the monitor.",
+        )
+    return token
 
 
 def _same(given: str, secret: str) -> bool:

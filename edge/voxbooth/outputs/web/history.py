@@ -20,9 +20,8 @@ MAX_JOBS = 8
 
 
 class History:
-    def __init__(self, booth: Booth, *, signed_in: bool) -> None:
+    def __init__(self, booth: Booth) -> None:
         self._booth = booth
-        self._signed_in = signed_in
         self._turn = asyncio.Lock()
         self._jobs = 0
 
@@ -54,7 +53,6 @@ class History:
             last=last,
             query=request.query.get("id", ""),
             decimal_comma="decimal_comma" in request.query,
-            signed_in=self._signed_in,
         )
         if self._jobs >= MAX_JOBS:
             busy = self._refusal(503, "The history is busy. Try again in a moment.")
@@ -71,7 +69,7 @@ class History:
         return response
 
     def _refusal(self, status: int, message: str) -> web.Response:
-        page = message_page(message, signed_in=self._signed_in)
+        page = message_page(message)
         return web.Response(status=status, text=page, content_type="text/html")
 
 

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation, Record
+from voxbooth.core.snapshot import Pages
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import Access
 from voxbooth.outputs.web.connection import ADMISSION_S, Connection
@@ -21,9 +22,16 @@ from voxbooth.settings.outputs import split_listen
 class WebServer:
     def __init__(self, booth: Booth) -> None:
         host, port = split_listen(booth.settings.web.listen or "")
-        self._site = Site(booth, Access(booth, host, port))
+        access = Access(booth, host, port)
+        self._booth = booth
+        self._site = Site(booth, access)
         self._tls = _tls_context(booth)
         self._socket = _listen(host, port)
+        token_file = access.own_token_file
+        booth.pages = Pages(
+            _address(host, self._socket.getsockname()[1], secure=self._tls is not None),
+            str(token_file).encode(errors="replace").decode() if token_file else None,
+        )
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
         self._closing = asyncio.Event()
@@ -35,6 +43,7 @@ class WebServer:
             self._loop.call_soon_threadsafe(self._site.note, record)
 
     def close(self) -> None:
+        self._booth.pages = None
         self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join()
 
@@ -59,6 +68,11 @@ class WebServer:
             if connection.transport:
                 connection.transport.abort()  # A live view never ends by itself.
         await runner.cleanup()
+
+
+def _address(host: str, port: int, *, secure: bool) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"{'https' if secure else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
 
 
 def _tls_context(booth: Booth) -> ssl.SSLContext | None:

@@ -44,8 +44,7 @@ class Site:
         shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
         self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
         self._screen = Screen(booth.settings.web.result_s, self._edition)
-        self._access = access
-        history = History(booth, signed_in=access.needs_token)
+        history = History(booth)
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -87,7 +86,6 @@ class Site:
             "operator.html",
             served=True,
             booth=self._booth.snapshot.booth,
-            signed_in=self._access.needs_token,
             modulation=modulation,
             deepest=DEEPEST,
         )
