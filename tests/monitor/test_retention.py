@@ -137,6 +137,18 @@ def test_unsent_results_are_a_fault_before_they_expire_and_a_count_after(tmp_pat
     assert told.counters == {"unsent_deleted": 2}
 
 
+def test_what_fell_due_while_the_booth_was_off_can_still_be_sent(tmp_path):
+    booth = staged_booth(tmp_path, log=TEN_DAYS, mqtt=MqttSettings(host="127.0.0.1"))
+    add(booth.log_dir, 1, -30)
+    assert expire(booth) == [1]
+    assert booth.stands("unsent")
+    bookmark = Bookmark(booth.state_dir)
+    bookmark.marks(Phonation)["run"] = 1
+    bookmark.save()
+    assert expire(booth) == []
+    assert (booth.snapshot.faults, booth.snapshot.counters["unsent_deleted"]) == ({}, 0)
+
+
 def test_a_full_disk_is_freed_by_what_has_expired(tmp_path, monkeypatch):
     add(tmp_path / "log", 1, -30)
     (old,), write = (tmp_path / "log").iterdir(), os.write

@@ -77,9 +77,12 @@ class Retention:
         files = [file for file in self._ages.survey(now) if file.time < soon]
         bookmark = self._bookmark() if files else None
         failure: Exception | None = self._ages.unreadable
+        # After a long time switched off, the broker gets its chance first, unless room is needed.
+        may_lose = self._booth.stands("unsent") or self._booth.stands("log")
         waiting = lost = 0
         for file in files:
             is_due, unsent = self._inspect(file, cutoff, bookmark)
+            is_due &= may_lose or not unsent
             try:
                 if is_due:
                     delete(file.path)
