@@ -35,7 +35,7 @@ def assert_names_the_extra(result, extra):
 def test_it_holds_both_packages_with_their_model_pages_and_recipes_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
-    assert "voxbooth/models/default.onnx" in packed
+    assert {"voxbooth/models/default.onnx", "voxbooth/models/0.1.0.onnx"} <= set(packed)
     assert packed == {
         path.relative_to(root).as_posix()
         for root in (CHECKOUT / "edge", CHECKOUT / "trainer")

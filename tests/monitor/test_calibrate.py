@@ -9,7 +9,10 @@ from click.testing import CliRunner
 from tests.support.made_up_log import MadeUpLog
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, other_model, private_env, visit
 from voxbooth.cli.main import main
+from voxbooth.model import loading
 from voxbooth.model.loading import load_model
+from voxbooth.settings.schema import Settings
+from voxbooth.site import installed_model
 from voxbooth.site.state_files import replace_file
 
 IDS = [f"{0xABC00000 + n:08x}" + "0" * 24 for n in range(24)]
@@ -106,13 +109,26 @@ def test_recordings_make_a_file_for_like_booths(calibrate, tmp_path):
     good = json.loads(site.read_text())
     for change, message in [
         ({"model": "f" * 64}, "for the model ffff"),
+        ({"sentence": good | {"threshold": 0.999}}, "outside what the model allows"),
         ({"threshold": 0.999}, "outside what the model allows"),
-        ({"format": 2}, "newer"),
+        ({"format": 3}, "newer"),
         ({"threshold": "high"}, "damaged"),
     ]:
         site.write_text(json.dumps(good | change))
         assert message in calibrate("--install", site).stderr
     assert installed.read_bytes() == before
+
+
+def test_a_calibrated_model_outlasts_the_file_that_pip_deletes(
+    calibrate, state, tmp_path, monkeypatch
+):
+    assert calibrate(*IDS[:20]).exit_code == 0
+    calibrated, new = load_model().sha256, other_model(tmp_path / "new.onnx", credits=["Next"])
+    for module in (loading, installed_model):
+        monkeypatch.setattr(module, "BUNDLED_MODEL", tmp_path / "new.onnx")
+    assert installed_model.booth_model(Settings(), None, state).sha256 == calibrated
+    assert calibrate("--remove").exit_code == 0
+    assert installed_model.booth_model(Settings(), None, state).sha256 == new
 
 
 def test_a_research_model_is_refused(calibrate, state, tmp_path):

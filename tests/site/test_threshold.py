@@ -5,12 +5,13 @@ import pytest
 
 from tests.support.rigs import need_module
 from voxbooth.core.errors import VoxboothError
+from voxbooth.model.card import SentenceScoring
 from voxbooth.site.threshold import site_threshold
 
 
-def card(highest=1.0, patients=(0.999, 1.0)):
+def card(highest=1.0, patients=(0.999, 1.0), takes=None):
     percentiles = tuple(np.linspace(*patients, 101))
-    return SimpleNamespace(highest_threshold=highest, patient_percentiles=percentiles)
+    return SimpleNamespace(highest_threshold=highest, patient_percentiles=percentiles, takes=takes)
 
 
 @pytest.mark.parametrize(("people", "chosen"), [(20, 0.8), (20, 0.95), (37, 0.7)])
@@ -38,6 +39,21 @@ def test_the_threshold_stops_at_the_models_limit_and_at_70_percent(highest, expe
     assert result.threshold == pytest.approx(expected)
     assert result.expected_sensitivity >= 0.7
     assert result.expected_specificity == pytest.approx(np.mean(scores < expected), abs=0.05)
+
+
+def test_a_model_with_an_encoder_has_only_its_own_limit():
+    scores, percentiles = np.linspace(0.3, 0.99, 20), card(patients=(0.5, 1.0)).patient_percentiles
+    together = SentenceScoring(
+        languages={}, threshold=0.5, highest_threshold=0.7, patient_percentiles=percentiles
+    )
+    assert site_threshold(scores, together).threshold == 0.7
+    assert site_threshold(scores, card(0.8, (0.5, 1.0), takes=True)).threshold == 0.8
+
+
+def test_voices_that_were_raised_to_the_limit_count_as_referred():
+    result = site_threshold([0.1] * 10 + [0.6] * 10, card(0.6, takes=True))
+    assert result.threshold == 0.6
+    assert result.expected_specificity == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_site_that_scores_wholly_above_the_limit_is_told_so():

@@ -43,12 +43,12 @@ class MadeUpLog:
         """Log a visit of one take, and return that take."""
         return self.visit(time, phonation(*args, **fields))[0]
 
-    def visit(self, time, *takes):
+    def visit(self, time, *takes, **fields):
         """Log these takes as one visit, and return them."""
         visit_id = takes[0].visit or uuid.uuid4().hex
         takes = [replace(take, visit=visit_id, saved=True) for take in takes]
         logged = [self._write(time, _own_fields(take)) for take in takes]
-        self._write(time, _own_fields(replace(conclude(takes), saved=True)))
+        self._write(time, _own_fields(replace(conclude(takes), saved=True, **fields)))
         return logged
 
     def old_take(self, time, *args, **fields):

@@ -18,11 +18,24 @@ from voxbooth.site.calibration_file import (
     FORMAT,
     Calibration,
     read_calibration,
+    retire_calibration,
     write_calibration,
 )
-from voxbooth.site.installed_model import booth_model, load_screening_model
-from voxbooth.site.state_files import CALIBRATION, changing, is_present
-from voxbooth.site.threshold import CONFIDENCE, DEFAULT_SPECIFICITY, site_threshold
+from voxbooth.site.installed_model import (
+    MOVING_ON,
+    booth_model,
+    is_kept,
+    keep_if_bundled,
+    load_screening_model,
+)
+from voxbooth.site.state_files import CALIBRATION, is_present
+from voxbooth.site.threshold import (
+    CONFIDENCE,
+    DEFAULT_SPECIFICITY,
+    SiteThreshold,
+    people_needed,
+    site_threshold,
+)
 
 SOUND_SERVERS = ("default", "pulse", "pipewire")
 _PATH = click.Path(path_type=Path)
@@ -63,6 +76,7 @@ def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
 @options.config_option
 @options.model_option
 @options.channel_option
+@options.language_option
 @options.min_duration_option
 @options.json_option
 def command(
@@ -76,6 +90,7 @@ def command(
     config_path: Path | None,
     model_path: Path | None,
     channel: int | None,
+    language: str | None,
     min_duration_s: float,
     as_json: bool,
 ) -> None:
@@ -83,6 +98,7 @@ def command(
 
     Give one take each from 20 or more people whom a clinician, not the booth, judged healthy: as
     recordings, or as the ids of visits in the log, typed or listed in a .txt or .csv file.
+    Those with a sentence also set the threshold for visits with one; recordings need --language.
     """
     if bool(takes) + bool(install) + remove != 1:
         raise click.UsageError("Give the takes, or --install FILE, or --remove.")
@@ -101,22 +117,41 @@ def command(
         skipped = Skipped()
         found = [
             *gather.logged_takes(ids, log_dirs or [folders.log], model),
-            *gather.recorded_takes(paths, model, channel, min_duration_s, skipped),
+            *gather.recorded_takes(
+                paths,
+                model,
+                skipped,
+                channel=channel,
+                min_duration_s=min_duration_s,
+                language=language,
+            ),
         ]
         if skipped.note:
             click.echo(skipped.note, err=True)
         scores = gather.usable_scores(found, lambda why: click.echo(why, err=True))
+        together = model.card.sentence
         calibration = Calibration(
-            **msgspec.structs.asdict(site_threshold(scores, model.card, specificity)),
-            format=FORMAT,
+            **msgspec.structs.asdict(site_threshold(scores.vowel, model.card, specificity)),
+            sentence=(
+                site_threshold(scores.sentence, together, specificity)
+                if together and len(scores.sentence) >= people_needed(specificity)
+                else None
+            ),
+            # A booth that still runs a model of format 1 may not have been upgraded.
+            format=FORMAT if model.card.takes else 1,
             model=model.sha256,
             microphone=gather.microphone_of(found, microphone) or _booth_microphone(folders),
             made=format_time(time.time()),
         )
+        if together and not calibration.sentence:
+            click.echo(_too_few_sentences(len(scores.sentence), specificity, model), err=True)
     if not output:
         _check_fits(calibration, load_booth_model() if model_path else model, folders)
+        keep_if_bundled(model, folders.state)
     path = output or folders.state / CALIBRATION
     write_calibration(calibration, path)
+    if is_kept(model, folders.state):
+        click.echo(MOVING_ON, err=True)
     if as_json:
         fields = {"id": calibration.id, "file": str(path), **msgspec.structs.asdict(calibration)}
         click.echo(msgspec.json.encode(fields))
@@ -137,9 +172,21 @@ def _remove(state_dir: Path) -> None:
     if not is_present(path):
         click.echo(f"There is no calibration in {state_dir}.", err=True)
         return
-    with changing(state_dir):
-        kept = path.replace(path.with_name(f"removed-{CALIBRATION}"))
-    click.echo(f"The booth returns to its model's own threshold. The file is kept as {kept}.")
+    kept = retire_calibration(state_dir)
+    click.echo(
+        "The booth returns to its model's own threshold, and to this release's model unless "
+        f"another is installed or named. The file is kept as {kept}."
+    )
+
+
+def _too_few_sentences(people: int, specificity: float, model: Model) -> str:
+    assert model.card.sentence
+    return (
+        "Visits with a sentence keep the model's own threshold: calibrating them needs "
+        f"{people_needed(specificity)} people whose sentence counted, and there are {people}. "
+        "Give the numbers of such visits, or recordings with speech and "
+        f"--language {' or '.join(model.card.sentence.languages)}."
+    )
 
 
 def _booth_microphone(folders: Folders) -> str:
@@ -160,23 +207,36 @@ def _check_fits(calibration: Calibration, model: Model, folders: Folders) -> Non
         )
 
 
-def _explain(calibration: Calibration, model: Model, path: Path, *, installed: bool) -> str:
-    low, high = calibration.specificity_interval
+def _threshold_lines(site: SiteThreshold, own: float) -> list[str]:
+    low, high = site.specificity_interval
     lines = [
-        f"Threshold    {calibration.threshold:.3f} (the model's own is {model.card.threshold:.3f}),"
-        f" from {calibration.people} healthy people",
-        f"Specificity  {calibration.expected_specificity:.0%} expected on new people here, "
+        f"Threshold    {site.threshold:.3f} (the model's own is {own:.3f}), "
+        f"from {site.people} healthy people",
+        f"Specificity  {site.expected_specificity:.0%} expected on new people here, "
         f"and with {CONFIDENCE:.0%} confidence from {low:.0%} to {high:.0%}",
-        f"Sensitivity  {calibration.expected_sensitivity:.0%} expected, "
+        f"Sensitivity  {site.expected_sensitivity:.0%} expected, "
         "on the patients that the model was cross-validated on",
-        f"Holds for    the model {calibration.model[:12]} "
-        f"with the microphone {calibration.microphone!r}",
     ]
-    if calibration.capped:
+    if site.capped:
         lines.append(
-            f"The chosen {calibration.chosen_specificity:.0%} is not reached, because a higher "
+            f"The chosen {site.chosen_specificity:.0%} is not reached, because a higher "
             "threshold would miss too many patients. Check the room and the microphone."
         )
+    return lines
+
+
+def _explain(calibration: Calibration, model: Model, path: Path, *, installed: bool) -> str:
+    lines = _threshold_lines(calibration, model.card.threshold)
+    if together := model.card.sentence:
+        lines = ["The vowel alone", *lines, "", "The vowel and a sentence"]
+        if calibration.sentence:
+            lines += [*_threshold_lines(calibration.sentence, together.threshold), ""]
+        else:
+            lines += [f"Threshold    {together.threshold:.3f}, the model's own: not calibrated", ""]
+    lines.append(
+        f"Holds for    the model {calibration.model[:12]} "
+        f"with the microphone {calibration.microphone!r}"
+    )
     if calibration.microphone in SOUND_SERVERS:
         lines.append(
             f"{calibration.microphone!r} stands for whatever the sound server chooses, so the "

@@ -9,10 +9,12 @@ import msgspec
 
 from voxbooth.cli.options import config_option, json_option
 from voxbooth.core.errors import VoxboothError
+from voxbooth.model.card import TakeScoring
+from voxbooth.model.hearing import FAULTS
 from voxbooth.model.loading import Model, load_model
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.calibration_file import read_calibration
-from voxbooth.site.installed_model import booth_model, install_model, roll_back
+from voxbooth.site.installed_model import MOVING_ON, booth_model, install_model, is_kept, roll_back
 from voxbooth.site.state_files import CALIBRATION, is_present
 from voxbooth.site.threshold import highest_threshold
 
@@ -35,6 +37,8 @@ def show(file: Path | None, config_path: Path | None, as_json: bool) -> None:
     else:
         settings, folders, config_path = find_booth(config_path)
         model = booth_model(settings, config_path, folders.state)
+        if is_kept(model, folders.state):
+            click.echo(MOVING_ON, err=True)
     if as_json:
         card = msgspec.to_builtins(model.card)
         fields = {"sha256": model.sha256, "rates_severity": model.rates_severity, **card}
@@ -55,13 +59,19 @@ def install(file: Path, config_path: Path | None) -> None:
 @command.command()
 @config_option
 def rollback(config_path: Path | None) -> None:
-    """Return to the model before the last install."""
+    """Return to the model before the last install, and in the end to this release's own."""
     state_dir = _changeable_state(config_path)
+    was_calibrated = is_present(state_dir / CALIBRATION)
     damage: list[VoxboothError] = []
     model = roll_back(state_dir, damage.append)
     for error in damage:
         click.echo(f"The model before cannot be used, so the bundled one is. {error}", err=True)
     _announce(model, "Rolled back", state_dir)
+    if was_calibrated and not is_present(state_dir / CALIBRATION):
+        click.echo(
+            "The calibration was for the earlier model, and is set aside. "
+            "The booth has the model's own threshold until you run `voxbooth calibrate` again."
+        )
 
 
 def _changeable_state(config_path: Path | None) -> Path:
@@ -100,8 +110,16 @@ def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
     yield "Verdicts", f"{card.classes[0]} below {card.threshold:.3f}, {card.classes[1]} from there"
     if card.purpose == "screening":
         yield "", f"a calibration may raise that to {highest_threshold(card):.3f} at most"
+    if together := card.sentence:
+        yield "Sentence", f"counts in {', '.join(together.languages)}; in others it gives ratings"
+        yield "", f"with one that counts, {card.classes[1]} from {together.threshold:.3f}"
+        yield "", f"a calibration may raise that to {highest_threshold(together):.3f} at most"
+    else:
+        yield "Sentence", "not heard: the vowel alone decides"
     yield "Needs", f"{card.bandwidth_hz:.0f} Hz of bandwidth, {card.min_snr_db:.0f} dB of SNR"
     yield "Severity", "rated from 0 to 100" if model.rates_severity else "not rated"
+    if card.takes:
+        yield from _take_rows(card.takes, rates_severity=model.rates_severity)
     corpora = [
         f"{corpus.name}: {corpus.speakers} speakers; recordings: "
         + ", ".join(f"{count} {label}" for label, count in corpus.recordings.items())
@@ -111,6 +129,17 @@ def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
     for label, lines in (("Data", corpora), ("Results", results), ("Credits", card.credits)):
         for index, line in enumerate(lines):
             yield "" if index else label, line
+
+
+def _take_rows(takes: TakeScoring, *, rates_severity: bool) -> Iterator[tuple[str, str]]:
+    if rates_severity:
+        yield "", f"a voice that reads {takes.limits.severe_rating:.0f} or more is always referred"
+    for index, (heard, errors) in enumerate(takes.rating_errors.items()):
+        within = ", ".join(f"{name} {error:.0f}" for name, error in errors.items())
+        if not index:
+            yield "Ratings", "nine in ten are within so many points of the clinicians' mean"
+        yield "", f"{heard}: {within}"
+    yield "Quality", f"judged from each take's own sound: {', '.join(FAULTS)}"
 
 
 def _flatten(results: dict[str, Any], prefix: str = "") -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from voxbooth.core.languages import language_code
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
 
 
@@ -41,6 +42,12 @@ min_duration_option = click.option(
     show_default=True,
     metavar="SECONDS",
     help="The shortest phonation that gets a verdict.",
+)
+language_option = click.option(
+    "--language",
+    type=language_code,
+    metavar="CODE",
+    help="The language that is spoken. In en or de, speech counts towards the verdict.",
 )
 channel_option = click.option(
     "--channel",

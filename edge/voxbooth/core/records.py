@@ -166,6 +166,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     channel: int | UnsetType | None = UNSET
     threshold: float | UnsetType = UNSET
     calibration: str | UnsetType | None = UNSET
+    sentence_threshold: float | UnsetType | None = UNSET
     applied: bool | UnsetType = UNSET
     fault: str | UnsetType = UNSET
     cause: str | UnsetType = UNSET

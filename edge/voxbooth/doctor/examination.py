@@ -16,7 +16,7 @@ from voxbooth.model.loading import BUNDLED_MODEL, Model, load_model
 from voxbooth.settings.folders import find_booth, find_folders
 from voxbooth.settings.schema import Settings, load_settings
 from voxbooth.site.calibration_file import read_calibration
-from voxbooth.site.installed_model import booth_model
+from voxbooth.site.installed_model import MOVING_ON, booth_model, is_kept
 from voxbooth.site.state_files import CALIBRATION, is_present
 
 
@@ -80,7 +80,8 @@ class Examination:
                 return load_model()  # Good enough to judge the microphone by.
             except VoxboothError:
                 return None
-        yield Finding("model", "ok", f"{model.sha256[:12]} passes its self-test.")
+        notice = f" {MOVING_ON}" * is_kept(model, self._folders.state)
+        yield Finding("model", "ok", f"{model.sha256[:12]} passes its self-test.{notice}")
         return model
 
     def _check_sound(
@@ -123,4 +124,8 @@ class Examination:
             cure = "Run `voxbooth calibrate` again, or `voxbooth calibrate --remove`."
             return Finding("calibration", "fail", f"{problem} {cure}")
         found = f"Threshold {calibration.threshold:.3f}, from {calibration.people} people."
+        if together := calibration.sentence:
+            found += f" With a sentence {together.threshold:.3f}, from {together.people}."
+        elif model.card.sentence:
+            found += " Visits with a sentence have the model's own."
         return Finding("calibration", "ok", found)

@@ -45,6 +45,8 @@ class InUse(NamedTuple):
     model: str
     threshold: float
     calibration: str | None = None
+    sentence_threshold: float | None = None
+    """The calibration's. With None, visits with a sentence have the model's own."""
 
 
 class RunningBooth:

@@ -30,6 +30,7 @@ from voxbooth.monitor.upkeep import Upkeep
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import find_folders
 from voxbooth.settings.schema import Settings
+from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
 from voxbooth.system import systemd
 
@@ -144,7 +145,9 @@ class Monitor:
             logging += (
                 " This is a replay: it publishes nothing, and takes no port from the settings."
             )
-        notice = f" {RESEARCH_NOTICE}" * (self._scorer.choice.model.card.purpose == "research")
+        model = self._scorer.choice.model
+        notice = f" {RESEARCH_NOTICE}" * (model.card.purpose == "research")
+        notice += f" {MOVING_ON}" * is_kept(model, booth.state_dir)
         booth.event(
             "start",
             f"Started with the model {booth.in_use.model[:12]}.{notice} {logging}",

@@ -11,7 +11,7 @@ from voxbooth.model.loading import Model
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.screening.pipeline import Found, Live, Screener
-from voxbooth.screening.voices import SCORE_DIGITS
+from voxbooth.screening.voices import SCORE_DIGITS, Thresholds
 from voxbooth.site.calibration_file import Calibration
 
 # A sound this far over the room, for this long, may be somebody's attempt at a vowel.
@@ -22,7 +22,10 @@ _QUIETEST_ROOM_DBFS = -70.0
 
 def in_use(model: Model, calibration: Calibration | None = None) -> InUse:
     threshold = round((calibration or model.card).threshold, SCORE_DIGITS)
-    return InUse(model.sha256, threshold, calibration.id if calibration else None)
+    if calibration is None:
+        return InUse(model.sha256, threshold)
+    together = round(calibration.sentence.threshold, SCORE_DIGITS) if calibration.sentence else None
+    return InUse(model.sha256, threshold, calibration.id, together)
 
 
 class Scorer:
@@ -81,7 +84,9 @@ class Scorer:
         if self._applied != (choice, booth.microphone):
             self._applied = (choice, booth.microphone)
             self._coming = self._judge(choice)
-            self._screener.use(choice.model, self._coming.threshold)
+            self._screener.use(
+                choice.model, self._coming.threshold, self._coming.sentence_threshold
+            )
         self._notice_swap()
 
     def _judge(self, choice: Choice) -> InUse:
@@ -102,7 +107,10 @@ class Scorer:
 
     def _notice_swap(self) -> None:
         coming, screener = self._coming, self._screener
-        if coming is None or (screener.model.sha256, screener.threshold) != coming[:2]:
+        if coming is None or screener.model.sha256 != coming.model:
+            return
+        card = screener.model.card
+        if screener.thresholds != Thresholds.of(card, coming.threshold, coming.sentence_threshold):
             return
         self._coming = None
         if coming != self._booth.in_use:

@@ -8,18 +8,23 @@ import msgspec
 from voxbooth.audio.capture.devices import same_microphone
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.loading import Model
-from voxbooth.site.state_files import changing, replace_file
+from voxbooth.site.state_files import CALIBRATION, changing, replace_file
 from voxbooth.site.threshold import SiteThreshold, highest_threshold
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no `sentence`."""
 MAX_FILE_BYTES = 2**16
 
 
-class Calibration(SiteThreshold, frozen=True, kw_only=True):
+class Calibration(SiteThreshold, frozen=True, kw_only=True, omit_defaults=True):
+    """The inherited fields are for the vowel alone. Defaults are left out, so old ids hold."""
+
     format: int
     model: str
     microphone: str
     made: str
+    sentence: SiteThreshold | None = None
+    """For visits whose sentence counts. Without it they have the model's own threshold."""
 
     @property
     def id(self) -> str:
@@ -32,12 +37,13 @@ class Calibration(SiteThreshold, frozen=True, kw_only=True):
             return f"The calibration is for the model {self.model[:12]}, not {model.sha256[:12]}."
         if microphone is not None and not same_microphone(self.microphone, microphone):
             return f"The calibration is for the microphone {self.microphone!r}, not {microphone!r}."
-        ceiling = highest_threshold(model.card)
-        if not 0 < self.threshold <= ceiling:
-            return (
-                f"The calibration's threshold {self.threshold:.3f} is outside what the model "
-                f"allows (0 to {ceiling:.3f})."
-            )
+        for site, scoring in ((self, model.card), (self.sentence, model.card.sentence)):
+            ceiling = highest_threshold(scoring) if scoring else 0.0
+            if site and not 0 < site.threshold <= ceiling:
+                return (
+                    f"The calibration's threshold {site.threshold:.3f} is outside what the model "
+                    f"allows (0 to {ceiling:.3f})."
+                )
         return None
 
 
@@ -71,3 +77,9 @@ def read_calibration(path: Path) -> Calibration:
 def write_calibration(calibration: Calibration, path: Path) -> None:
     with changing(path.parent):
         replace_file(path, msgspec.json.format(msgspec.json.encode(calibration)) + b"\n")
+
+
+def retire_calibration(state_dir: Path) -> Path:
+    """Take the booth's calibration out of use, and return where it is kept."""
+    with changing(state_dir):
+        return (state_dir / CALIBRATION).replace(state_dir / f"removed-{CALIBRATION}")

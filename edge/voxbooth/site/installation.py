@@ -19,7 +19,7 @@ from voxbooth.settings.folders import find_folders
 from voxbooth.settings.schema import load_settings
 from voxbooth.site import state_files as state
 from voxbooth.site.calibration_file import read_calibration
-from voxbooth.site.installed_model import booth_model
+from voxbooth.site.installed_model import MOVING_ON, booth_model
 
 _FILE = click.Path(path_type=Path)
 _old_model_option = click.option("--old-model", type=_FILE, help="The old version's bundled model.")
@@ -60,6 +60,8 @@ def prepare(config_path: Path, given: Path | None, old_model: Path | None) -> No
             if content != BUNDLED_MODEL.read_bytes() and _is_calibrated(state_dir, content):
                 Model(content, "The calibrated model")
                 _keep(content, state_dir)
+                if (state_dir / state.MODEL).read_bytes() == content:
+                    click.echo(f"{config_path}: {MOVING_ON}", err=True)
     except ModelError as error:
         raise VoxboothError(
             f"The new version cannot use the model of {config_path}. {error} To go on with the new "

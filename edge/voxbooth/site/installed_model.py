@@ -1,20 +1,32 @@
 """Which model a booth uses, and replacing it."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from voxbooth.core.atomic import staged
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.loading import Model, ModelError, load_model
+from voxbooth.model.loading import BUNDLED_MODEL, Model, ModelError, load_model
 from voxbooth.settings.folders import beside
 from voxbooth.settings.schema import Settings, SettingsError
+from voxbooth.site.calibration_file import read_calibration, retire_calibration
 from voxbooth.site.state_files import (
+    CALIBRATED_MODEL,
+    CALIBRATION,
     MODE,
     MODEL,
     PREVIOUS_MODEL,
     changing,
     is_present,
     replace_file,
+)
+
+# That release kept no copy when it calibrated, and pip deletes its file in an upgrade.
+FIRST_BUNDLED_MODEL = BUNDLED_MODEL.with_name("0.1.0.onnx")
+MOVING_ON = (
+    "The booth keeps the model of an earlier release, because it is calibrated for that one. "
+    "To move on to this release's, run `voxbooth model rollback`, and calibrate again."
 )
 
 
@@ -30,13 +42,27 @@ def load_screening_model(path: Path | None) -> Model:
 
 
 def booth_model(settings: Settings, config_path: Path | None, state_dir: Path) -> Model:
-    """Load the model that the settings name, else the installed one, else the bundled one."""
+    """Load the model that the settings name, else the installed, kept or bundled one."""
     if settings.screening.model:
         try:
             return load_screening_model(beside(config_path, settings.screening.model))
         except ModelError as error:
             raise SettingsError(f"{config_path}: bad 'screening.model'. {error}") from error
-    return load_screening_model(state_dir / MODEL if is_present(state_dir / MODEL) else None)
+    installed = state_dir / MODEL
+    return load_screening_model(installed if is_present(installed) else _kept_model(state_dir))
+
+
+def keep_if_bundled(model: Model, state_dir: Path) -> None:
+    """Copy a model that is being calibrated, if the next upgrade would take it away."""
+    if model.sha256 == _sha256(BUNDLED_MODEL):
+        with changing(state_dir):
+            replace_file(state_dir / CALIBRATED_MODEL, BUNDLED_MODEL.read_bytes())
+
+
+def is_kept(model: Model, state_dir: Path) -> bool:
+    """Say whether this is an earlier release's model, which the booth is calibrated for."""
+    kept = _kept_model(state_dir)
+    return kept is not None and _sha256(kept) == model.sha256
 
 
 def install_model(path: Path, state_dir: Path) -> Model:
@@ -57,26 +83,49 @@ def install_model(path: Path, state_dir: Path) -> Model:
 
 
 def roll_back(state_dir: Path, on_damage: Callable[[ModelError], None] = lambda _: None) -> Model:
-    """Return to the model before the installed one, or to the bundled one if none can be used."""
+    """Return to the model before the installed one, then to a kept one, then to the bundled one.
+
+    Leaving a kept model retires the calibration that kept it.
+    """
     installed, previous = state_dir / MODEL, state_dir / PREVIOUS_MODEL
-    if not is_present(installed):
+    kept, is_installed = _kept_model(state_dir), is_present(installed)
+    if not (is_installed or kept):
         raise VoxboothError(
             f"No model is installed in {state_dir}, so there is nothing to take back. "
             "For another booth, name its settings with --config."
         )
-    earlier = None
     try:
-        earlier = load_screening_model(previous) if is_present(previous) else None
+        earlier = load_screening_model(previous) if is_installed and is_present(previous) else None
     except ModelError as error:
+        earlier = None
         on_damage(error)
-    model = earlier or load_screening_model(None)
-    with changing(state_dir):
-        if earlier:
+    if earlier:
+        with changing(state_dir):
             previous.replace(installed)
-        else:
-            previous.unlink(missing_ok=True)
-            installed.unlink()
+        return earlier
+    moves_on = kept and (not is_installed or _sha256(installed) == _sha256(kept))
+    model = load_screening_model(None if moves_on else kept)
+    with changing(state_dir):
+        previous.unlink(missing_ok=True)
+        installed.unlink(missing_ok=True)
+    if moves_on:
+        retire_calibration(state_dir)
     return model
+
+
+def _kept_model(state_dir: Path) -> Path | None:
+    with suppress(VoxboothError):  # No calibration, or a damaged one, which its users report.
+        wanted = read_calibration(state_dir / CALIBRATION).model
+        if wanted != _sha256(BUNDLED_MODEL):
+            earlier = (FIRST_BUNDLED_MODEL, state_dir / CALIBRATED_MODEL)
+            return next((path for path in earlier if _sha256(path) == wanted), None)
+    return None
+
+
+def _sha256(path: Path) -> str | None:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
 
 
 def _is_whole(content: bytes) -> bool:

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import Card
+from voxbooth.model.card import Card, SentenceScoring
 from voxbooth.screening.voices import SCORE_DIGITS
 
 MIN_PEOPLE = 20
@@ -36,11 +36,10 @@ class SiteThreshold(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def site_threshold(
-    scores: Sequence[float], card: Card, specificity: float = DEFAULT_SPECIFICITY
+    scores: Sequence[float], card: Card | SentenceScoring, specificity: float = DEFAULT_SPECIFICITY
 ) -> SiteThreshold:
     """Take one score for each healthy person. A score at or above the threshold is referred."""
-    people = len(scores)
-    needed = max(MIN_PEOPLE, math.ceil(specificity / (1 - specificity) - 1e-9))
+    people, needed = len(scores), people_needed(specificity)
     if people < needed:
         raise VoxboothError(
             f"A specificity of {specificity:.0%} needs answered takes from at least {needed} "
@@ -54,9 +53,10 @@ def site_threshold(
     capped = threshold > ceiling
     if capped:
         threshold = ceiling
-        rank = float(np.interp(threshold, np.append(0, ordered), np.append(0, ranks)))
+        # From just below, because severe voices are raised to the very ceiling, and referred.
+        rank = float(np.interp(threshold - 1e-9, np.append(0, ordered), np.append(0, ranks)))
     percentiles = card.patient_percentiles
-    missed = float(np.interp(threshold, percentiles, np.linspace(0, 1, len(percentiles))))
+    missed = float(np.interp(threshold - 1e-9, percentiles, np.linspace(0, 1, len(percentiles))))
     return SiteThreshold(
         threshold=threshold,
         people=people,
@@ -68,8 +68,14 @@ def site_threshold(
     )
 
 
-def highest_threshold(card: Card) -> float:
-    """Return the model's own limit, or less if that would miss over 30% of its patients."""
+def people_needed(specificity: float) -> int:
+    return max(MIN_PEOPLE, math.ceil(specificity / (1 - specificity) - 1e-9))
+
+
+def highest_threshold(card: Card | SentenceScoring) -> float:
+    """Return the model's own limit. One without an encoder must also find 70% of its patients."""
+    if isinstance(card, SentenceScoring) or card.takes:
+        return round(card.highest_threshold, SCORE_DIGITS)
     shares = np.linspace(0, 1, len(card.patient_percentiles))
     floor_reached = float(np.interp(1 - MIN_SENSITIVITY, shares, card.patient_percentiles))
     return _on_score_scale(min(card.highest_threshold, floor_reached))

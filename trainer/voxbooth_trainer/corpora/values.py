@@ -4,6 +4,8 @@ import re
 import unicodedata
 from typing import Final, Literal
 
+from voxbooth.core.languages import language_code
+
 Label = Literal["healthy", "pathological"]
 HEALTHY: Final = "healthy"
 PATHOLOGICAL: Final = "pathological"
@@ -44,25 +46,6 @@ _SENTENCE_WORDS = {
     *("satz", "frase"),
 }
 _TASK_FILLERS = {"sustained", "held", "connected", "continuous", "running", "read", "and"}
-_LANGUAGE_NAMES = {
-    "ar": "arabic ara",
-    "de": "german deutsch deu ger",
-    "en": "english englisch inglés eng",
-    "es": "spanish español espanol castellano spa",
-    "fr": "french français francais fra fre",
-    "hi": "hindi hin",
-    "it": "italian italiano ita",
-    "ja": "japanese jpn",
-    "ko": "korean kor",
-    "nl": "dutch nederlands nld dut",
-    "pl": "polish polski pol",
-    "pt": "portuguese português portugues por",
-    "ru": "russian rus",
-    "sv": "swedish svenska swe",
-    "tr": "turkish türkçe tur",
-    "zh": "chinese mandarin zho chi",
-}
-_LANGUAGES = {name: code for code, names in _LANGUAGE_NAMES.items() for name in names.split()}
 
 
 def fold(text: str) -> str:
@@ -122,13 +105,7 @@ def parse_task(text: str) -> Task:
 
 def parse_language(text: str) -> str | None:
     """Return the language's code without its region: 'de' for 'German' and for 'de-AT'."""
-    if is_unknown(text):
-        return None
-    if named := re.fullmatch(r"([^\W\d_]+)([-_]\w+| ?\(.*\))?", fold(text)):
-        code = _LANGUAGES.get(named[1], named[1])
-        if re.fullmatch("[a-z]{2,3}", code):
-            return code
-    raise ValueError(f"the language {text!r} is unknown. Write its ISO 639 code, such as en or de")
+    return None if is_unknown(text) else language_code(text)
 
 
 def parse_name(text: str) -> str | None:
