@@ -1,8 +1,11 @@
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from tests.support.made_up_log import MadeUpLog
+from tests.support.running_monitor import private_env
+from voxbooth.cli.main import main
 
 
 @pytest.fixture(autouse=True)
@@ -22,3 +25,15 @@ def time_zone(monkeypatch):
 @pytest.fixture
 def log(tmp_path):
     return MadeUpLog(tmp_path / "hall")
+
+
+@pytest.fixture
+def run(log, tmp_path):
+    """Run a command on the log."""
+
+    def invoke(*arguments, typed=None):
+        arguments = [*map(str, arguments), f"--log-dir={log.folder}"]
+        runner = CliRunner(env=private_env(tmp_path))
+        return runner.invoke(main, arguments, input=typed, catch_exceptions=False)
+
+    return invoke

@@ -62,6 +62,10 @@ class MadeUpLog:
             self.run = uuid.uuid4().hex[:16]
         return self._write(time, {"type": "event", "event": event, "message": event} | fields)
 
+    def window(self, time, visit):
+        fields = {"type": "window", "t_s": 1.5, "score": 0.5, "rolling": 0.5, "visit": visit}
+        return self._write(time, fields)
+
     def _write(self, time, record):
         self.seq += 1
         unix_s = datetime.fromisoformat(str(time)).replace(tzinfo=UTC).timestamp()

@@ -7,8 +7,10 @@ import time
 from tests.support.made_up_log import MODEL
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
+from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
@@ -55,6 +57,9 @@ class Wired:
         for number, output in enumerate(outputs):
             self.writer.attach(f"output{number}", output)
         self.writer.thread.start()
+        self._corrections = store and Corrections(LogReader(store.folder), booth)
+        if self._corrections:
+            self._corrections.thread.start()
 
     def say(self, take):
         """Pass a take to the booth, and return what it then shows, once the log has that."""
@@ -66,3 +71,5 @@ class Wired:
     def close(self):
         self.booth.reception.close()
         self.writer.close()
+        if self._corrections:
+            self._corrections.close()

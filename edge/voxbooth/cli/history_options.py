@@ -1,4 +1,4 @@
-"""The options that `export` and `report` share: which logs, and which days."""
+"""The options that the commands of the history share: which logs, and which days."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import click
 
 from voxbooth.cli.options import config_option
+from voxbooth.core.records import Visit, short_id
 from voxbooth.history.logs import Logs, Period
 from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Only ISO dates: 01/02/2026 is two different days.
-_DAY = click.DateTime(["%Y-%m-%d"])
+DAY = click.DateTime(["%Y-%m-%d"])
 
 
 def history_options(command: Command) -> Command:
@@ -27,8 +28,8 @@ def history_options(command: Command) -> Command:
             help="A booth's log folder. Repeat it to merge booths.  [default: this booth's]",
         ),
         config_option,
-        click.option("--from", "first", type=_DAY, metavar="YYYY-MM-DD", help="The first day."),
-        click.option("--to", "last", type=_DAY, metavar="YYYY-MM-DD", help="The last day."),
+        click.option("--from", "first", type=DAY, metavar="YYYY-MM-DD", help="The first day."),
+        click.option("--to", "last", type=DAY, metavar="YYYY-MM-DD", help="The last day."),
     )
     for option in reversed(options):
         command = option(command)
@@ -43,6 +44,12 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
     if first and last and first > last:
         raise click.UsageError("--from is after --to. Swap them.")
     return Period(first.date() if first else None, last.date() if last else None)
+
+
+def visit_line(visit: Visit, remark: str = "") -> str:
+    """Return a visit as a line of a list."""
+    cells = (f"{visit.moment:%Y-%m-%d %H:%M}", visit.booth, f"{visit.participant or '-':8}")
+    return "  ".join(["", short_id(visit.id), *cells, f"{visit.verdict:7}", remark]).rstrip()
 
 
 def mention_damage(logs: Logs) -> None:

@@ -15,6 +15,11 @@ COMMANDS = (
     "model",
     "export",
     "report",
+    "referrals",
+    "outcomes",
+    "recode",
+    "void",
+    "erase",
     "bench",
 )
 

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+DRAFTS = ".*.partial"
+"""What a kill can leave beside a file."""
+
 
 @contextmanager
 def staged(
@@ -25,7 +28,9 @@ def staged(
         with draft.open("xb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
-            if owner is not None:
+            status = os.fstat(file.fileno())
+            # The service may not call chown at all, not even to change nothing.
+            if owner is not None and owner != (status.st_uid, status.st_gid):
                 os.fchown(file.fileno(), *owner)
             file.write(content)
             file.flush()

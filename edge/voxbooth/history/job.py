@@ -6,7 +6,8 @@ from typing import Literal
 import msgspec
 
 Table = Literal["visits", "phonations", "participants"]
-Page = Literal["summary", "search"] | Table
+Action = Literal["recode", "void", "restore"]
+Page = Literal["summary", "search", "referrals", "referral_pages", "correct", "erase"] | Table
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -16,3 +17,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     last: date | None = None
     query: str = ""
     decimal_comma: bool = False
+    action: Action | None = None
+    code: str = ""
+    agreed: str = ""
+    """Names the list of visits that staff have agreed to erase."""

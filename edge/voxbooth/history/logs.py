@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Event, Phonation, Stamped, Visit
+from voxbooth.core.records import Amendment, Event, Examination, Phonation, Stamped, Visit
+from voxbooth.log.amendments import Amendments
 from voxbooth.log.reader import LogError, Logged, LogReader
-from voxbooth.log.visits import read_visits
+from voxbooth.log.visits import logged_visits
 
 _SEQS_IN_A_MASK = 4096
 
@@ -39,10 +40,11 @@ class Logs:
     """Reads several log folders as one, as a stream. A folder with no log is an error.
 
     Records come oldest first: each folder's in the order that they were logged in, whatever its
-    clock did, and those of different folders by their times.
+    clock did, and those of different folders by their times. They are as staff have corrected
+    them, in any of the folders.
     """
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], *, show_erased: bool = False) -> None:
         self._readers = [LogReader(folder) for folder in folders]
         for reader in self._readers:
             if not any(reader.files(kind) for kind in (Visit, Phonation, Event)):
@@ -51,6 +53,12 @@ class Logs:
                     "that has the phonations-*.jsonl and events-*.jsonl files directly in it."
                 )
         self._names = _namesakes(self._readers) if len(self._readers) > 1 else {}
+        amendments = self._as_logged(lambda log: log.records(Amendment), Period())
+        self.amendments = Amendments(a for a in amendments if a.visit or not show_erased)
+
+    @property
+    def readers(self) -> Sequence[LogReader]:
+        return self._readers
 
     @property
     def damaged(self) -> int:
@@ -58,7 +66,17 @@ class Logs:
         return sum(reader.damaged for reader in self._readers)
 
     def visits(self, period: Period, *, old_retries: bool = False) -> Iterator[Visit]:
-        return self._merged(lambda log: read_visits(log, old_retries=old_retries), period)
+        return self._merged(lambda log: logged_visits(log, old_retries=old_retries), period)
+
+    def visits_and_void_ones(self, period: Period) -> Iterator[Visit]:
+        """Yield whatever staff can find by its number and correct."""
+        visits = self._as_logged(lambda log: logged_visits(log, old_retries=True), period)
+        return self.amendments.applied(visits, keep_void=True)
+
+    def findings(self) -> dict[str, Examination]:
+        """Return the latest finding for each visit that has one."""
+        examinations = self._merged(lambda log: log.records(Examination), Period())
+        return {each.visit: each for each in examinations}
 
     def takes(self, period: Period) -> Iterator[Phonation]:
         return self._merged(lambda log: log.records(Phonation), period)
@@ -68,6 +86,11 @@ class Logs:
         return self._merged(lambda log: log.records(Event), Period())
 
     def _merged(
+        self, read: Callable[[LogReader], Iterable[Logged]], period: Period
+    ) -> Iterator[Logged]:
+        return self.amendments.applied(self._as_logged(read, period))
+
+    def _as_logged(
         self, read: Callable[[LogReader], Iterable[Logged]], period: Period
     ) -> Iterator[Logged]:
         # A bit for each record that was seen, which a set of ids would take 100 bytes for.

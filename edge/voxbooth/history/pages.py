@@ -6,9 +6,11 @@
 import base64
 import gzip
 import io
+from collections.abc import Collection
 from datetime import datetime
 
 from voxbooth.core.records import Visit
+from voxbooth.history.findings import follow_up
 from voxbooth.history.logs import Logs, Period
 from voxbooth.history.rendering import download_name, environment
 from voxbooth.history.search import MAX_MATCHES, Matches
@@ -36,6 +38,8 @@ def summary_page(
         summary=summary,
         period=period,
         damaged=logs.damaged,
+        void=_count_void(logs, period),
+        follow_up=follow_up(logs.visits(period), found) if (found := logs.findings()) else None,
         packed_csv=_packed_csv(logs, period) if embed else None,
         csv_name=download_name(name, "visits", *period),
     )
@@ -46,14 +50,19 @@ def printable_page(logs: Logs, visit: Visit, *, served: bool) -> str:
     return _render("printable.html", served=served, visit=visit, takes=takes)
 
 
-def matches_page(query: str, matches: Matches) -> str:
-    values = {"query": query, "matches": matches, "limit": MAX_MATCHES}
+def matches_page(query: str, matches: Matches, void: Collection[str | None]) -> str:
+    values = {"query": query, "matches": matches, "limit": MAX_MATCHES, "void": void}
     return _render("matches.html", served=True, **values)
 
 
 def _render(template: str, **values: object) -> str:
     now = datetime.now().astimezone()
     return environment().get_template(template).render(values, now=now)
+
+
+def _count_void(logs: Logs, period: Period) -> int:
+    void = logs.amendments.void
+    return sum(visit.id in void for visit in logs.visits_and_void_ones(period)) if void else 0
 
 
 def _packed_csv(logs: Logs, period: Period) -> str:

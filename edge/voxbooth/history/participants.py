@@ -35,20 +35,26 @@ class Participant:
 
 
 def find_participants(visits: Iterable[Visit]) -> Iterator[Participant]:
-    """Group visits, given oldest first. It holds only the last few hours of them."""
+    return find_people(visit for visit in visits if visit.participant)
+
+
+def find_people(visits: Iterable[Visit]) -> Iterator[Participant]:
+    """Group visits, given oldest first. It holds only the last few hours of them.
+
+    A visit with no code is a person of its own, whose code is empty.
+    """
     waiting: deque[Participant] = deque()
     latest: dict[tuple[str, str], Participant] = {}
     for visit in visits:
-        if visit.participant is None:
-            continue
         while waiting and _is_over(waiting[0].visits[-1], visit):
             person = waiting.popleft()
             if latest.get(key := (person.visits[0].booth, person.code)) is person:
                 del latest[key]
             yield person
-        key = (visit.booth, visit.participant)
-        if key not in latest or not _same_occasion(latest[key].visits[-1], visit):
-            latest[key] = Participant(visit.participant, [])
+        code = visit.participant or ""
+        key = (visit.booth, code)
+        if not (code and key in latest and _same_occasion(latest[key].visits[-1], visit)):
+            latest[key] = Participant(code, [])
             waiting.append(latest[key])
         latest[key].visits.append(visit)
     yield from waiting

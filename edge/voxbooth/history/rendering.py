@@ -33,6 +33,11 @@ def environment(*more_packages: str) -> jinja2.Environment:
     return pages
 
 
+def render(template: str, **values: object) -> str:
+    now = datetime.now().astimezone()
+    return environment().get_template(template).render(values, now=now)
+
+
 def message_page(message: str) -> str:
     """Return a page that says why there is no other, with the way back."""
     page = environment().get_template("message.html")

@@ -13,30 +13,47 @@ from typing import TextIO
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.history import pages
+from voxbooth.history import pages, staff_pages
 from voxbooth.history.job import Job
 from voxbooth.history.logs import Logs, Period
+from voxbooth.history.referrals import find_referrals
 from voxbooth.history.rendering import message_page
-from voxbooth.history.search import search
+from voxbooth.history.search import NotFoundError, search_void_too
 from voxbooth.history.spreadsheet import make_sheet
 
 
 def answer(job: Job, out: TextIO) -> None:
-    logs, period = Logs([Path(job.log_dir)]), Period(job.first, job.last)
-    if job.page == "summary":
-        page = pages.summary_page(logs, period, served=True, decimal_comma=job.decimal_comma)
-        out.write(f"200\n{page}")
-    elif job.page == "search":
-        matches = search(logs, job.query, period)
-        if matches.only:
-            page = pages.printable_page(logs, matches.only, served=True)
-        else:
-            page = pages.matches_page(job.query, matches)
-        out.write(f"{200 if matches.visits else 404}\n{page}")
-    else:
+    logs = Logs([Path(job.log_dir)], show_erased=job.page == "erase")
+    period = Period(job.first, job.last)
+    if job.page in ("visits", "phonations", "participants"):
         sheet = make_sheet(logs, period, job.page)
         out.write("200\n")
         sheet.write(out, decimal_comma=job.decimal_comma)
+    else:
+        status, page = _page(job, logs, period)
+        out.write(f"{status}\n{page}")
+
+
+def _page(job: Job, logs: Logs, period: Period) -> staff_pages.Answer:
+    if job.page == "summary":
+        return 200, pages.summary_page(logs, period, served=True, decimal_comma=job.decimal_comma)
+    if job.page == "search":
+        return _found(logs, job.query, period)
+    if job.page == "correct":
+        return staff_pages.correct(logs, job)
+    if job.page == "erase":
+        return staff_pages.erase(logs, job)
+    referrals = find_referrals(logs, period)
+    return 200, staff_pages.referrals_page(referrals, period, served=True)
+
+
+def _found(logs: Logs, query: str, period: Period) -> staff_pages.Answer:
+    matches, void = search_void_too(logs, query, period), logs.amendments.void
+    if matches.only is None:
+        return 200 if matches.visits else 404, pages.matches_page(query, matches, void)
+    if matches.only.id in void:
+        return 200, staff_pages.correction_page(logs, matches.only)
+    return 200, pages.printable_page(logs, matches.only, served=True)
 
 
 def main() -> None:
@@ -46,7 +63,8 @@ def main() -> None:
         try:
             answer(job, out)
         except VoxboothError as error:
-            out.write(f"500\n{message_page(str(error))}")
+            status = 404 if isinstance(error, NotFoundError) else 500
+            out.write(f"{status}\n{message_page(str(error))}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def append(path: Path, content: bytes, *, sync: bool) -> bool:
 
     An editor takes no lock, and a volume may go at any moment.
     """
-    with suppress(FileNotFoundError), _locked(path, "r+b") as file:
+    with suppress(FileNotFoundError), locked(path, "r+b") as file:
         size = file.seek(0, os.SEEK_END)
         if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
             content = b"\n" + content  # A power cut left half a line.
@@ -43,7 +43,7 @@ def rewrite(path: Path, change: Callable[[bytes], bytes]) -> bool:
     The monitor's appends to this file wait meanwhile, so `change` must be quick. The owner stays,
     or the service could not append to what root has rewritten.
     """
-    with suppress(FileNotFoundError), _locked(path, "rb") as file:
+    with suppress(FileNotFoundError), locked(path, "rb") as file:
         old, status = file.read(), os.fstat(file.fileno())
         if (new := change(old)) != old:
             owner = status.st_uid, status.st_gid
@@ -57,7 +57,7 @@ def rewrite(path: Path, change: Callable[[bytes], bytes]) -> bool:
 def delete(path: Path) -> None:
     with suppress(FileNotFoundError):
         try:
-            with _locked(path, "rb"):
+            with locked(path, "rb"):
                 path.unlink()
         except PermissionError:
             path.unlink()  # The folder's owner may delete a file that it may not read.
@@ -81,7 +81,7 @@ def sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _locked(path: Path, mode: Literal["rb", "r+b"]) -> Iterator[BinaryIO]:
+def locked(path: Path, mode: Literal["rb", "r+b"]) -> Iterator[BinaryIO]:
     while True:
         with path.open(mode, buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX)

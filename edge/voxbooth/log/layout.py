@@ -6,19 +6,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from voxbooth.core.records import Event, Phonation, Record, Visit, Window
+from voxbooth.core.records import Amendment, Event, Examination, Phonation, Stamped, Visit, Window
 
 FORMAT = 2
-Kind = Literal["phonation", "visit", "event", "window"]
+Kind = Literal["phonation", "visit", "event", "window", "amendment", "examination"]
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""
-KINDS: dict[type[Record], Kind] = {
+KINDS: dict[type[Stamped], Kind] = {
     Phonation: "phonation",
     Visit: "visit",
     Event: "event",
     Window: "window",
+    Amendment: "amendment",
+    Examination: "examination",
 }
 
-_NAME = re.compile(r"(phonation|visit|event|window)s-(\d+)-\d{8}T\d{6}Z\.jsonl")
+_NAME = re.compile(rf"({'|'.join(KINDS.values())})s-(\d+)-\d{{8}}T\d{{6}}Z\.jsonl")
 
 
 def file_name(kind: Kind, number: int, opened: datetime) -> str:

@@ -12,13 +12,22 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import RETRY, Event, Phonation, Record, Visit, Window
+from voxbooth.core.records import (
+    RETRY,
+    Amendment,
+    Event,
+    Examination,
+    Phonation,
+    Stamped,
+    Visit,
+    Window,
+)
 from voxbooth.log.layout import FORMAT, KINDS, log_files
 
 # A record is under 2 kB. The limit keeps a damaged file with no line ends out of memory.
 MAX_LINE_BYTES = 2**20
 _TAIL_BYTES = 4096
-Logged = TypeVar("Logged", Phonation, Visit, Event, Window)
+Logged = TypeVar("Logged", Phonation, Visit, Event, Window, Amendment, Examination)
 
 
 class LogError(VoxboothError):
@@ -59,11 +68,11 @@ class LogReader:
         record = _parse(line, msgspec.json.Decoder(kind), path)
         return record or next(iter(deque(self.records_in(path, kind), maxlen=1)), None)
 
-    def files(self, kind: type[Record]) -> list[Path]:
+    def files(self, kind: type[Stamped]) -> list[Path]:
         try:
             return log_files(self.folder, KINDS[kind])
         except OSError as error:
-            raise _unreadable(self.folder, error) from error
+            raise unreadable(self.folder, error) from error
 
     def records_in(
         self, path: Path, kind: type[Logged], *, first_bytes: float = math.inf
@@ -91,7 +100,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         with file:
             yield file
     except OSError as error:
-        raise _unreadable(path, error) from error
+        raise unreadable(path, error) from error
 
 
 def _parse(line: bytes, decoder: msgspec.json.Decoder[Logged], path: Path) -> Logged | None:
@@ -120,7 +129,7 @@ def _refuse_newer(line: bytes, path: Path) -> None:
         )
 
 
-def _unreadable(path: Path, error: OSError) -> LogError:
+def unreadable(path: Path, error: OSError) -> LogError:
     cure = (
         "Run this with sudo, or as a member of the service's group."
         if isinstance(error, PermissionError)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from voxbooth.core.records import Phonation, Visit
+from voxbooth.log.amendments import Amendments
 from voxbooth.log.reader import LogReader
 from voxbooth.screening.visit import conclude
 
@@ -12,8 +13,13 @@ from voxbooth.screening.visit import conclude
 _MOST_UNFINISHED = 10_000
 
 
-def read_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]:
-    """Yield every visit, oldest first.
+def read_visits(log: LogReader) -> Iterator[Visit]:
+    """Yield the visits that count, as staff have corrected them, oldest first."""
+    return Amendments.of(log).applied(logged_visits(log))
+
+
+def logged_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]:
+    """Yield every visit as it was logged, oldest first. The caller must apply the amendments.
 
     Format 1 knew no visits, so each answered phonation is one. Its retries belong to none, but
     they had a number and a code: with `old_retries`, each is yielded as a visit too.
@@ -25,7 +31,7 @@ def read_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]
 
 
 def newest_visits(log: LogReader) -> Iterator[Visit]:
-    """Yield the visits, newest first, and read no more files than that needs."""
+    """Yield the visits as they were logged, newest first, and read no more than that needs."""
     yield from log.newest(Visit)
     yield from (
         conclude([take]) for take in log.newest(Phonation) if take.format == 1 and take.visit

@@ -12,11 +12,12 @@ from voxbooth.audio.capture.parent import Capture
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.wording import RESEARCH_NOTICE
 from voxbooth.log.folder import FolderGoneError
-from voxbooth.log.reader import LogError
+from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth, as_text, booth_name
 from voxbooth.monitor.choice import load_choice
 from voxbooth.monitor.console import open_console
+from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.listening import Listener
 from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
@@ -60,6 +61,7 @@ class Monitor:
         self._store = LogStore(folders.log, settings.log) if invocation.logged else None
         self._saver = LogSaver(self._store, booth) if self._store else None
         self._retention = Retention(self._store, booth) if self._store else None
+        self._corrections = Corrections(LogReader(folders.log), booth) if self._store else None
         self._writer = Writer(booth, self._saver)
         self._signals = Signals(booth)
         self._watchdog = systemd.Watchdog()
@@ -115,9 +117,10 @@ class Monitor:
             writer.attach("console", open_console(booth, as_json=self._invocation.as_json))
             writer.thread.start()
             stack.push(self._announce_stop)
-            if self._retention:
-                self._retention.thread.start()
-                stack.callback(self._retention.close)
+            for keeper in (self._retention, self._corrections):
+                if keeper:
+                    keeper.thread.start()
+                    stack.callback(keeper.close)
             stack.callback(booth.reception.close)
             self._upkeep.thread.start()
             stack.callback(self._upkeep.close)
@@ -127,7 +130,7 @@ class Monitor:
 
     def _tick(self) -> None:
         # A monitor that has lost a thread must end and be restarted, not run on half deaf.
-        for part in (self._writer, self._saver, self._retention, self._upkeep):
+        for part in (self._writer, self._saver, self._retention, self._corrections, self._upkeep):
             if part and not part.thread.is_alive():
                 raise RuntimeError(f"The {part.thread.name} thread has died.")
         self._watchdog.feed()

@@ -1,11 +1,14 @@
 """The latest results, once the log has had its chance to save them. They outlast a restart."""
 
+import threading
 from collections import deque
 from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
+from typing import NamedTuple
 
 from voxbooth.core.records import Phonation, Visit
+from voxbooth.log.amendments import Amendments, visit_of
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.visits import newest_visits
 
@@ -14,45 +17,81 @@ _FINDABLE = 64
 _MOST_VISITS_A_DAY = 5_000
 
 
+class _Use(NamedTuple):
+    visit: str | None
+    code: str | None
+    when: datetime
+
+
 class Recent:
-    """One thread notes results, and any may read them: each collection is replaced or copied."""
+    """Any thread may use it. It keeps void visits, which may be restored, but nobody erased."""
 
     def __init__(self) -> None:
         self.visits: tuple[Visit, ...] = ()
-        """Newest first."""
+        """Newest first, as staff have corrected them."""
         self.last_of_run: Visit | None = None
+        self.amendments = Amendments()
+        self._lock = threading.Lock()
+        self._recalled: set[str] = set()
+        self._visits: deque[Visit] = deque(maxlen=_FINDABLE)
         self._results: deque[Phonation | Visit] = deque(maxlen=_FINDABLE)
-        self._codes: deque[tuple[str, datetime]] = deque(maxlen=2 * _MOST_VISITS_A_DAY)
+        self._uses: deque[_Use] = deque(maxlen=2 * _MOST_VISITS_A_DAY)
 
     def recall(self, log: LogReader) -> None:
         """Start from the log. If that cannot be read, the list starts empty."""
         today, found = date.today(), list[Visit]()
+        amendments = Amendments()
         with suppress(LogError):
+            amendments = Amendments.of(log)
             for visit in islice(newest_visits(log), _MOST_VISITS_A_DAY):
-                if len(found) >= LATEST_VISITS and visit.moment.date() != today:
+                if len(found) >= _FINDABLE and visit.moment.date() != today:
                     break
                 found.append(visit)
-        for visit in reversed(found):
-            self._list(visit)
+        with self._lock:
+            self._recalled = {visit.id for visit in found[:_FINDABLE]}
+            self._visits.extendleft(reversed(found))
+            self._uses.extend(map(_use, reversed(found)))
+        self.amend(amendments)
 
     def note(self, result: Phonation | Visit) -> None:
-        self._results.append(result)
-        if isinstance(result, Visit):
-            self.last_of_run = result
-            self._list(result)
-        elif result.participant:  # Its visit may still be under way.
-            self._codes.append((result.participant, result.moment))
+        with self._lock:
+            if self.amendments.erases(visit_of(result)):
+                return
+            self._results.append(result)
+            if isinstance(result, Visit) or result.participant:  # A visit may still be under way.
+                self._uses.append(_use(result))
+            if isinstance(result, Visit):
+                self._visits.appendleft(result)
+                self._list()
+
+    def amend(self, amendments: Amendments) -> None:
+        if amendments is self.amendments:
+            return
+        erases = amendments.erases
+        with self._lock:
+            self.amendments = amendments
+            self._visits = deque((v for v in self._visits if not erases(v.id)), _FINDABLE)
+            self._results = deque((r for r in self._results if not erases(visit_of(r))), _FINDABLE)
+            self._uses = deque((u for u in self._uses if not erases(u.visit)), self._uses.maxlen)
+            self._list()
 
     def find(self, result_id: str | None) -> Phonation | Visit | None:
-        return next((result for result in self._results.copy() if result.id == result_id), None)
+        found = (result for result in self._results.copy() if result.id == result_id)
+        return next(self.amendments.applied(found), None)
 
     def used_today(self, code: str) -> datetime | None:
         """Return when a code last went on a visit today."""
-        today = date.today()
-        uses = reversed(self._codes.copy())
-        return next((when for used, when in uses if used == code and when.date() == today), None)
+        today, amendments = date.today(), self.amendments
+        for visit, used, when in reversed(self._uses.copy()):
+            counts = when.date() == today and visit not in amendments.void
+            if counts and amendments.codes.get(visit, used) == code:
+                return when
+        return None
 
-    def _list(self, visit: Visit) -> None:
-        self.visits = (visit, *self.visits[: LATEST_VISITS - 1])
-        if visit.participant:
-            self._codes.append((visit.participant, visit.moment))
+    def _list(self) -> None:
+        self.visits = tuple(islice(self.amendments.applied(self._visits), LATEST_VISITS))
+        self.last_of_run = next((v for v in self.visits if v.id not in self._recalled), None)
+
+
+def _use(result: Phonation | Visit) -> _Use:
+    return _Use(visit_of(result), result.participant, result.moment)

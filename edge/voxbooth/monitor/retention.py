@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.log.ages import Ages, Dated
+from voxbooth.log.erasing import remove_orphans
 from voxbooth.log.files import delete
 from voxbooth.log.follower import is_marked
 from voxbooth.log.layout import format_time
@@ -30,6 +31,7 @@ class Retention:
         self._booth = booth
         self._log = LogReader(store.folder)
         self._ages = Ages(self._log)
+        self._may_have_orphans = True
         self._closing = threading.Event()
         self.thread = threading.Thread(target=self._run, name="retention", daemon=True)
 
@@ -85,6 +87,7 @@ class Retention:
             is_due &= may_lose or not unsent
             try:
                 if is_due:
+                    self._may_have_orphans = True
                     delete(file.path)
             except OSError as error:
                 is_due, failure = False, error
@@ -93,6 +96,9 @@ class Retention:
         self._tell(waiting, lost, kept.days)
         if failure:
             raise failure
+        if self._may_have_orphans:
+            remove_orphans(self._log)
+            self._may_have_orphans = False
 
     def _bookmark(self) -> Bookmark | None:
         if self._booth.settings.mqtt.host is None:

@@ -2,11 +2,14 @@
 
 import threading
 from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from voxbooth.core.records import Record, to_json
+from voxbooth.log.amendments import AmendmentWatch
+from voxbooth.log.erasing import without_erased
 from voxbooth.log.layout import KINDS, Kind
-from voxbooth.log.reader import LogError
+from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
 
@@ -29,6 +32,7 @@ class LogSaver:
     def __init__(self, store: LogStore, booth: RunningBooth) -> None:
         self._store = store
         self._booth = booth
+        self._amendments = AmendmentWatch(LogReader(store.folder))
         self._changed = threading.Condition()
         self._held: dict[Kind, deque[bytes]] = {kind: deque() for kind in HELD_LIMITS}
         self._taken, self._tried, self._saved = (dict.fromkeys(_RESULTS, 0) for _ in range(3))
@@ -99,6 +103,10 @@ class LogSaver:
             lines, taken = list(self._held[kind]), self._taken.get(kind, 0)
             self._held[kind].clear()
         count, failure = len(lines), None
+        if lines:
+            # Somebody may be erased while their records are held, or their visit is under way.
+            with suppress(LogError):
+                lines = without_erased(lines, self._amendments.current())
         try:
             if lines:
                 self._store.append(kind, lines, datetime.now(UTC))

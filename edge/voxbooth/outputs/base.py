@@ -11,6 +11,7 @@ from voxbooth.core.records import Phonation, Record, Visit
 from voxbooth.core.snapshot import Pages, Snapshot
 
 if TYPE_CHECKING:
+    from voxbooth.log.amendments import Amendments
     from voxbooth.settings.schema import Settings
 
 
@@ -32,6 +33,10 @@ class Recent(Protocol):
     @property
     def visits(self) -> tuple[Visit, ...]:
         """Newest first, with those of earlier runs."""
+
+    @property
+    def amendments(self) -> "Amendments":
+        """Staff's corrections, as the log had them a moment ago."""
 
     def find(self, result_id: str | None) -> Phonation | Visit | None: ...
 

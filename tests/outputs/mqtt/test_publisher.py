@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import jinja2
@@ -14,6 +15,8 @@ from tests.support.rigs import need_program
 from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
+from voxbooth.history import correcting
+from voxbooth.history.logs import Logs, Period
 from voxbooth.outputs.mqtt import open_output, publisher
 from voxbooth.outputs.mqtt.link import find_broker
 from voxbooth.settings.outputs import MqttSettings
@@ -259,3 +262,24 @@ def test_at_rest_the_log_is_not_listed(broker, publish, log, monkeypatch):
     log.take(TIME)
     until(lambda: len(broker.visits()) == 2)
     assert listed
+
+
+def test_corrections_reach_the_backlog_and_are_published(broker, publish, log):
+    for code in "ABC":
+        log.take(TIME, participant=code)
+    logs = Logs([log.folder])
+    recoded, erased, voided = logs.visits(Period())
+    correcting.recode(logs, recoded, "D")
+    correcting.erase(logs, [erased])
+    broker.start()
+    publish()
+    until(lambda: len(broker.payloads("amendment")) == 2)
+    correcting.mark(logs, voided, "void")
+    until(lambda: len(broker.payloads("amendment")) == 3)
+    assert [visit["participant"] for visit in broker.visits()] == ["D", "C"]
+    told = map(json.loads, broker.payloads("amendment"))
+    assert [(each["action"], each["visit"] or each["visit_sha256"]) for each in told] == [
+        ("recode", recoded.id),
+        ("erase", sha256(erased.id.encode()).hexdigest()),
+        ("void", voided.id),
+    ]

@@ -8,14 +8,14 @@ import msgspec
 
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Phonation, Record, Visit
+from voxbooth.core.records import Amendment, Phonation, Stamped, Visit
 from voxbooth.log.follower import Marks, mark
 from voxbooth.log.layout import KINDS
 from voxbooth.log.reader import LogReader
 
 FORMAT = 2
 FILE_NAME = "mqtt-cursor.json"
-PUBLISHED = (Phonation, Visit)
+PUBLISHED = (Phonation, Visit, Amendment)
 """In the order in which a backlog is sent."""
 
 
@@ -58,7 +58,7 @@ class Bookmark:
             else:
                 self._sent = msgspec.json.decode(content, type=_Stored).sent
 
-    def marks(self, kind: type[Record]) -> Marks:
+    def marks(self, kind: type[Stamped]) -> Marks:
         """Return the marks of one type. `save` stores whatever has been added to them."""
         return self._sent.setdefault(KINDS[kind], {})
 
@@ -72,6 +72,12 @@ class Bookmark:
         mark(_sent_before(self._offset, log), self.marks(Phonation))
         self._offset = None
         return True
+
+    def before_erasing(self, log: LogReader) -> None:
+        """Keep a place of format 1, which removed lines would shift, if it is in this log."""
+        if self._offset and log.folder / self._offset.file in log.files(Phonation):
+            self.carry_over(log)
+            self.save()
 
     def save(self) -> None:
         with suppress(OSError):

@@ -20,6 +20,7 @@ class Topics(NamedTuple):
     health: str
     phonation: str
     visit: str
+    amendment: str
 
     @classmethod
     def of(cls, prefix: str, booth: str) -> "Topics":

@@ -3,12 +3,15 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
-from voxbooth.core.records import Phonation, Record, Visit, Window, to_json
+from voxbooth.core.records import Amendment, Phonation, Record, Visit, Window, to_json
+from voxbooth.log.amendments import Amendments, AmendmentWatch
 from voxbooth.log.follower import Follower
+from voxbooth.log.layout import KINDS
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt import messages
@@ -30,6 +33,7 @@ class Publisher:
         self._topics = messages.Topics.of(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
         self._log = LogReader(booth.log_dir) if booth.log_dir else None
         self._bookmark = Bookmark(booth.state_dir)
+        self._amendments = AmendmentWatch(self._log) if self._log else None
         self._followers: list[Follower[Any]] = [
             Follower(self._log, kind, self._bookmark.marks(kind)) for kind in PUBLISHED if self._log
         ]
@@ -101,22 +105,27 @@ class Publisher:
     def _publish_batch(self, link: Link) -> bool:
         """Send the next few results, and return whether there were any."""
         if self._unlogged:
-            link.publish([self._message(self._unlogged[0])])
+            link.publish(self._messages([self._unlogged[0]], self._booth.recent.amendments))
             self._unlogged.popleft()
             return True
         # Visits are read first and sent last, so that their takes are in the log and go first.
         batches = [(follower, follower.peek(BATCH)) for follower in reversed(self._followers)]
         for follower, batch in reversed(batches):
-            if batch:
-                link.publish(map(self._message, batch))
+            if batch and self._amendments:
+                link.publish(self._messages(batch, self._amendments.current()))
                 follower.mark(batch)
                 self._bookmark.save()
                 return True
         return False
 
-    def _message(self, result: Phonation | Visit) -> Message:
-        topic = self._topics.visit if isinstance(result, Visit) else self._topics.phonation
-        return Message(topic, to_json(result))
+    def _messages(
+        self, records: Iterable[Phonation | Visit | Amendment], amendments: Amendments
+    ) -> list[Message]:
+        """A void visit is sent, and then its amendment, since staff may yet restore it."""
+        return [
+            Message(getattr(self._topics, KINDS[type(record)]), to_json(record))
+            for record in amendments.applied(records, keep_void=True)
+        ]
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, LogError):

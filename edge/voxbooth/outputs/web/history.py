@@ -9,14 +9,24 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from voxbooth.history.job import Job, Page, Table
+from voxbooth.core.errors import VoxboothError
+from voxbooth.history.job import Action, Job, Page, Table
 from voxbooth.history.rendering import download_name, message_page
+from voxbooth.log.reader import LogReader
 from voxbooth.outputs.base import Booth
+from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.outputs.web.streams import deliver
 
 DEFAULT_DAYS = 30
 # One is made at a time, so that the history never takes more than one core.
 MAX_JOBS = 8
+
+
+class _Form(msgspec.Struct):
+    id: str = ""
+    action: Action | None = None
+    code: str = ""
+    agreed: str = ""
 
 
 class History:
@@ -35,24 +45,55 @@ class History:
     async def download(self, request: web.Request) -> web.StreamResponse:
         return await self._answer(request, msgspec.convert(request.match_info["table"], Table))
 
+    async def referrals(self, request: web.Request) -> web.StreamResponse:
+        page: Page = "referral_pages" if request.path.endswith("/pages") else "referrals"
+        today = None if request.query.get("from") or request.query.get("to") else date.today()
+        return await self._answer(request, page, today, today)
+
+    async def correct(self, request: web.Request) -> web.StreamResponse:
+        return await self._answer(request, "correct")
+
+    async def erase(self, request: web.Request) -> web.StreamResponse:
+        if request.method == "POST" and (log_dir := self._booth.log_dir):
+            with contextlib.suppress(VoxboothError):  # The worker says what is wrong with the log.
+                await asyncio.to_thread(
+                    lambda: Bookmark(self._booth.state_dir).before_erasing(LogReader(log_dir))
+                )
+        return await self._answer(request, "erase")
+
     async def _answer(
-        self, request: web.Request, page: Page, default_first: date | None = None
+        self,
+        request: web.Request,
+        page: Page,
+        default_first: date | None = None,
+        default_last: date | None = None,
     ) -> web.StreamResponse:
         if self._booth.log_dir is None:
             return self._refusal(404, "This monitor keeps no log. Start it with --log-dir.")
         try:
-            first, last = _day(request, "from") or default_first, _day(request, "to")
+            first, last = (
+                _day(request, "from") or default_first,
+                _day(request, "to") or default_last,
+            )
         except ValueError:
             return self._refusal(400, "Write each day as YYYY-MM-DD.")
         if first and last and first > last:
             first, last = last, first  # Two days name one period, whichever comes first.
+        try:
+            # Only a POST has a form, so no link can change the log.
+            form = msgspec.convert(dict(await request.post()), _Form)
+        except (ValueError, LookupError):
+            return self._refusal(400, "That form was not understood. Open the page again.")
         job = Job(
             page=page,
             log_dir=str(self._booth.log_dir),
             first=first,
             last=last,
-            query=request.query.get("id", ""),
+            query=form.id or request.query.get("id", ""),
             decimal_comma="decimal_comma" in request.query,
+            action=form.action,
+            code=form.code,
+            agreed=form.agreed,
         )
         if self._jobs >= MAX_JOBS:
             busy = self._refusal(503, "The history is busy. Try again in a moment.")

@@ -1,6 +1,5 @@
 """The routes."""
 
-import re
 import time
 from hashlib import sha256
 from importlib.resources import files
@@ -8,6 +7,8 @@ from importlib.resources import files
 import msgspec
 from aiohttp import web
 
+from voxbooth.core.codes import as_code
+from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation
 from voxbooth.features import modulation
 from voxbooth.history.rendering import environment
@@ -19,8 +20,6 @@ from voxbooth.outputs.web.history import History
 from voxbooth.outputs.web.screen import Screen, View
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.web.wording import load_wording
-
-PARTICIPANT_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
 
 
 class _Participant(msgspec.Struct, forbid_unknown_fields=True):
@@ -59,6 +58,12 @@ class Site:
                 web.put("/participant", self._set_participant),
                 web.get("/history", history.summary, allow_head=False),
                 web.get("/search", history.search, allow_head=False),
+                web.get("/referrals", history.referrals, allow_head=False),
+                web.get("/referrals/pages", history.referrals, allow_head=False),
+                web.get("/correct", history.correct, allow_head=False),
+                web.post("/correct", history.correct),
+                web.get("/erase", history.erase, allow_head=False),
+                web.post("/erase", history.erase),
                 web.get(
                     "/{table:visits|phonations|participants}.csv",
                     history.download,
@@ -120,12 +125,10 @@ class Site:
             typed = msgspec.json.decode(await request.read(), type=_Participant)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise web.HTTPBadRequest(text='Send {"code": "P17"}, or null to end it.') from None
-        code = typed.code.strip().upper() if typed.code else None
-        if code is not None and not PARTICIPANT_CODE.fullmatch(code):
-            raise web.HTTPBadRequest(
-                text="A code has up to 32 letters and digits, with - _ . or / between them, and "
-                "no spaces. Use a number from your list, never a name."
-            )
+        try:
+            code = as_code(typed.code) if typed.code else None
+        except VoxboothError as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
         if code and not typed.again and (used := self._booth.recent.used_today(code)):
             raise web.HTTPConflict(
                 text=f"{code} already went on a visit today, at {used:%H:%M}.\n"

@@ -92,7 +92,7 @@ function drawSpectrum(shades) {
 
 function drawLatest(visits) {
   const today = new Date().toDateString();
-  const edition = `${visits[0]?.id} ${today}`;
+  const edition = JSON.stringify([visits, today]);
   if (visitsShown === edition) return;
   visitsShown = edition;
   byId("visits").replaceChildren();
@@ -108,6 +108,9 @@ function drawLatest(visits) {
       row.insertCell().append(...parts);
     }
     row.lastChild.className = "n";
+    const correct = Object.assign(document.createElement("a"), { href: `/correct?id=${encodeURIComponent(visit.id)}`, textContent: "Correct" });
+    correct.setAttribute("aria-label", `Correct ${visit.short_id}`);
+    row.insertCell().append(correct);
   }
 }
 

@@ -1,0 +1,32 @@
+"""`voxbooth outcomes`"""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from voxbooth.cli.history_options import history_options, make_period, open_logs
+from voxbooth.history.findings import follow_up
+from voxbooth.history.findings_file import read_findings, store_findings
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@history_options
+def command(
+    file: Path,
+    log_dirs: tuple[Path, ...],
+    config_path: Path | None,
+    first: datetime | None,
+    last: datetime | None,
+) -> None:
+    """Enter the clinic's findings, and see how many referrals were confirmed.
+
+    FILE is a CSV or .xlsx table with a column `id` or `code`, and a column `finding` that says
+    disorder or healthy. If codes were used again, --from and --to choose the screening's days.
+    """
+    period, logs = make_period(first, last), open_logs(log_dirs, config_path)
+    entries = read_findings(file, logs, period, lambda why: click.echo(why, err=True))
+    changed = store_findings(logs, entries)
+    click.echo(f"Findings in the file: {len(entries)}. New or changed: {changed}.")
+    click.echo("\n".join(follow_up(logs.visits(period), logs.findings()).sentences))

@@ -1,0 +1,18 @@
+"""Participant codes."""
+
+import re
+
+from voxbooth.core.errors import VoxboothError
+
+_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
+
+
+def as_code(typed: str) -> str:
+    """Return a code as it is stored."""
+    code = typed.strip().upper()
+    if not _CODE.fullmatch(code):
+        raise VoxboothError(
+            "A code has up to 32 letters and digits, with - _ . or / between them, and "
+            "no spaces. Use a number from your list, never a name."
+        )
+    return code

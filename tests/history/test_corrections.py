@@ -1,0 +1,60 @@
+"""`recode`, `void` and `referrals`."""
+
+import csv
+import io
+import shutil
+
+import pytest
+
+from tests.support.made_up_log import phonation
+
+
+def column(result, name):
+    return [row[name] for row in csv.DictReader(io.StringIO(result.stdout))]
+
+
+@pytest.mark.parametrize("logged", ["take", "old_take"])
+def test_every_reader_obeys_a_new_code_and_the_logged_results_stay(log, run, logged):
+    wrong = getattr(log, logged)("2026-03-01 09:00", 0.9, participant="P1")
+    getattr(log, logged)("2026-03-01 09:05", 0.1, participant="P1")
+    before = {path: path.read_bytes() for path in log.folder.iterdir()}
+    assert "fits several visits" in run("recode", "P1", "P2").stderr
+    assert "never a name" in run("recode", wrong["id"], "Ann Lee").stderr
+    assert "now has the code P2. It had the code P1" in run("recode", wrong["id"], " p2").stdout
+    for options in ([], ["--by-visit"], ["--by-participant"]):
+        assert column(run("export", *options), "participant") == ["P2", "P1"]
+    assert "Refer: a clinician" in run("report", "--id", "P2").stdout
+    assert "Refer: a clinician" not in run("report", "--id", "P1").stdout
+    assert " P2 " in run("referrals", "2026-03-01").stdout
+    assert "check that it is one person" in run("recode", "P2", "P1").stdout
+    run("recode", wrong["id"], "--no-code")
+    assert column(run("export"), "participant") == ["", "P1"]
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_void_visit_counts_nowhere_until_it_is_restored(log, run):
+    takes = log.visit("2026-03-01 09:00", phonation(reason="noisy"), phonation(0.9))
+    kept = log.take("2026-03-01 09:05", 0.1)
+    number = takes[0]["visit"][:8]
+    assert "is void" in run("void", number).stdout
+    assert column(run("export"), "id") == [kept["id"]]
+    assert column(run("export", "--by-visit"), "id") == [kept["visit"]]
+    assert "clinician: 0" in run("referrals", "2026-03-01").stdout
+    page = run("report").stdout
+    assert "<dt>Visits</dt><dd>1<" in page
+    assert "<dt>Void</dt><dd>1 " in page
+    assert "noisy" not in page
+    run("void", "--undo", number)
+    assert len(column(run("export"), "id")) == 3
+
+
+def test_an_older_copy_of_the_log_undoes_no_correction(log, run, tmp_path):
+    ids = [log.take("2026-03-01", participant=code)["visit"] for code in "ABC"]
+    run("void", ids[0])
+    copy = shutil.copytree(log.folder, tmp_path / "copy")
+    run("void", "--undo", ids[0])
+    run("recode", ids[1], "D")
+    run("erase", "C", "--yes")
+    assert column(run("export", "--log-dir", copy), "participant") == ["A", "D"]
+    assert run("erase", "C", "--yes", "--log-dir", copy).exit_code == 0
+    assert not any(ids[2] in path.read_text() for path in copy.iterdir())
