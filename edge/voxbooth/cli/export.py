@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
+from voxbooth.cli.options import decimal_comma_option
 from voxbooth.cli.text_output import text_output
 from voxbooth.history.job import Table
 from voxbooth.history.spreadsheet import make_sheet
@@ -15,11 +16,7 @@ from voxbooth.history.spreadsheet import make_sheet
 @history_options
 @click.option("--by-visit", is_flag=True, help="One row for each visit: what people were told.")
 @click.option("--by-participant", is_flag=True, help="One row for each participant code.")
-@click.option(
-    "--decimal-comma",
-    is_flag=True,
-    help="Write 0,5 and separate with semicolons, as spreadsheets in much of Europe expect.",
-)
+@decimal_comma_option
 def command(
     log_dirs: tuple[Path, ...],
     config_path: Path | None,

@@ -62,3 +62,14 @@ config_option = click.option(
     metavar="FILE",
     help="The booth's settings file.",
 )
+decimal_comma_option = click.option(
+    "--decimal-comma",
+    is_flag=True,
+    help="Write 0,5 and separate with semicolons, as spreadsheets in much of Europe expect.",
+)
+sex_option = click.option(
+    "--sex",
+    type=click.Choice(["f", "m", "female", "male"], case_sensitive=False),
+    callback=lambda _context, _option, sex: sex and sex[0],
+    help="Show the ranges of healthy women or men.  [default: of both together]",
+)

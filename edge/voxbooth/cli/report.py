@@ -1,5 +1,6 @@
 """`voxbooth report`"""
 
+import os
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -7,12 +8,25 @@ from pathlib import Path
 import click
 
 from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
-from voxbooth.cli.text_output import text_output
+from voxbooth.cli.options import (
+    channel_option,
+    language_option,
+    min_duration_option,
+    model_option,
+    sex_option,
+)
+from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.records import Visit
 from voxbooth.history import pages
+from voxbooth.history.cards import booth_models
+from voxbooth.history.following import code_page
+from voxbooth.history.gauges import Sex
 from voxbooth.history.logs import Logs, Period
 from voxbooth.history.rendering import moment
 from voxbooth.history.search import MIN_ID_CHARACTERS, search
+from voxbooth.settings.folders import find_booth
+from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 
 
 @click.command()
@@ -23,6 +37,16 @@ from voxbooth.history.search import MIN_ID_CHARACTERS, search
     metavar="ID",
     help="Write the printable page of this visit's number, take's id or participant code instead.",
 )
+@click.option(
+    "--follow",
+    metavar="CODE|FOLDER",
+    help="Show one person over time instead: a participant code, or a folder of recordings.",
+)
+@sex_option
+@language_option
+@min_duration_option
+@channel_option
+@model_option
 @click.option(
     "-o",
     "--output",
@@ -36,16 +60,49 @@ def command(
     first: datetime | None,
     last: datetime | None,
     query: str | None,
+    follow: str | None,
+    sex: Sex | None,
+    language: str | None,
+    min_duration_s: float,
+    channel: int | None,
+    model_path: Path | None,
     output: Path | None,
 ) -> None:
     """Write the log's history as one HTML file that needs no network."""
     period = make_period(first, last)
-    logs = open_logs(log_dirs, config_path)
-    if query is None:
-        page = pages.summary_page(logs, period, served=False)
-        mention_damage(logs)
+    is_folder = bool(follow and os.path.isdir(follow) and not (log_dirs or config_path))  # noqa: PTH112
+    for is_wrong, cure in (
+        (query is not None and follow is not None, "Give --id or --follow, not both."),
+        (is_folder and any(period), "--from and --to are for a log. A folder is followed whole."),
+        (
+            not is_folder and (language or channel or min_duration_s != DEFAULT_MIN_DURATION_S),
+            "--language, --channel and --min-duration need --follow and a folder that exists.",
+        ),
+        (
+            query is None and follow is None and (sex or model_path),
+            "--sex and --model are for one person's page. Add --id or --follow.",
+        ),
+    ):
+        if is_wrong:
+            raise click.UsageError(cure)
+    all_read = True
+    if follow and is_folder:
+        # Here, because reading a log needs neither numpy nor onnxruntime.
+        from voxbooth.cli.followed_folder import follow_folder
+
+        page, all_read = follow_folder(follow, model_path, sex, language, channel, min_duration_s)
     else:
-        page = _printable_page(logs, query, period)
+        if follow and "/" in follow and not (log_dirs or config_path):
+            raise VoxboothError(f"There is no folder {printable(follow)}. Check the path.")
+        logs = open_logs(log_dirs, config_path)
+        if query is not None:
+            visits, models = [_only_visit(logs, query, period)], _models(model_path, config_path)
+            page = pages.printable_pages(logs, visits, served=False, models=models, sex=sex)
+        elif follow is not None:
+            page = code_page(logs, follow, period, _models(model_path, config_path), sex)
+        else:
+            page = pages.summary_page(logs, period, served=False)
+        mention_damage(logs)
     if output is None and sys.stdout.isatty():
         output = Path("report.html")
     path = None if output == Path("-") else output
@@ -53,9 +110,24 @@ def command(
         out.write(page)
     if path:
         click.echo(f"Wrote {path}", err=True)
+    if not all_read:
+        sys.exit(1)
 
 
-def _printable_page(logs: Logs, query: str, period: Period) -> str:
+def _models(model_path: Path | None, config_path: Path | None) -> list[Path]:
+    if model_path:
+        from voxbooth.model.loading import load_model
+
+        load_model(model_path)  # A file that was asked for by name is not passed over in silence.
+        return [model_path]
+    try:
+        settings, folders, config_path = find_booth(config_path)
+    except VoxboothError:  # With --log-dir, this machine's own settings need not be readable.
+        return []
+    return booth_models(settings, config_path, folders.state)
+
+
+def _only_visit(logs: Logs, query: str, period: Period) -> Visit:
     matches = search(logs, query, period)
     if not matches.visits:
         raise VoxboothError(
@@ -68,4 +140,4 @@ def _printable_page(logs: Logs, query: str, period: Period) -> str:
             f"  {each.id}  {moment(each.moment)}  {each.booth}" for each in matches.visits[:20]
         ]
         raise VoxboothError("\n".join([f"{query!r} {cause}. Give one of these ids:", *lines]))
-    return pages.printable_page(logs, matches.only, served=False)
+    return matches.only

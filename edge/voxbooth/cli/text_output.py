@@ -1,4 +1,4 @@
-"""Where `export` and `report` write."""
+"""Where `export`, `report` and `score` write."""
 
 import io
 import os
@@ -12,14 +12,16 @@ from voxbooth.core.errors import VoxboothError
 
 
 @contextmanager
-def text_output(path: Path | None) -> Iterator[TextIO]:
+def text_output(path: Path | None, *, by_line: bool = False) -> Iterator[TextIO]:
     """Open a file, or standard output, as UTF-8 whatever the locale, with line ends untouched."""
     try:
         if path:
             with open(path, "w", encoding="utf-8", newline="", opener=_private) as file:
                 yield file
         else:
-            out = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
+            out = io.TextIOWrapper(
+                sys.stdout.buffer, encoding="utf-8", newline="", line_buffering=by_line
+            )
             yield out
             out.detach()  # Flushes, and leaves standard output open.
     except BrokenPipeError:
@@ -29,6 +31,12 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
             f"Cannot write {path or 'the output'}: {error.strerror}. "
             "Choose a folder that exists, has room, and that you may write to."
         ) from error
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and stray bytes, so that a name cannot move the cursor."""
+    text = os.fsencode(text).decode(errors="backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _private(path: str, flags: int) -> int:

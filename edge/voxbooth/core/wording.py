@@ -1,5 +1,8 @@
 """Results in words, for a person at a terminal."""
 
+from collections import Counter
+from collections.abc import Collection, Iterable
+
 from voxbooth.core.records import (
     REFER,
     RETRY,
@@ -37,6 +40,10 @@ ADVICE = {
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
     "unreadable": "Check that this is an audio file.",
 }
+FINDINGS = {
+    "diplophonia": "diplophonia, which is two pitches at once",
+    "tremor": "tremor, which is a regular shake of the pitch",
+}
 _MOST_DIGITS = 4  # Scores and thresholds are rounded to these before they are compared.
 _MEASURES = (
     ("severity", "severity {:.0f}/100"),
@@ -48,6 +55,8 @@ _MEASURES = (
     ("cpps_db", "CPPS {:.1f} dB"),
     ("hnr_db", "HNR {:.1f} dB"),
     ("snr_db", "SNR {:.0f} dB"),
+    ("speech_cpps_db", "speech CPPS {:.1f} dB"),
+    ("speech_f0_hz", "speaking pitch {:.0f} Hz"),
 )
 
 
@@ -58,9 +67,9 @@ def describe(record: Record) -> str:
     if isinstance(record, Window):
         return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
     if isinstance(record, Recording):
-        return f"{record.file}: {_outcome(record, record.error)}"
+        return f"{record.file}: {_recording(record)}"
     if isinstance(record, Sentence):
-        return f"Speech at {record.start_s:.1f} s: {record.reason or f'{record.duration_s:.1f} s'}"
+        return f"Speech at {record.start_s:.1f} s: {_sentence(record)}"
     # A file's take is found by its place in the file, and a visitor's by the clock.
     when = f"{record.moment:%H:%M:%S}" if record.microphone else f"{record.start_s:.1f} s"
     if isinstance(record, Phonation):
@@ -73,6 +82,45 @@ def describe(record: Record) -> str:
 def is_told(record: Record) -> bool:
     """Say whether a booth tells a person this: a visit's result, or advice after a spoilt take."""
     return isinstance(record, Visit) or (isinstance(record, Phonation) and record.verdict == RETRY)
+
+
+def speech_advice(
+    recording: Recording, languages: Collection[str], joining: str = "use --together"
+) -> str | None:
+    """Say how a recording's speech could count for more. `languages` are the model's."""
+    known = " or ".join(f"--language {language}" for language in sorted(languages))
+    if recording.speech_reason:
+        reason = recording.speech_reason
+        cure = "Record a whole sentence." if reason == "too_short" else ADVICE[reason]
+        return f"Speech was not used ({reason}). {cure}"
+    if not recording.speech_s or "sentence" in recording.basis:
+        return None
+    if recording.score is None:
+        return f'For a verdict, score the speech with a held "aaah" of that person: {joining}.'
+    if recording.language:
+        return (
+            f"The model has not learned the language {recording.language}, so speech gave measures "
+            f"and ratings, and the verdict is the vowel's. It knows {' and '.join(languages)}."
+        )
+    return f"Speech gave measures and ratings only. For a better verdict, add {known}."
+
+
+def disagreement(takes: Iterable[Phonation | Sentence]) -> str | None:
+    """Warn that a result pools vowels which, each alone, got different verdicts."""
+    verdicts = Counter(at.verdict for at in takes if isinstance(at, Phonation) and not at.reason)
+    if len(verdicts) < 2:
+        return None
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    return f"The vowels disagree ({counts}) and were pooled. Check that they are one person's."
+
+
+def remarks(
+    recording: Recording, takes: Iterable[Phonation | Sentence], languages: Collection[str]
+) -> list[str]:
+    """Return what the reader of a recording's page must know besides its figures."""
+    why = _why_no_verdict(recording) if recording.score is None else None
+    said = (recording.error or why, disagreement(takes), speech_advice(recording, languages))
+    return [remark for remark in said if remark]
 
 
 def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:
@@ -92,6 +140,29 @@ def _outcome(outcome: Outcome, remark: str | None = None) -> str:
     meaning = f", {MEANING[outcome.verdict]}" if outcome.verdict in MEANING else ""
     layout = score_layout(outcome.score, outcome.threshold)
     figures = [f"score {outcome.score:{layout}}, threshold {outcome.threshold:{layout}}"]
-    values = ((text, getattr(outcome, name)) for name, text in _MEASURES)
-    figures += [text.format(value) for text, value in values if value is not None]
-    return f"{outcome.verdict}{meaning} ({'; '.join(figures)})"
+    if "sentence" in getattr(outcome, "basis", ()):
+        figures[0] += ", from vowel and speech"
+    return f"{outcome.verdict}{meaning} ({'; '.join([*figures, *_figures(outcome)])})"
+
+
+def _figures(record: Outcome | Sentence) -> list[str]:
+    values = ((text, getattr(record, name, None)) for name, text in _MEASURES)
+    figures = [text.format(value) for text, value in values if value is not None]
+    return [*figures, *getattr(record, "findings", ())]
+
+
+def _sentence(sentence: Sentence) -> str:
+    unused = f"not used ({sentence.reason}); " if sentence.reason else ""
+    return unused + "; ".join(_figures(sentence))
+
+
+def _recording(recording: Recording) -> str:
+    line = _outcome(recording, recording.error or _why_no_verdict(recording))
+    figures = _figures(recording) if recording.score is None else None
+    return f"{line} ({'; '.join(figures)})" if figures else line
+
+
+def _why_no_verdict(recording: Recording) -> str:
+    if recording.reason == "no_vowel" and recording.speech_s:
+        return 'Speech gets no verdict without a held "aaah".'
+    return ADVICE.get(recording.reason or "", "")

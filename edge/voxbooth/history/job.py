@@ -13,6 +13,8 @@ Page = Literal["summary", "search", "referrals", "referral_pages", "correct", "e
 class Job(msgspec.Struct, frozen=True, kw_only=True):
     page: Page
     log_dir: str
+    models: tuple[str, ...] = ()
+    """The files that may hold the model of a visit."""
     first: date | None = None
     last: date | None = None
     query: str = ""

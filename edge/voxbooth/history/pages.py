@@ -6,13 +6,17 @@
 import base64
 import gzip
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from voxbooth.core.records import Visit
+from voxbooth.history.cards import find_cards
 from voxbooth.history.findings import follow_up
+from voxbooth.history.gauges import Sex
 from voxbooth.history.logs import Logs, Period
-from voxbooth.history.rendering import download_name, environment
+from voxbooth.history.printout import Printout
+from voxbooth.history.rendering import download_name, render
 from voxbooth.history.search import MAX_MATCHES, Matches
 from voxbooth.history.spreadsheet import make_sheet
 from voxbooth.history.summary import summarise
@@ -31,7 +35,7 @@ def summary_page(
     summary = summarise(logs, period, datetime.now().astimezone() if served else None)
     embed = not served and summary.total.visits <= MAX_EMBEDDED_VISITS
     name = summary.booths[0].name if len(summary.booths) == 1 else "booths"
-    return _render(
+    return render(
         "summary.html",
         served=served,
         decimal_comma=decimal_comma,
@@ -45,19 +49,39 @@ def summary_page(
     )
 
 
-def printable_page(logs: Logs, visit: Visit, *, served: bool) -> str:
-    takes = [take for take in logs.takes(Period()) if take.id in visit.takes]
-    return _render("printable.html", served=served, visit=visit, takes=takes)
+def printable_page(logs: Logs, visit: Visit, *, served: bool, models: Sequence[Path] = ()) -> str:
+    return printable_pages(logs, [visit], served=served, models=models)
+
+
+def printable_pages(
+    logs: Logs,
+    visits: Sequence[Visit],
+    *,
+    served: bool,
+    models: Sequence[Path] = (),
+    sex: Sex | None = None,
+) -> str:
+    """Return a sheet for each visit. Its model is looked for among `models` and the bundled."""
+    return render(
+        "printable.html", served=served, printouts=printouts_of(logs, visits, models, sex)
+    )
+
+
+def printouts_of(
+    logs: Logs, visits: Sequence[Visit], models: Sequence[Path], sex: Sex | None
+) -> list[Printout]:
+    wanted = {take for visit in visits for take in visit.takes}
+    takes = {take.id: take for take in logs.takes(Period()) if take.id in wanted}
+    cards = find_cards({visit.model for visit in visits}, models)
+    return [
+        Printout(each, [takes[at] for at in each.takes if at in takes], cards.get(each.model), sex)
+        for each in visits
+    ]
 
 
 def matches_page(query: str, matches: Matches, void: Collection[str | None]) -> str:
     values = {"query": query, "matches": matches, "limit": MAX_MATCHES, "void": void}
-    return _render("matches.html", served=True, **values)
-
-
-def _render(template: str, **values: object) -> str:
-    now = datetime.now().astimezone()
-    return environment().get_template(template).render(values, now=now)
+    return render("matches.html", served=True, **values)
 
 
 def _count_void(logs: Logs, period: Period) -> int:

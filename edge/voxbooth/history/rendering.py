@@ -7,7 +7,7 @@ from functools import cache
 import jinja2
 
 from voxbooth.core.records import short_id
-from voxbooth.core.wording import ADVICE, score_layout
+from voxbooth.core.wording import ADVICE, FINDINGS, score_layout
 from voxbooth.history import charts
 
 NO_VALUE = "\N{EN DASH}"
@@ -25,9 +25,12 @@ def environment(*more_packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "span": span, "moment": moment, "short_id": short_id}
+    pages.filters["ending"] = ending
     pages.globals |= {
         "advice": ADVICE,
         "charts": charts,
+        "clock": datetime.now,
+        "findings": FINDINGS,
         "score_layout": score_layout,
     }
     return pages
@@ -52,6 +55,11 @@ def download_name(booth: str, table: str, first: date | None, last: date | None)
 
 def number(value: float | None, layout: str = ",.0f") -> str:
     return NO_VALUE if value is None else format(value, layout).replace("-", "\N{MINUS SIGN}")
+
+
+def ending(text: str, most: int) -> str:
+    """Shorten a path from its start, since its end tells it from the others."""
+    return text if len(text) <= most else f"\N{HORIZONTAL ELLIPSIS}{text[1 - most :]}"
 
 
 def span(duration_s: float) -> str:

@@ -38,7 +38,7 @@ def _page(job: Job, logs: Logs, period: Period) -> staff_pages.Answer:
     if job.page == "summary":
         return 200, pages.summary_page(logs, period, served=True, decimal_comma=job.decimal_comma)
     if job.page == "search":
-        return _found(logs, job.query, period)
+        return _found(logs, job.query, period, [Path(path) for path in job.models])
     if job.page == "correct":
         return staff_pages.correct(logs, job)
     if job.page == "erase":
@@ -47,13 +47,13 @@ def _page(job: Job, logs: Logs, period: Period) -> staff_pages.Answer:
     return 200, staff_pages.referrals_page(referrals, period, served=True)
 
 
-def _found(logs: Logs, query: str, period: Period) -> staff_pages.Answer:
+def _found(logs: Logs, query: str, period: Period, models: list[Path]) -> staff_pages.Answer:
     matches, void = search_void_too(logs, query, period), logs.amendments.void
     if matches.only is None:
         return 200 if matches.visits else 404, pages.matches_page(query, matches, void)
     if matches.only.id in void:
         return 200, staff_pages.correction_page(logs, matches.only)
-    return 200, pages.printable_page(logs, matches.only, served=True)
+    return 200, pages.printable_page(logs, matches.only, served=True, models=models)
 
 
 def main() -> None:

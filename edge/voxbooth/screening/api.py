@@ -1,4 +1,4 @@
-"""What `import voxbooth` offers for whole recordings. docs/scoring-files.md describes it."""
+"""What `import voxbooth` offers for whole recordings. docs/python.md describes it."""
 
 import os
 from collections.abc import Iterable

@@ -10,6 +10,7 @@ import msgspec
 from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.history.cards import booth_models
 from voxbooth.history.job import Action, Job, Page, Table
 from voxbooth.history.rendering import download_name, message_page
 from voxbooth.log.reader import LogReader
@@ -84,9 +85,11 @@ class History:
             form = msgspec.convert(dict(await request.post()), _Form)
         except (ValueError, LookupError):
             return self._refusal(400, "That form was not understood. Open the page again.")
+        models = booth_models(self._booth.settings, self._booth.config_path, self._booth.state_dir)
         job = Job(
             page=page,
             log_dir=str(self._booth.log_dir),
+            models=tuple(map(str, models)),
             first=first,
             last=last,
             query=form.id or request.query.get("id", ""),

@@ -1,0 +1,52 @@
+"""The ratings and measures that the pages for clinicians show, and how each is drawn."""
+
+from typing import Literal, NamedTuple
+
+from voxbooth.core.records import Outcome
+
+Heard = Literal["vowel", "sentence", "both"]
+
+
+class Quantity(NamedTuple):
+    key: str
+    """A recording's field."""
+    name: str
+    layout: str
+    unit: str
+    scale: tuple[float, float]
+    by_ratio: bool = False
+    """Whether it varies in proportion to its size, so that a change is a percentage."""
+
+
+RATINGS = (
+    Quantity("severity", "Overall severity", ".0f", "", (0, 100)),
+    Quantity("roughness", "Roughness", ".0f", "", (0, 100)),
+    Quantity("breathiness", "Breathiness", ".0f", "", (0, 100)),
+    Quantity("strain", "Strain", ".0f", "", (0, 100)),
+)
+OF_VOWEL = (
+    Quantity("cpps_db", "Smoothed cepstral peak (CPPS)", ".1f", "dB", (0, 25)),
+    Quantity("hnr_db", "Harmonics-to-noise ratio", ".1f", "dB", (0, 40)),
+    Quantity("jitter_percent", "Jitter", ".2f", "%", (0, 3), by_ratio=True),
+    Quantity("shimmer_percent", "Shimmer", ".2f", "%", (0, 15), by_ratio=True),
+    Quantity("f0_hz", "Pitch (f0)", ".0f", "Hz", (50, 400), by_ratio=True),
+    Quantity("f0_sd_hz", "Standard deviation of pitch", ".1f", "Hz", (0, 15), by_ratio=True),
+)
+OF_SPEECH = (
+    Quantity("speech_cpps_db", "CPPS without the pauses", ".1f", "dB", (0, 25)),
+    Quantity("speech_f0_hz", "Speaking pitch", ".0f", "Hz", (50, 400), by_ratio=True),
+)
+SCORE = Quantity("score", "Score", ".2f", "", (0, 1))
+
+
+def value_of(outcome: Outcome, key: str) -> float | None:
+    """A single take has no fields for speech."""
+    value: float | None = getattr(outcome, key, None)
+    return value
+
+
+def rated_from(outcome: Outcome) -> Heard:
+    """Return the tasks that the ratings rest on. Speech counts there in any language."""
+    if value_of(outcome, "speech_cpps_db") is None:
+        return "vowel"
+    return "sentence" if outcome.score is None else "both"
