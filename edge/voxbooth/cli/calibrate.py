@@ -1,6 +1,7 @@
 """`voxbooth calibrate`."""
 
 import time
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import msgspec
 
 from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli import options
+from voxbooth.cli.history_options import history_options, make_period
 from voxbooth.core.errors import VoxboothError
+from voxbooth.history.sample import Given, logged_sample
 from voxbooth.log.layout import format_time
 from voxbooth.model.loading import Model
 from voxbooth.settings.folders import Folders, find_booth
@@ -53,7 +56,7 @@ def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
 
 
 @click.command()
-@click.argument("takes", nargs=-1, metavar="[FILE|FOLDER|ID]...")
+@click.argument("takes", nargs=-1, metavar="[FILE|FOLDER|ID|CODE]...")
 @click.option(
     "--specificity",
     default=f"{DEFAULT_SPECIFICITY:.0%}",
@@ -66,14 +69,11 @@ def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
     "--microphone", metavar="NAME", help="The one that made the files.  [default: the booth's]"
 )
 @click.option(
-    "--log-dir", "log_dirs", type=_PATH, multiple=True, metavar="DIR", help="Where the ids are."
-)
-@click.option(
     "-o", "--output", type=_PATH, metavar="FILE", help="Write here, and leave the booth as it is."
 )
 @click.option("--install", type=_PATH, metavar="FILE", help="Use a like booth's calibration.")
 @click.option("--remove", is_flag=True, help="Return to the model's own threshold.")
-@options.config_option
+@history_options
 @options.model_option
 @options.channel_option
 @options.language_option
@@ -88,6 +88,8 @@ def command(
     install: Path | None,
     remove: bool,
     config_path: Path | None,
+    first: datetime | None,
+    last: datetime | None,
     model_path: Path | None,
     channel: int | None,
     language: str | None,
@@ -97,7 +99,8 @@ def command(
     """Set this site's threshold from local healthy voices.
 
     Give one take each from 20 or more people whom a clinician, not the booth, judged healthy: as
-    recordings, or as the ids of visits in the log, typed or listed in a .txt or .csv file.
+    recordings, as numbers or codes of visits in the log (typed, or listed in a .txt or .csv file),
+    or as the file of findings that `voxbooth outcomes` takes.
     Those with a sentence also set the threshold for visits with one; recordings need --language.
     """
     if bool(takes) + bool(install) + remove != 1:
@@ -113,12 +116,12 @@ def command(
     if install:
         calibration = read_calibration(install)
     else:
-        paths, ids = gather.split_ids(takes)
-        skipped = Skipped()
+        given, period, skipped = Given.of(takes), make_period(first, last), Skipped()
+        tell = partial(click.echo, err=True)
         found = [
-            *gather.logged_takes(ids, log_dirs or [folders.log], model),
+            *logged_sample(given, log_dirs or [folders.log], period, model.sha256, tell),
             *gather.recorded_takes(
-                paths,
+                given.recordings,
                 model,
                 skipped,
                 channel=channel,
@@ -128,7 +131,7 @@ def command(
         ]
         if skipped.note:
             click.echo(skipped.note, err=True)
-        scores = gather.usable_scores(found, lambda why: click.echo(why, err=True))
+        scores = gather.usable_scores(found, tell)
         together = model.card.sentence
         calibration = Calibration(
             **msgspec.structs.asdict(site_threshold(scores.vowel, model.card, specificity)),

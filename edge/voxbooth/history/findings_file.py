@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Examination, Visit, short_id
+from voxbooth.core.records import REFER, Examination, Visit, short_id
 from voxbooth.core.tables import Aliases, Row, TableError, read_table
 from voxbooth.history.correcting import holders
 from voxbooth.history.logs import Logs, Period
@@ -47,7 +47,7 @@ _NOT_YET = ("", "pending", "waiting", "unknown", "not examined", "no show", "n a
 _ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 
 
-class Named(NamedTuple):
+class Whom(NamedTuple):
     """Whom a number or a code means."""
 
     person: Participant
@@ -57,7 +57,7 @@ class Named(NamedTuple):
 
 class Entry(NamedTuple):
     row: int
-    named: Named
+    whom: Whom
     disorder: bool | None
     """None withdraws a finding."""
 
@@ -76,7 +76,7 @@ class Register:
                 for number in numbers.intersection(map(short_id, (visit.id, *visit.takes))):
                     self._by_number[number].append((person, visit))
 
-    def find(self, text: str) -> Named:
+    def find(self, text: str) -> Whom:
         """An exact code wins. Raises VoxboothError."""
         alike = self._by_code.get(_loose(text), [])
         people = [each for each in alike if each.code == _code(text)] or alike
@@ -89,9 +89,9 @@ class Register:
                 "number instead, or choose the screening's days with --from and --to."
             )
         if people:
-            return Named(people[0], None)
+            return Whom(people[0], None)
         number, start = _number(text)
-        found = [Named(*each) for each in self._by_number.get(number, []) if has_id(each[1], start)]
+        found = [Whom(*each) for each in self._by_number.get(number, []) if has_id(each[1], start)]
         if len(found) > 1:
             raise VoxboothError(f"{text} begins several ids. Give one whole, as `export` has it.")
         if not found and _ROUNDED.fullmatch(text):
@@ -116,9 +116,7 @@ def read_findings(
     for row in rows:
         try:
             entry = _entry(row, column, register)
-            earlier = entries.setdefault(
-                (entry.named.visit or entry.named.person.deciding).id, entry
-            )
+            earlier = entries.setdefault((entry.whom.visit or entry.whom.person.deciding).id, entry)
             if earlier.disorder != entry.disorder:
                 raise VoxboothError(f"Row {earlier.row} gives this person another finding.")
         except NotFoundError as error:
@@ -133,6 +131,14 @@ def read_findings(
     return list(entries.values())
 
 
+def holds_findings(path: Path) -> bool:
+    try:
+        _read_rows(path)
+    except TableError:
+        return False
+    return True
+
+
 def as_examinations(entries: Iterable[Entry]) -> dict[str, Examination]:
     """Return the findings by visit. One that was given by code holds for each of its visits."""
     # Those given by number come last, and so win.
@@ -141,9 +147,9 @@ def as_examinations(entries: Iterable[Entry]) -> dict[str, Examination]:
             booth=visit.booth,
             visit=visit.id,
             disorder=entry.disorder,
-            by_code=not entry.named.visit,
+            by_code=not entry.whom.visit,
         )
-        for entry in sorted(entries, key=lambda entry: entry.named.visit is not None)
+        for entry in sorted(entries, key=lambda entry: entry.whom.visit is not None)
         for visit in _visits(entry)
         if entry.disorder is not None
     }
@@ -166,7 +172,7 @@ def store_findings(logs: Logs, entries: Collection[Entry]) -> int:
 
 
 def _visits(entry: Entry) -> list[Visit]:
-    return [entry.named.visit] if entry.named.visit else entry.named.person.visits
+    return [entry.whom.visit] if entry.whom.visit else entry.whom.person.visits
 
 
 def _read_rows(path: Path) -> tuple[list[Row], str]:
@@ -193,8 +199,8 @@ def _entry(row: Row, column: str, register: Register) -> Entry:
     names, word = _names(row), _words(row.cells[column])
     if not names:
         raise NotFoundError("It has no number and no code.")
-    named = register.find(names[0])
-    code = named.person.code
+    whom = register.find(names[0])
+    code = whom.person.code
     if len(names) > 1 and code and _loose(names[1]) != _loose(code):
         raise VoxboothError(
             f"{names[0]} has the code {code}, not {names[1]}. Correct the row, or the visit."
@@ -204,14 +210,12 @@ def _entry(row: Row, column: str, register: Register) -> Entry:
             f"{row.cells[column][:40]!r} is no finding that voxbooth knows. Write disorder or "
             "healthy, or leave the cell empty. A diagnosis can go in a column of its own."
         )
-    if (
-        column == "confirmed" or word in _OF_A_REFERRAL
-    ) and named.person.deciding.verdict != "refer":
+    if (column == "confirmed" or word in _OF_A_REFERRAL) and whom.person.deciding.verdict != REFER:
         raise VoxboothError(
             f"{names[0]} was not referred, so “confirmed” could mean either. Head the column "
             "finding, and write disorder or healthy."
         )
-    return Entry(row.number, named, _FINDINGS[word])
+    return Entry(row.number, whom, _FINDINGS[word])
 
 
 def _names(row: Row) -> list[str]:

@@ -1,10 +1,7 @@
-"""Gathering the takes that a calibration is made from: recordings, or results in the log."""
+"""Gathering the takes that a calibration is made from. history/sample.py finds logged ones."""
 
-import os
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,16 +9,10 @@ from voxbooth.audio.capture.devices import same_microphone, stable_name
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Event, Phonation, Recording, Result, Visit, short_id
+from voxbooth.core.records import Event, Recording, Result, Visit
 from voxbooth.log.reader import LogReader
-from voxbooth.log.visits import read_visits
 from voxbooth.model.loading import Model
 from voxbooth.screening.recording import RecordedVisit
-
-# Eight letters and digits of any kind, so that an O typed for a 0 is reported as an id.
-_ID = re.compile(r"[0-9a-f][0-9a-f-]{7,35}|[0-9a-z]{8}", re.IGNORECASE)
-_LIST_SUFFIXES = (".txt", ".csv")
-_MAX_LIST_CHARACTERS = 2**20
 
 
 class Named(NamedTuple):
@@ -37,44 +28,6 @@ class Scores(NamedTuple):
 
     vowel: list[float]
     sentence: list[float]
-
-
-def split_ids(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Return the recordings' paths, and the ids: typed, pasted as a list, or in a text file."""
-    paths, ids = [], []
-    for argument in filter(str.strip, arguments):
-        words = _words(argument)
-        if argument.lower().endswith(_LIST_SUFFIXES):
-            ids += _listed_ids(Path(argument))
-        elif all(map(_ID.fullmatch, words)) and not os.path.lexists(argument):
-            ids += words
-        else:
-            paths.append(argument)
-    return paths, ids
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r'[^\s,;"]+', text)
-
-
-def _listed_ids(path: Path) -> list[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_MAX_LIST_CHARACTERS + 1)
-    except OSError as error:
-        raise VoxboothError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise VoxboothError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if len(text) > _MAX_LIST_CHARACTERS:
-        raise VoxboothError(f"{path} is over 1 MB, so it is no list of ids. Check the path.")
-    for number, line in enumerate(text.splitlines(), 1):
-        # Skipping other words would take a whole export, patients and all, for healthy people.
-        if other := next(filterfalse(_ID.fullmatch, _words(line)), None):
-            raise VoxboothError(
-                f"{path}, line {number}: {other[:40]!r} is no id. List only the ids of the "
-                "healthy people's takes, such as 08B1E33D, with no heading."
-            )
-    return _words(text)
 
 
 def recorded_takes(
@@ -93,43 +46,6 @@ def recorded_takes(
         with open_audio(path, channel) as audio:
             deque(visit.screen(audio.blocks(), audio.rate_hz, audio.coding), maxlen=0)
         yield Named(path, visit.result(path), visit.vowel_score)
-
-
-def logged_takes(ids: Sequence[str], log_dirs: Sequence[Path], model: Model) -> Iterator[Named]:
-    if not ids:
-        return
-    found: dict[str, dict[str, Result]] = {short_id(typed): {} for typed in ids}
-    vowel_scores: dict[str, float] = {}
-    for folder in log_dirs:
-        log = LogReader(folder)
-        results: Iterable[Result] = chain(log.records(Phonation), read_visits(log))
-        for record in results:
-            if (matches := found.get(short_id(record.id))) is not None:
-                matches[record.id.lower()] = record
-            visit = record.visit if isinstance(record, Phonation) else None
-            if visit and record.score is not None and short_id(visit) in found:
-                vowel_scores.setdefault(visit, record.score)
-    for typed in ids:
-        records = [
-            r for full, r in found[short_id(typed)].items() if full.startswith(typed.lower())
-        ]
-        if not records:
-            raise VoxboothError(
-                f"{typed} is no file, and no visit or take in {', '.join(map(str, log_dirs))}. "
-                "Check the id, or name the booth's log with --log-dir."
-            )
-        if len(records) > 1:
-            raise VoxboothError(
-                f"{typed} begins the ids {', '.join(r.id for r in records)}. Give one whole."
-            )
-        if records[0].model != model.sha256:
-            raise VoxboothError(
-                f"{typed} was scored by the model {records[0].model[:12]}, and this calibration "
-                f"is for {model.sha256[:12]}. Record that person again, or name it with --model."
-            )
-        (record,) = records
-        alone = None if _has_sentence(record) else record.score
-        yield Named(typed, record, vowel_scores.get(record.id, alone))
 
 
 def _has_sentence(record: Result | Recording) -> bool:
