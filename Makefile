@@ -4,19 +4,26 @@ VENV ?= .venv
 # More workers than cores starve the tests that play into a microphone in real time.
 PYTEST_ARGS ?= --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
+# `make model ENCODER=encoder.onnx` takes a new encoder in.
+ENCODER ?= bundled
+RECORDINGS = $(VOXBOOTH_DATA)/svd/visits.csv $(VOXBOOTH_DATA)/pvqd/visits.csv \
+	--sounds $(VOXBOOTH_DATA)/distractors/sounds.csv --sounds $(VOXBOOTH_DATA)/svd/other-vowels.csv
+
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(if $(filter /%,$(VENV)),,$(CURDIR)/)$(BIN):$(PATH)
 
-.PHONY: help demo test lint test-system bench accuracy model data clean
+.PHONY: help demo test lint test-system test-distil bench accuracy encoder model data clean
 
 help:
 	@echo "make demo         screen two synthetic voices; installs the edge alone"
 	@echo "make test         run the tests; those that lack a program or recordings are skipped"
 	@echo "make lint         ruff on all code, strict mypy on the source"
 	@echo "make test-system  install on emulated machines; needs root, debootstrap and QEMU"
+	@echo "make test-distil  test the encoder's distillation; installs torch and downloads a teacher"
 	@echo "make bench        measure speed"
 	@echo "make accuracy     measure the model card's figures on the recordings in VOXBOOTH_DATA"
+	@echo "make encoder      distil a new encoder from those recordings, into encoder.onnx"
 	@echo "make model        retrain the bundled model from the recordings in VOXBOOTH_DATA"
 	@echo "make clean        remove the virtual environment and the caches"
 
@@ -34,24 +41,28 @@ lint: $(VENV)/.development
 test-system: $(VENV)/.development
 	$(BIN)/pytest tests/system
 
+test-distil: data $(VENV)/.distillation
+	$(BIN)/pytest tests/distillation
+
 bench: $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.speed
 
 accuracy: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.booth
 
+encoder: data $(VENV)/.distillation
+	$(BIN)/voxbooth-train distil $(RECORDINGS) -o encoder.onnx
+
 model: data $(VENV)/.development
-	$(BIN)/voxbooth-train fit $(VOXBOOTH_DATA)/svd/manifest.csv $(VOXBOOTH_DATA)/pvqd/manifest.csv \
-		--sounds $(VOXBOOTH_DATA)/distractors/sounds.csv \
-		--sounds $(VOXBOOTH_DATA)/svd/phrases.csv \
-		--sounds $(VOXBOOTH_DATA)/svd/other-vowels.csv \
+	$(BIN)/voxbooth-train fit $(RECORDINGS) --encoder $(ENCODER) \
 		--credit "Saarbrücken Voice Database: W. J. Barry and M. Pützer, Saarland University; Zenodo record 16874898; CC BY 4.0" \
 		--credit "Perceptual Voice Qualities Database: P. R. Walden and its clinician raters; doi:10.17632/9dz247gnyb.4; CC BY 4.0" \
 		--credit "Other sounds: ESC-10 (K. J. Piczak), LibriSpeech, Kevin MacLeod and others, named in docs/model-card.md; CC BY, CC0 or public domain" \
+		--credit "The encoder was taught by openai/whisper-small (OpenAI; Apache-2.0), and holds none of its weights" \
 		-o edge/voxbooth/models/default.onnx
 
 data:
-	@test -f "$(VOXBOOTH_DATA)/svd/manifest.csv" || { echo "Set VOXBOOTH_DATA to the folder that holds svd/manifest.csv. docs/corpora.md says how to make it." >&2; exit 1; }
+	@test -f "$(VOXBOOTH_DATA)/svd/visits.csv" || { echo "Set VOXBOOTH_DATA to the folder that holds svd/visits.csv. docs/corpora.md says how to make it." >&2; exit 1; }
 
 clean:
 	rm -rf .venv .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
@@ -73,4 +84,8 @@ $(VENV)/.development: pyproject.toml | $(VENV)/.created
 
 $(VENV)/.benchmarks: $(VENV)/.development
 	$(INSTALL) --group reference
+	@touch $@
+
+$(VENV)/.distillation: $(VENV)/.development
+	$(INSTALL) --editable ".[distil]"
 	@touch $@

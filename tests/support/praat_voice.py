@@ -63,3 +63,14 @@ def praats_cpps(sound):
     cepstra = call(sound, "To PowerCepstrogram", 60, 0.002, 5000, 50)
     settings = "no", 0.01, 0.001, 60, 330, 0.05, "Parabolic", 0.001, 0, "Straight", "Robust"
     return call(cepstra, "Get CPPS", *settings)
+
+
+def praats_speech(signal):
+    """Return Praat's median f0 of a 25 kHz sentence, and its CPPS without the pauses."""
+    parselmouth = need_module("parselmouth")
+    call = parselmouth.praat.call
+    sound = parselmouth.Sound(signal.astype(float), RATE_HZ)
+    grid = call(sound, "To TextGrid (silences)", 60, 0, -25, 0.03, 0.03, "", "sounding")
+    parts = call([sound, grid], "Extract intervals where", 1, "no", "is equal to", "sounding")
+    spoken = call(parts, "Concatenate") if isinstance(parts, list) else parts
+    return call(sound.to_pitch(), "Get quantile", 0, 0, 0.5, "Hertz"), praats_cpps(spoken)

@@ -88,7 +88,7 @@ class RecordedVisit:
             yield from (self._add(record, screener) for record in screener.feed(block))
         yield from (self._add(record, screener) for record in screener.finish())
 
-    def result(self, file: str) -> Recording:
+    def result(self, file: str, *, with_speech: bool = True) -> Recording:
         card = self._model.card
         fields: dict[str, Any] = {"reason": self._unheard, "threshold": self._thresholds.vowel}
         if self._answered:
@@ -101,7 +101,7 @@ class RecordedVisit:
             names = ("reason", "duration_s", "findings", *_AVERAGED)
             fields |= {name: getattr(self._longest_retry, name) for name in names}
         if card.takes:
-            fields |= self._with_speech()
+            fields |= self._assessed(self._speech if with_speech else [])
         elif self._answered:
             fields["score"] = self._window_score(card.quantile)
         return Recording(
@@ -121,12 +121,12 @@ class RecordedVisit:
             return assess(card, self._thresholds, pooled(self._vowels)).score
         return self._window_score(card.quantile) if self._answered else None
 
-    def _with_speech(self) -> dict[str, Any]:
+    def _assessed(self, talk: list[tuple[Sentence, Voice]]) -> dict[str, Any]:
         card = self._model.card
         assert card.takes
         limits, vowel = card.takes.limits, pooled(self._vowels) if self._vowels else None
         # A clinic's recording also holds the examiner's talk.
-        own = [at for at in self._speech if not vowel or is_same_speaker(limits, vowel, at[1])]
+        own = [at for at in talk if not vowel or is_same_speaker(limits, vowel, at[1])]
         loudest_db = max((voice.level_db for _, voice in own), default=0)
         own = [at for at in own if at[1].level_db >= loudest_db - limits.most_fall_db]
         speech = pooled([voice for _, voice in own]) if own else None

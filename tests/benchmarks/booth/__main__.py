@@ -1,8 +1,8 @@
 """Every figure in docs/model-card.md, on speakers and kinds of sound that the model has not heard.
 
-    VOXBOOTH_DATA=... python -m tests.benchmarks.booth [--models FOLDER]
+    VOXBOOTH_DATA=... python -m tests.benchmarks.booth [--models FOLDER] [TRIAL...]
 
-Needs praat-parselmouth.
+Needs ffmpeg and the dependency group `reference`.
 """
 
 import argparse
@@ -14,38 +14,31 @@ from pathlib import Path
 from joblib import Parallel, delayed
 
 from tests.benchmarks.booth import tables
-from tests.benchmarks.booth.held_out import FOLDS, Material, train_models
-from tests.benchmarks.booth.listening import hear_fold, hear_other_site
-from voxbooth.model.loading import load_model
+from tests.benchmarks.booth.held_out import FOLDS, WITHOUT_LA, Corpora, train_models
+from tests.benchmarks.booth.listening import TRIALS, hear_fold, hear_other_sites
+from voxbooth_trainer.workers import Workers
 
 
-def measure(folder):
-    material, parallel = Material.read(Path(os.environ["VOXBOOTH_DATA"])), Parallel(-1)
+def measure(folder, trials):
+    corpora = Corpora.read(Path(os.environ["VOXBOOTH_DATA"]))
     folder.mkdir(parents=True, exist_ok=True)
-    if len(list(folder.glob("*.onnx"))) < 2 * FOLDS + 1:
-        train_models(material, folder, parallel)
-    jobs = [delayed(hear_fold)(material, folder, fold) for fold in range(FOLDS)]
-    heard = defaultdict(list)
-    for part in parallel([*jobs, delayed(hear_other_site)(material, folder)]):
-        for trial, found in part.items():
-            heard[trial] += found
-    cards = {model.sha256: model.card for model in map(load_model, folder.glob("*.onnx"))}
-    return heard, cards
-
-
-def report(heard, cards):
-    print(tables.accuracy(heard, cards))
-    print(tables.other_site(heard, cards))
-    print(tables.subgroups(heard))
-    print(tables.robustness(heard))
-    print(tables.other_sounds(heard))
-    print(tables.other_vowels(heard))
-    print(tables.same_voice(heard))
-    print(tables.against_praat(heard))
+    if not all((folder / f"{name}.onnx").exists() for name in (*range(FOLDS), WITHOUT_LA)):
+        train_models(corpora, folder, Workers.for_terminal())
+    for trial in trials:
+        jobs = [delayed(hear_fold)(corpora, folder, fold, [trial]) for fold in range(FOLDS)]
+        jobs += [delayed(hear_other_sites)(corpora, folder)] * (trial == "files")
+        heard = defaultdict(list)
+        for part in Parallel(-1)(jobs):
+            for name, found in part.items():
+                heard[name] += found
+        for report in tables.OF_TRIAL[trial]:
+            print(report(heard), flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=Path, help="keep the trained models here, and reuse them")
+    parser.add_argument("trials", nargs="*", help=f"any of {', '.join(TRIALS)}; all by default")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        report(*measure(parser.parse_args().models or Path(scratch)))
+        measure(arguments.models or Path(scratch), arguments.trials or TRIALS)

@@ -1,89 +1,234 @@
-"""A recorded vowel as various booths would deliver it."""
+"""A visit as various booths would deliver it.
+
+A condition maps a list of Booths to a list of 25 kHz signals, so that ffmpeg starts once for all.
+"""
+
+import subprocess
 
 import numpy as np
+import parselmouth
 import soxr
-from scipy.signal import butter, sosfilt
+from scipy.signal import butter, fftconvolve, iirpeak, lfilter, sosfilt
+from webrtc_noise_gain import AudioProcessor
 
 from voxbooth.core.clock import RATE_HZ
-from voxbooth_trainer.augmentation.acoustics import coloured_noise, reverberate
-from voxbooth_trainer.augmentation.recorders import through_rate
+from voxbooth_trainer.augmentation import acoustics, recorders, throats
 
 QUIET_SNR_DB = 50
-_HIGH_PASS = butter(2, 200, "highpass", fs=RATE_HZ, output="sos")
+PAUSE = round(1.2 * RATE_HZ)
+LONGEST_VOWEL = 3 * RATE_HZ
+LONGEST_SENTENCE = 4 * RATE_HZ
 
 
 class Booth:
-    """One vowel with a pause on each side. Every SNR is against the vowel alone."""
+    """A vowel and perhaps a sentence, between pauses. Both are equally loud, and set the SNR."""
 
-    def __init__(self, vowel, rng, ambience=()):
-        self.vowel, self.rng, self.ambience = vowel - vowel.mean(), rng, ambience
-        self.dry = np.pad(self.vowel, (3 * RATE_HZ // 2, RATE_HZ))
+    def __init__(self, vowel, sentence, rng, cafe=None):
+        self.rng, self.cafe = rng, cafe
+        self.takes = [_levelled(vowel[:LONGEST_VOWEL])]
+        if sentence is not None:
+            self.takes.append(_levelled(sentence[:LONGEST_SENTENCE]))
+        pause = np.zeros(PAUSE, np.float32)
+        self.dry = np.concatenate([pause, *(at for take in self.takes for at in (take, pause))])
         self.room = self.noise("pink", QUIET_SNR_DB)
         self.quiet = self.dry + self.room
 
     def noise(self, kind, snr_db):
-        if kind == "real":
-            source = self.ambience[self.rng.integers(len(self.ambience))]
-            places = self.rng.integers(len(source)) + np.arange(len(self.dry))
-            noise = source.take(places, mode="wrap")
+        if kind == "cafe":
+            places = self.rng.integers(len(self.cafe)) + np.arange(len(self.dry))
+            noise = self.cafe.take(places, mode="wrap")
         else:
-            noise = coloured_noise(len(self.dry), self.rng, {"white": 0, "pink": 1}[kind])
-        return noise * np.float32(self.vowel.std() / noise.std() * 10 ** (-snr_db / 20))
+            noise = acoustics.coloured_noise(len(self.dry), self.rng, {"white": 0, "pink": 1}[kind])
+        return noise * np.float32(0.05 / noise.std() * 10 ** (-snr_db / 20))
 
     def noisy(self, kind, snr_db):
         return self.dry + self.noise(kind, snr_db)
 
-    def reverberant(self, decay_s, direct_db):
-        return reverberate(self.dry, self.rng, decay_s, direct_db) + self.room
+    def with_vowel(self, vowel):
+        return Booth(np.float32(vowel), None, self.rng).quiet
 
-    def clipped(self, share):
+    def reverberant(self, decay_s, direct_db):
+        return acoustics.reverberate(self.dry, self.rng, decay_s, direct_db) + self.room
+
+    def clipped(self, limit):
         """Clip at a microphone's rate, so that the pipeline's resampler rounds the corners."""
-        limit = np.quantile(np.abs(self.vowel), 1 - share)
         native = np.clip(soxr.resample(self.quiet, RATE_HZ, 48_000), -limit, limit)
         return soxr.resample(native, 48_000, RATE_HZ)
 
+    def share_clipped(self, share):
+        return self.clipped(np.quantile(np.abs(self.takes[0]), 1 - share))
 
-def _high_pass(signal):
-    return sosfilt(_HIGH_PASS, signal)
+    def filtered(self, *design):
+        return sosfilt(butter(*design, fs=RATE_HZ, output="sos"), self.dry) + self.room
+
+    def boomy(self):
+        return self.quiet + 3 * sosfilt(butter(1, 250, fs=RATE_HZ, output="sos"), self.quiet)
+
+    def gated(self, snr_db):
+        is_open = fftconvolve(self.dry != 0, np.hanning(501) / 250, "same")
+        return self.noisy("pink", snr_db) * (0.05 + 0.95 * is_open)
+
+    def trimmed(self, snr_db):
+        """Return a file for each take, with no pause."""
+        return [
+            acoustics.add_noise(at, self.noise("pink", 0)[: len(at)], snr_db) for at in self.takes
+        ]
+
+    def ticking(self):
+        ticks = np.zeros_like(self.dry)
+        ticks[self.rng.integers(2500) :: 2500] = 0.05 * 2500**0.5 * 10 ** (-30 / 20)
+        return self.quiet + ticks
+
+    def losing(self, per_s, lost_s, *, cut):
+        phase = (np.arange(len(self.dry)) + self.rng.integers(RATE_HZ)) % (RATE_HZ // per_s)
+        kept = phase >= lost_s * RATE_HZ
+        return self.quiet[kept] if cut else self.quiet * kept
+
+    def humming(self):
+        time_s = np.arange(len(self.dry)) / RATE_HZ
+        hum = sum(np.sin(2 * np.pi * 50 * n * time_s + n * n) / n for n in range(1, 16))
+        return self.quiet + hum * 0.05 / hum.std() * 10 ** (-25 / 20)
+
+    def in_a_box(self):
+        """Mirror the mouth, 15 cm from the microphone, in the hard walls of a small booth."""
+        size, mouth = np.array([1.1, 1.3, 2.2]), self.rng.uniform([0.4, 0.4, 1.4], [0.7, 0.7, 1.7])
+        order = np.stack(np.meshgrid(*[np.arange(-12, 13)] * 3), -1).reshape(-1, 3)
+        images = order * size + np.where(order % 2, size - mouth, mouth)
+        metres = np.linalg.norm(images - mouth - [0.15, 0, 0], axis=1)
+        strengths = 0.15 / metres * (-0.7) ** np.abs(order).sum(axis=1)
+        response = np.bincount(((metres - 0.15) / 343 * RATE_HZ + 0.5).astype(int), strengths)
+        return fftconvolve(self.dry, response)[: len(self.dry)] + self.room
+
+    def at_random(self):
+        signal = self.reverberant(self.rng.uniform(0.2, 0.6), self.rng.uniform(8, 18))
+        return acoustics.random_microphone(signal + self.noise("pink", 35), self.rng)
 
 
-def _noises(kinds, snrs_db):
-    return {
-        f"{kind} noise, {snr_db} dB": lambda booth, how=(kind, snr_db): booth.noisy(*how)
-        for snr_db in snrs_db
-        for kind in kinds
-    }
+def _levelled(take):
+    return np.float32((take - take.mean()) * 0.05 / take.std())
 
 
-CONDITIONS = {
-    "quiet": lambda booth: booth.quiet,
-    **_noises(("white", "pink", "real"), (30, 20, 10)),
-    "room: 0.4 s, 10 dB under": lambda booth: booth.reverberant(0.4, 10),
-    "200 Hz high-pass": lambda booth: _high_pass(booth.quiet),
-    "that room and high-pass": lambda booth: _high_pass(booth.reverberant(0.4, 10)),
-    "10% clipped": lambda booth: booth.clipped(0.1),
-    "50% clipped": lambda booth: booth.clipped(0.5),
-    "through 8 kHz": lambda booth: through_rate(booth.quiet, 8000),
-    "8 kHz, then white noise, 40 dB": lambda booth: (
-        through_rate(booth.quiet, 8000) + booth.noise("white", 40)
-    ),
-    "room: 0.8 s, 10 dB under": lambda booth: booth.reverberant(0.8, 10),
-    "room: 0.8 s, 5 dB under": lambda booth: booth.reverberant(0.8, 5),
-    "room: 0.8 s, as loud": lambda booth: booth.reverberant(0.8, 0),
+def each(stage):
+    return lambda booths: [stage(booth) for booth in booths]
+
+
+def through_ffmpeg(*options, container="matroska", stage=lambda booth: booth.quiet):
+    def ffmpeg(content, *arguments):
+        command = ["ffmpeg", "-v", "error", *map(str, arguments), "-"]
+        return subprocess.run(command, input=content, capture_output=True, check=True).stdout
+
+    def condition(booths):
+        signals, raw = (
+            [np.float32(stage(booth)) for booth in booths],
+            ("-f", "f32le", "-ar", RATE_HZ),
+        )
+        coded = ffmpeg(
+            np.concatenate(signals).tobytes(), *raw, "-i", "-", *options, "-f", container
+        )
+        decoded = np.frombuffer(ffmpeg(coded, "-i", "-", *raw), np.float32)
+        return np.split(decoded, np.cumsum([len(signal) for signal in signals])[:-1])
+
+    return condition
+
+
+def codec(name, kilobits, **more):
+    rate_hz = 48_000 if name == "libopus" else 44_100
+    fast = ("-aac_coder", "fast") if name == "aac" and kilobits > 64 else ()
+    return through_ffmpeg("-ar", rate_hz, "-c:a", name, "-b:a", f"{kilobits}k", *fast, **more)
+
+
+def webrtc(booth):
+    samples = np.int16(soxr.resample(booth.noisy("pink", 20), RATE_HZ, 16_000) * 32767)
+    frames, suppressor = samples[: len(samples) // 160 * 160].reshape(-1, 160), AudioProcessor(0, 3)
+    cleaned = b"".join(suppressor.Process10ms(frame.tobytes()).audio for frame in frames)
+    return soxr.resample(np.frombuffer(cleaned, np.int16) / np.float32(32768), 16_000, RATE_HZ)
+
+
+def by_praat(vowel, f0_hz):
+    """Praat's PSOLA is another than the trainer's."""
+    sound = parselmouth.Sound(vowel.astype(float), RATE_HZ)
+    try:
+        return parselmouth.praat.call(sound, "Change gender", 70, 500, 1, f0_hz, 1, 1).values[0]
+    except parselmouth.PraatError:  # It has no pitch to move.
+        return vowel
+
+
+def notched(booth):
+    return booth.quiet - 0.85 * lfilter(*iirpeak(1000, 2, RATE_HZ), booth.quiet)
+
+
+def _vowel(change):
+    return each(lambda booth: booth.with_vowel(change(booth.takes[0])))
+
+
+def _noise(kind, snr_db):
+    return each(lambda booth: booth.noisy(kind, snr_db))
+
+
+QUIET = "quiet"
+AT_RANDOM = "a random room and microphone"
+DIPLOPHONIC = "every second cycle 60% weaker"
+USABLE = {
+    QUIET: each(lambda booth: booth.quiet),
+    AT_RANDOM: each(Booth.at_random),
+    "dull: one pole at 2 kHz": each(lambda booth: booth.filtered(1, 2000)),
+    "dull: two poles at 1.5 kHz": each(lambda booth: booth.filtered(2, 1500)),
+    "boomy: 12 dB more bass": each(Booth.boomy),
+    "on a desk": each(lambda booth: acoustics.reflected(booth.quiet, 0.0006, 0.7)),
+    "white noise, 30 dB": _noise("white", 30),
+    "cafe noise, 30 dB": _noise("cafe", 30),
+    "white noise, 20 dB": _noise("white", 20),
+    "pink noise, 20 dB": _noise("pink", 20),
+    "cafe noise, 20 dB": _noise("cafe", 20),
+    "MP3 at 128 kbit/s": codec("libmp3lame", 128),
+    "Opus at 64 kbit/s": codec("libopus", 64),
 }
-# Heard with the model's SNR limit lifted, to show where that limit belongs.
-NOISE_CURVE = _noises(("white", "pink"), (35, 27, 24, 20))
+SPOILT = {
+    "Opus at 16 kbit/s": codec("libopus", 16),
+    "IMA ADPCM at 22 kHz": through_ffmpeg("-ar", 22_050, "-c:a", "adpcm_ima_wav", container="wav"),
+    "clipped, then Opus at 32 kbit/s": codec("libopus", 32, stage=lambda at: at.share_clipped(0.2)),
+    "noise at 20 dB, pauses cut off": each(lambda booth: booth.trimmed(20)),
+    "ten ticks a second, 30 dB down": each(Booth.ticking),
+    "0.4 ms of zeros, five a second": each(lambda booth: booth.losing(5, 0.0004, cut=False)),
+    "1 ms cut, four a second": each(lambda booth: booth.losing(4, 0.001, cut=True)),
+    "echo: 0.8 s, as loud as the voice": each(lambda booth: booth.reverberant(0.8, 0)),
+    "echo: 0.8 s, 5 dB under": each(lambda booth: booth.reverberant(0.8, 5)),
+    "through 8 kHz": each(lambda booth: recorders.through_rate(booth.quiet, 8000)),
+}
+NEVER_TRAINED_ON = {
+    "AAC at 128 kbit/s": codec("aac", 128),
+    "AAC at 64 kbit/s": codec("aac", 64),
+    "AAC at 32 kbit/s": codec("aac", 32),
+    "8-bit samples": each(lambda booth: np.rint(booth.quiet * 128) / 128),
+    "noise at 20 dB, gated": each(lambda booth: booth.gated(20)),
+    "noise at 20 dB, WebRTC's suppressor": each(webrtc),
+    "mains hum, 25 dB under": each(Booth.humming),
+    "a small hard booth": each(Booth.in_a_box),
+}
+# Each with the advice that would make it worse.
+CLOSER, SOFTER = ("noisy", "echo"), ("clipped",)
+HARD_TO_HEAR = {
+    "at 420 Hz": (_vowel(lambda vowel: by_praat(vowel, 420)), SOFTER),
+    "at 55 Hz": (_vowel(lambda vowel: by_praat(vowel, 55)), SOFTER),
+    "tremor of a semitone and 4 dB": (_vowel(lambda at: throats.trembling(at, 5, 1, 4)), SOFTER),
+    'nearer to "uh"': (
+        _vowel(lambda at: throats.moved_formants(at, [750, 2700], [580, 2700])),
+        SOFTER,
+    ),
+    "a dip at 1 kHz": (each(notched), SOFTER),
+    "20 dB past full scale": (each(lambda at: at.clipped(np.abs(at.takes[0]).max() / 10)), CLOSER),
+    "cafe noise, 5 to 15 dB": (each(lambda at: at.noisy("cafe", at.rng.uniform(5, 15))), SOFTER),
+    "12 dB more bass": (each(Booth.boomy), SOFTER),
+    DIPLOPHONIC: (_vowel(lambda vowel: throats.diplophonic(vowel, 0.6)), SOFTER),
+}
 
 
 def same_voices(signal, rate_hz):
-    """Return (frames, rate) for versions of a file that must all score alike."""
+    """Return (samples, rate) for versions of a file that must all score alike."""
+    rates = (16_000, 44_100, 96_000)
     return {
         "20 dB quieter": (0.1 * signal, rate_hz),
         "inverted": (-signal, rate_hz),
         "with DC": (0.8 * signal + 0.1, rate_hz),
-        "second channel of two": (np.column_stack([0 * signal, signal]), rate_hz),
-        **{
-            f"at {rate / 1000:g} kHz": (soxr.resample(signal, rate_hz, rate), rate)
-            for rate in (16_000, 44_100, 96_000)
-        },
+        **{f"at {at / 1000:g} kHz": (soxr.resample(signal, rate_hz, at), at) for at in rates},
     }

@@ -1,58 +1,66 @@
-"""Models and gates that have not heard the speakers and kinds of sound they are tested on."""
+"""Models, gates and judges that have not heard the speakers and sounds they are tested on."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from joblib import delayed
+import numpy as np
 
+from voxbooth.model.loading import BUNDLED_MODEL
+from voxbooth_trainer import fitting
 from voxbooth_trainer.augmentation.acoustics import load_ambience
 from voxbooth_trainer.augmentation.sounds import KINDS
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
-from voxbooth_trainer.fitting import fit_model
+from voxbooth_trainer.gate import bundled_gate
 from voxbooth_trainer.gate.training import fit_gate, recorded_rows, synthetic_rows
+from voxbooth_trainer.judge.examples import Studio
+from voxbooth_trainer.judge.network import load_encoder
+from voxbooth_trainer.judge.training import fit_judge
 from voxbooth_trainer.learning.sampling import speaker_folds
+from voxbooth_trainer.learning.tasks import detection_task
 from voxbooth_trainer.recipes.loading import load_recipe
 
-FOLDS = 4
+FOLDS = 5
 SEED = 0
+WITHOUT_LA = "without-la"
+# PVQD lists these two people twice.
+SAME_PERSON = {"pvqd-la90026": "pvqd-la9026", "pvqd-pt006": "pvqd-pt078"}
 
 
 @dataclass
-class Material:
-    svd: list
-    pvqd: list
+class Corpora:
+    voices: list
     whole: list
-    sentences: list
+    minsk: list
     other_vowels: list
     distractors: list
 
     @classmethod
     def read(cls, data):
-        voices = ("svd/manifest.csv", "pvqd/manifest.csv", "pvqd/whole.csv")
-        sounds = ("svd/phrases.csv", "svd/other-vowels.csv", "distractors/sounds.csv")
+        def people(*names):
+            entries = read_manifests([data / name for name in names])
+            return [replace(at, speaker=SAME_PERSON.get(at.speaker, at.speaker)) for at in entries]
+
         return cls(
-            *(read_manifests([data / name]) for name in voices),
-            *(read_sounds([data / name]) for name in sounds),
+            people("svd/visits.csv", "pvqd/visits.csv"),
+            people("pvqd/whole.csv"),
+            people("minsk/manifest.csv"),
+            *(
+                read_sounds([data / at])
+                for at in ("svd/other-vowels.csv", "distractors/sounds.csv")
+            ),
         )
 
     def __post_init__(self):
-        people = [*self.vowels, *self.whole, *self.sentences, *self.other_vowels]
+        people = [*self.voices, *self.whole, *self.other_vowels]
         strata = [f"{at.manifest.parent.name} {getattr(at, 'label', '')}" for at in people]
         speakers = [at.speaker for at in people]
         self._folds = dict(zip(speakers, speaker_folds(speakers, strata, FOLDS, SEED), strict=True))
-        # The steadiest kinds are dealt first, so that each fold has real noise of its own.
-        steady = Counter()
-        for sound in self.distractors:
-            steady[sound.kind] += len(load_ambience([sound]))
-        self._folds |= {kind: at % FOLDS for at, (kind, _) in enumerate(steady.most_common())}
-
-    @property
-    def vowels(self):
-        return self.svd + self.pvqd
+        kinds = Counter(sound.kind for sound in self.distractors)
+        self._folds |= {kind: at % FOLDS for at, (kind, _) in enumerate(kinds.most_common())}
 
     @property
     def sounds(self):
-        return self.distractors + self.sentences + self.other_vowels
+        return self.distractors + self.other_vowels
 
     def fold(self, recording):
         return self._folds[recording.speaker or recording.kind]
@@ -60,36 +68,39 @@ class Material:
     def within(self, fold, recordings):
         return [at for at in recordings if self.fold(at) == fold]
 
-    def outside(self, fold, recordings):
-        return [at for at in recordings if self.fold(at) != fold]
+
+def gate_rows(corpora, ambience, workers):
+    recordings = corpora.voices + corpora.sounds
+    recorded = workers.map(lambda at: recorded_rows(at, SEED, ambience), recordings, "gate")
+    synthetic = workers.map(lambda kind: synthetic_rows(kind, SEED), list(KINDS), "gate")
+    return [*zip(recordings, recorded, strict=True), *((None, rows) for rows in synthetic)]
 
 
-def train_models(material, folder, parallel):
-    """Write `both-N` (as the bundled model) and `svd-N` for each fold, and `svd` for all of SVD."""
-    recordings = material.vowels + material.sounds
-    synthetic = parallel(delayed(synthetic_rows)(kind, SEED) for kind in KINDS)
-    recorded = parallel(delayed(recorded_rows)(at, SEED) for at in recordings)
-    rows = dict(zip(recordings, recorded, strict=True))
+def train_models(corpora, folder, workers):
+    """Write a model for each fold, and one without PVQD's site LA, as `make model` trains them.
 
-    def job(corpora, sounds):
-        heard = [*max(corpora.values(), key=len), *sounds]
-        return delayed(_train)(corpora, sounds, [rows[at] for at in heard] + synthetic, folder)
+    All share the bundled encoder. The bundled gate only cuts the training takes out.
+    """
+    ambience, cutter = load_ambience(corpora.sounds), bundled_gate()
+    studio, task = (
+        Studio(load_encoder(BUNDLED_MODEL), ambience, SEED),
+        detection_task(corpora.voices),
+    )
+    arguments = corpora.voices, load_recipe("booth"), task, cutter, ambience, SEED, studio
+    material = fitting.gather(*arguments, for_judge=True, workers=workers)
+    sources = fitting.judge_sources(material, corpora.sounds, cutter, studio, workers)
+    rows = gate_rows(corpora, ambience, workers)
 
-    jobs = [
-        job(
-            {
-                f"both-{fold}": material.outside(fold, material.vowels),
-                f"svd-{fold}": material.outside(fold, material.svd),
-            },
-            material.outside(fold, material.sounds),
-        )
-        for fold in range(FOLDS)
-    ]
-    parallel([*jobs, job({"svd": material.svd}, material.sounds)])
+    def train(name):
+        def heard(at):
+            if at is None or name == WITHOUT_LA:
+                return getattr(at, "site", None) != "LA"
+            return corpora.fold(at) != name
 
+        gate = fit_gate([part for at, part in rows if heard(at)], SEED)
+        judge = fit_judge(studio.encoder, [source for at, source in sources if heard(at)], SEED)
+        training = np.array([heard(at) for at in corpora.voices])
+        content = fitting.fit_on(material, gate, judge, training).content
+        (folder / f"{name}.onnx").write_bytes(content)
 
-def _train(corpora, sounds, gate_rows, folder):
-    gate, ambience = fit_gate(gate_rows, SEED), load_ambience(sounds)
-    for name, entries in corpora.items():
-        fitted = fit_model(entries, load_recipe("booth"), gate, ambience, SEED)
-        (folder / f"{name}.onnx").write_bytes(fitted.content)
+    workers.map(train, [*range(FOLDS), WITHOUT_LA], "models")

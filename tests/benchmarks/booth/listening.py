@@ -1,79 +1,204 @@
-"""What the held-out models make of every test recording, through the product's own pipeline."""
+"""What the held-out models make of every test recording, through the product's own pipeline.
 
-import copy
+Each trial yields (its name, whom or what it heard, the result).
+"""
+
+import time
 from collections import defaultdict
 
-import msgspec
 import numpy as np
 
-from tests.benchmarks.booth.conditions import CONDITIONS, NOISE_CURVE, Booth, same_voices
-from tests.support.praat_voice import praats_measures
+from tests.benchmarks.booth import conditions
+from tests.benchmarks.booth.conditions import Booth, same_voices
+from tests.benchmarks.booth.held_out import WITHOUT_LA
+from tests.support.praat_voice import praats_measures, praats_speech
 from tests.support.scenes import phonations, recording, screen
-from voxbooth.audio.channels import ChannelPicker
 from voxbooth.audio.files.opening import read_audio
-from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.clock import HOP, RATE_HZ
+from voxbooth.core.records import Phonation, Sentence
+from voxbooth.features.log_mel import log_mel
 from voxbooth.model.loading import load_model
-from voxbooth_trainer.augmentation.acoustics import load_ambience
+from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.recording import RecordedVisit
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.evaluation.visits import (
+    CLIP_MIN_DURATION_S,
+    Screened,
+    listed_visits,
+    screen_visit,
+)
 
-# SVD's vowels are short, and all of them should count.
-SHORT = {"min_duration_s": 0.3}
-LONGEST_S = 3
-SYNTHETIC_PER_KIND = 25
+SHORT = {"min_duration_s": CLIP_MIN_DURATION_S}
+# In each fold, which keeps the whole run to a few hours of audio for each table.
+STAGED_PER_LABEL = 45
+LONG_VOWELS = 40
+SYNTHETIC_PER_KIND = 10
 
 
-def hear_fold(material, folder, fold):
-    """Return, by the name of each trial, a list of (recording, result)."""
-    model, svd_model = (load_model(folder / f"{name}-{fold}.onnx") for name in ("both", "svd"))
-    rng = np.random.default_rng(fold)
-    heard = defaultdict(list)
-    for trial, entry, result in _vowels(material, fold, model, rng):
-        heard[trial].append((entry, result))
-    for entry in material.within(fold, material.svd):
-        heard["svd"].append((entry, recording(svd_model, *read_audio(entry.path), **SHORT)))
-    for entry in material.within(fold, material.whole):
-        heard["whole"].append((entry, phonations(screen(model, *read_audio(entry.path)))))
-    for sound in material.within(fold, material.other_vowels):
-        booth = Booth(load_signal(sound.path)[0], rng)
-        heard["other vowels"].append((sound, recording(model, booth.quiet, **SHORT)))
-    for trial in ("sentences", "distractors"):
-        for sound in material.within(fold, getattr(material, trial)):
+class Fold:
+    def __init__(self, corpora, folder, number):
+        self.corpora, self.number = corpora, number
+        self.model = load_model(folder / f"{number}.onnx")
+        self.rng = np.random.default_rng(number)
+        self.visits = listed_visits(corpora.within(number, corpora.voices))
+        self.spoken = [visit for visit in self.visits if visit.sentence]
+        self.audio = {at: load_signal(at.path)[0] for visit in self.visits for at in visit if at}
+        (cafe,) = [at for at in corpora.distractors if "coffee" in at.file]
+        self.cafe = load_signal(cafe.path)[0]
+
+    def some(self, visits, count):
+        return [
+            visits[at] for at in sorted(np.random.default_rng(0).permutation(len(visits))[:count])
+        ]
+
+    def files(self):
+        for visit in self.visits:
+            yield "files", visit.vowel, screen_visit(self.model, visit)
+        for visit in self.spoken:
+            bands = log_mel(self.audio[visit.sentence])
+            quietest = bands[np.argsort(bands.mean(axis=1))[: len(bands) // 20]].mean(axis=0)
+            yield "quietest frames", (visit.vowel, self.number), quietest
+        for entry in self.corpora.within(self.number, self.corpora.whole):
+            yield "whole", entry, phonations(screen(self.model, *read_audio(entry.path)))
+
+    def rooms(self):
+        visits = [
+            visit
+            for label in ("healthy", "pathological")
+            for visit in self.some(
+                [at for at in self.spoken if at.vowel.label == label], STAGED_PER_LABEL
+            )
+        ]
+        booths = [Booth(*(self.audio[at] for at in visit), self.rng, self.cafe) for visit in visits]
+        stages = conditions.USABLE | conditions.SPOILT | conditions.NEVER_TRAINED_ON
+        for name, stage in stages.items():
+            for visit, staged in zip(visits, stage(booths), strict=True):
+                heard = RecordedVisit(self.model, language=visit.sentence.language, **SHORT)
+                for file in staged if isinstance(staged, list) else [staged]:
+                    list(heard.screen([np.float32(file)], RATE_HZ))
+                yield (
+                    name,
+                    visit.vowel,
+                    Screened(heard.result("", with_speech=False), heard.result("")),
+                )
+
+    def odd_voices(self):
+        long = [at.vowel for at in self.visits if len(self.audio[at.vowel]) >= 1.2 * RATE_HZ]
+        for entry in long:
+            yield "long vowels", entry, self.takes(Booth(self.audio[entry], None, self.rng).quiet)
+        entries = self.some(long, LONG_VOWELS)
+        booths = [Booth(self.audio[entry], None, self.rng, self.cafe) for entry in entries]
+        for name, (stage, _) in conditions.HARD_TO_HEAR.items():
+            for entry, staged in zip(entries, stage(booths), strict=True):
+                yield name, entry, self.takes(staged)
+
+    def takes(self, signal):
+        return phonations(screen(self.model, signal))
+
+    def prompts(self):
+        """Each visitor's sentence, then a far-off one and one of the other sex, at the prompt."""
+        for visit in self.spoken:
+            vowel, own = (self.audio[at] for at in visit)
+            others = [
+                at.sentence for at in self.spoken if {at.vowel.sex, visit.vowel.sex} == {"f", "m"}
+            ]
+            trials = {"own sentence": own}
+            if others and self.rng.random() < 0.5:
+                stranger = self.audio[others[self.rng.integers(len(others))]]
+                trials["the other sex's"] = stranger * own.std() / stranger.std()
+                trials["20 dB further off"] = own / 10
+            for name, sentence in trials.items():
+                if (heard := self.prompt(vowel, sentence, visit.sentence.language)) is not None:
+                    yield name, visit.vowel, heard
+
+    def prompt(self, vowel, sentence, language):
+        """Return the records with their waits, or None if the vowel was not answered."""
+        booth = Booth(vowel, sentence, self.rng)
+        spoken = slice(2 * conditions.PAUSE + len(booth.takes[0]), None)
+        booth.dry[spoken] *= (
+            sentence[: len(booth.takes[1])].std() / vowel[: len(booth.takes[0])].std()
+        )
+        signal = np.concatenate([booth.dry + booth.room, booth.room[: conditions.PAUSE]])
+        screener, heard = Screener(self.model, RATE_HZ, **SHORT), []
+        for start in range(0, len(signal), HOP):
+            began_s = time.thread_time()
+            for record in screener.feed(signal[start : start + HOP]):
+                if isinstance(record, Phonation | Sentence):
+                    now_s = (start + HOP) / RATE_HZ + time.thread_time() - began_s
+                    heard.append((record, now_s - record.end_s))
+                if isinstance(record, Phonation) and len(heard) == 1 and not record.reason:
+                    screener.expect_sentence(language)
+        return heard if heard and heard[0][0].reason is None else None
+
+    def other_sounds(self):
+        sentences = [
+            at
+            for at in self.corpora.within(self.number, self.corpora.voices)
+            if at.task == "sentence"
+        ]
+        for entry in sentences:
+            talk = load_signal(entry.path)[0]
+            booth = Booth(talk[:RATE_HZ], None, self.rng)
+            staged = np.pad(talk * 0.05 / talk.std(), conditions.PAUSE)
+            staged += np.resize(booth.room, len(staged))
+            yield "talk", len(talk) / RATE_HZ, screen(self.model, staged)
+        for sound in self.corpora.within(self.number, self.corpora.distractors):
             signal = load_signal(sound.path)[0]
-            for place, staged in (("as files", signal), ("in a booth", Booth(signal, rng).quiet)):
-                heard[f"{trial}, {place}"].append((sound.kind, phonations(screen(model, staged))))
-    for kind in [*KINDS] * SYNTHETIC_PER_KIND:
-        staged = Booth(synthesise(kind, 2.5, rng), rng).quiet
-        heard["new synthetic sounds"].append((kind, phonations(screen(model, staged))))
+            staged = np.pad(signal * 0.05 / signal.std(), conditions.PAUSE)
+            staged += (
+                0.05 * 10**-2.5 * conditions.acoustics.coloured_noise(len(staged), self.rng, 1)
+            )
+            if sound.kind == "reading":
+                yield "talk", len(signal) / RATE_HZ, screen(self.model, staged)
+            yield "other sounds, as files", sound.kind, self.takes(signal)
+            yield "other sounds, in a booth", sound.kind, self.takes(staged)
+        for kind in [*KINDS] * SYNTHETIC_PER_KIND:
+            staged = Booth(synthesise(kind, 2.5, self.rng), None, self.rng).quiet
+            yield "new synthetic sounds", kind, self.takes(staged)
+        for sound in self.corpora.within(self.number, self.corpora.other_vowels):
+            staged = Booth(load_signal(sound.path)[0], None, self.rng).quiet
+            yield "other vowels", sound, recording(self.model, staged, **SHORT)
+
+    def measures(self):
+        for visit in self.some(self.spoken, 16):
+            native, rate_hz = read_audio(visit.vowel.path)
+            native = native[: 3 * rate_hz]
+            result = recording(self.model, native, rate_hz, **SHORT)
+            if result.score is None:
+                continue
+            yield "praat", visit.vowel, (result, praats_measures(native, rate_hz))
+            speech = self.audio[visit.sentence][: 3 * RATE_HZ]
+            yield (
+                "praat, speech",
+                visit.vowel,
+                (recording(self.model, speech), praats_speech(speech)),
+            )
+            for name, version in same_voices(native, rate_hz).items():
+                yield (
+                    "same voice",
+                    name,
+                    (result.score, recording(self.model, *version, **SHORT).score),
+                )
+
+
+TRIALS = ("files", "rooms", "odd_voices", "prompts", "other_sounds", "measures")
+
+
+def hear_fold(corpora, folder, number, trials):
+    fold, heard = Fold(corpora, folder, number), defaultdict(list)
+    for trial in trials:
+        for name, source, result in getattr(fold, trial)():
+            heard[name].append((source, result))
     return heard
 
 
-def hear_other_site(material, folder):
-    model = load_model(folder / "svd.onnx")
-    results = [(at, recording(model, *read_audio(at.path), **SHORT)) for at in material.pvqd]
-    return {"other site": results}
-
-
-def _vowels(material, fold, model, rng):
-    ambience = load_ambience(material.within(fold, material.distractors))
-    unlimited = copy.copy(model)
-    unlimited.card = msgspec.structs.replace(model.card, min_snr_db=0)
-    for number, entry in enumerate(material.within(fold, material.vowels)):
-        native, rate_hz = read_audio(entry.path)
-        as_file = recording(model, native, rate_hz, **SHORT)
-        yield "files", entry, as_file
-        vowel = load_signal(entry.path)[0]
-        if len(vowel) >= 1.3 * RATE_HZ:
-            yield "long vowels", entry, recording(model, Booth(vowel, rng).quiet)
-        booth = Booth(vowel[: LONGEST_S * RATE_HZ], rng, ambience)
-        for name, stage in CONDITIONS.items():
-            yield name, entry, recording(model, stage(booth), **SHORT)
-        for name, stage in NOISE_CURVE.items():
-            yield f"{name}, no limit", entry, recording(unlimited, stage(booth), **SHORT)
-        if as_file.score is None or number % 3:
-            continue
-        if len(vowel) <= LONGEST_S * RATE_HZ:
-            yield "praat", entry, (as_file, praats_measures(native, rate_hz))
-        for name, (frames, rate) in same_voices(native, rate_hz).items():
-            mono = ChannelPicker(None).pick(frames) if frames.ndim == 2 else frames
-            yield "same voice", name, (as_file.score, recording(model, mono, rate, **SHORT).score)
+def hear_other_sites(corpora, folder):
+    without_la = load_model(folder / f"{WITHOUT_LA}.onnx")
+    la = listed_visits([at for at in corpora.voices if at.site == "LA"])
+    return {
+        "LA": [(visit.vowel, screen_visit(without_la, visit)) for visit in la],
+        "minsk": [
+            (at.vowel, screen_visit(load_model(), at)) for at in listed_visits(corpora.minsk)
+        ],
+    }

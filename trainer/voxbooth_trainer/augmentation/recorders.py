@@ -24,7 +24,7 @@ def clip(signal: Floats, share: float) -> Floats:
 def overdriven(signal: Floats, rng: Generator, share: float) -> Floats:
     """Clip at a microphone's own rate, so that resampling rounds the corners; at times softly."""
     native = soxr.resample(signal, RATE_HZ, 2 * RATE_HZ, "MQ")
-    limit = np.float32(np.quantile(np.abs(signal[::7]), 1 - share))
+    limit = np.float32(np.quantile(np.abs(signal[::7]), 1 - share) + 1e-9)
     lowest = -limit * (rng.uniform(1, 1.5) if rng.random() < 0.2 else 1)
     soft = share > 0.15 and rng.random() < 0.15
     flat = np.tanh(native * 1.5 / limit) if soft else np.clip(native, lowest, limit)

@@ -6,13 +6,24 @@ from pathlib import Path
 import click
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.model.loading import BUNDLED_MODEL
 from voxbooth_trainer.augmentation.acoustics import load_ambience
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.dataset.speakers import check_speakers
 from voxbooth_trainer.destination import prepare_folder, write_whole
-from voxbooth_trainer.fitting import fit_model, require_trainable
+from voxbooth_trainer.fitting import (
+    fit_model,
+    fit_on,
+    gather,
+    hears_takes,
+    judge_sources,
+    require_trainable,
+)
 from voxbooth_trainer.gate import bundled_gate, train_gate
+from voxbooth_trainer.judge.examples import Studio
+from voxbooth_trainer.judge.network import Encoder, load_encoder
+from voxbooth_trainer.judge.training import fit_judge
 from voxbooth_trainer.learning.tasks import chosen_task
 from voxbooth_trainer.learning.training import MIN_SPEAKERS
 from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
@@ -39,6 +50,12 @@ from voxbooth_trainer.workers import Workers, reproducible_arithmetic
     help=f"Your own file, or one of {options.RECIPE_NAMES}.",
 )
 @options.sounds_option
+@click.option(
+    "--encoder",
+    "encoder_name",
+    metavar="FILE|bundled",
+    help="Train the judge anew as well, on this encoder. It needs --sounds, and sentences.",
+)
 @options.diagnosis_option
 @options.against_option
 @click.option(
@@ -54,34 +71,41 @@ def command(
     output: Path,
     recipe_name: str,
     sound_lists: tuple[Path, ...],
+    encoder_name: str | None,
     diagnoses: tuple[str, ...],
     against: tuple[str, ...],
     credits: tuple[str, ...],
     seed: int,
 ) -> None:
     """Train a model and export it as one ONNX file."""
-    if output.exists() and output.suffix.lower() != ".onnx":
-        raise VoxboothError(f"{output} exists and is no model. Give -o a name that ends in .onnx.")
+    options.require_replaceable(output)
     recipe = load_recipe(recipe_name)
     recipe.require_exportable()
     entries, sounds = read_manifests(manifests), read_sounds(sound_lists)
     task = chosen_task(entries, diagnoses, against)
     require_trainable(entries, task)
+    encoder = _encoder(encoder_name, usable=bool(sounds) and hears_takes(recipe, task))
     prepare_folder(output.parent)
     workers = Workers.for_terminal()
     check = check_speakers(entries, workers, fewest=MIN_SPEAKERS)
     entries = check.renamed(entries)
     for warning in check.warnings():
         click.echo(f"Warning: {warning}")
-    with reproducible_arithmetic():
-        if sounds:
-            [gate] = workers.map(lambda s: train_gate(entries, s, seed), [sounds], "vowel gate")
-        else:
-            gate = bundled_gate()
     ambience = load_ambience(sounds)
-    fitted = fit_model(
-        entries, recipe, gate, ambience, seed, task=task, credits=credits, workers=workers
-    )
+    with reproducible_arithmetic():
+        gate = train_gate(entries, sounds, seed, ambience, workers) if sounds else bundled_gate()
+        if encoder:
+            studio = Studio(encoder, ambience, seed)
+            material = gather(
+                entries, recipe, task, gate, ambience, seed, studio, for_judge=True, workers=workers
+            )
+            sources = judge_sources(material, sounds, gate, studio, workers)
+            judge = fit_judge(encoder, [source for _, source in sources], seed)
+            fitted = fit_on(material, gate, judge, credits=credits, workers=workers)
+        else:
+            fitted = fit_model(
+                entries, recipe, gate, ambience, seed, task=task, credits=credits, workers=workers
+            )
     write_whole(output, fitted.content)
     for line in describe_fit(fitted):
         click.echo(line)
@@ -89,3 +113,14 @@ def command(
         f"Wrote {output}: a {fitted.card.purpose} model of {len(fitted.content) / 1e6:.2f} MB, "
         f"SHA-256 {hashlib.sha256(fitted.content).hexdigest()}"
     )
+
+
+def _encoder(name: str | None, *, usable: bool) -> Encoder | None:
+    if name is None:
+        return None
+    if not usable:
+        raise VoxboothError(
+            "--encoder trains a judge of whole takes. That needs --sounds to learn from, and a "
+            "recipe with [takes], such as booth, that tells pathological from healthy."
+        )
+    return load_encoder(BUNDLED_MODEL if name == "bundled" else Path(name))

@@ -4,10 +4,10 @@ import click
 
 from voxbooth.cli.group import CommandGroup
 
-COMMANDS = ("import", "fit", "evaluate", "plot")
+COMMANDS = ("import", "fit", "evaluate", "plot", "distil")
 
 
 @click.group(cls=CommandGroup, package="voxbooth_trainer.cli", names=COMMANDS, extra="train")
 @click.version_option(package_name="voxbooth")
 def main() -> None:
-    """Train, evaluate and export voxbooth models from recordings of held vowels."""
+    """Train, evaluate and export voxbooth models from recordings of vowels and sentences."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.recipes.loading import BUNDLED
 
 RECIPE_METAVAR = "NAME|FILE.toml"
@@ -41,3 +42,8 @@ seed_option = click.option(
     show_default=True,
     help="The same seed gives the same result.",
 )
+
+
+def require_replaceable(output: Path) -> None:
+    if output.exists() and output.suffix.lower() != ".onnx":
+        raise VoxboothError(f"{output} exists and is no model. Give -o a name that ends in .onnx.")

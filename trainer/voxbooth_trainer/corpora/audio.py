@@ -26,7 +26,7 @@ _said: set[str] = set()
 def load_signal(path: str | os.PathLike[str]) -> tuple[Floats, int]:
     """Return a recording as mono samples at 25 kHz, and the rate that it was stored at."""
     parts, frames = [], 0
-    with _open_recording(Path(path)) as audio:
+    with open_recording(Path(path)) as audio:
         resampler = Resampler(audio.rate_hz)
         for block in audio.blocks():
             frames += len(block)
@@ -43,7 +43,7 @@ def load_signal(path: str | os.PathLike[str]) -> tuple[Floats, int]:
 
 
 @contextmanager
-def _open_recording(path: Path) -> Iterator[AudioFile]:
+def open_recording(path: Path) -> Iterator[AudioFile]:
     """Open what `open_audio` does, or a WFDB record by its header or its data file."""
     if path.suffix in WFDB_SUFFIXES and path.with_suffix(".hea").is_file():
         with naming_errors(str(path)):

@@ -101,6 +101,15 @@ class Entry(Listed):
     columns: dict[str, str] = field(default_factory=dict, hash=False)
     """The other columns, by their heading in lower case."""
 
+    @property
+    def occasion(self) -> tuple[str | None, str, Label | None]:
+        """What a vowel and a sentence share if they were recorded together."""
+        return self.visit, self.speaker, self.label
+
+    @property
+    def at_usual_pitch(self) -> bool:
+        return self.columns.get("pitch", "").casefold() not in ("high", "low")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sound(Listed):

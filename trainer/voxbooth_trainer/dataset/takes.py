@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxbooth.core.clock import Floats
+from voxbooth.core.clock import WINDOW, Floats
 from voxbooth.core.records import Task
 from voxbooth.features.frames import frame_table
 from voxbooth.model.hearing import Sound
@@ -13,8 +13,8 @@ from voxbooth.screening.measures import Measures, measure, measure_speech
 from voxbooth.screening.take import frames_of
 from voxbooth.screening.verdict import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
-from voxbooth_trainer.corpora.manifest import SENTENCE, VOWEL, Entry
-from voxbooth_trainer.gate import Gate
+from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, VOWEL, Entry
+from voxbooth_trainer.gate import Gate, bundled_gate
 from voxbooth_trainer.judge.examples import Described, Studio, as_recorded, joined
 from voxbooth_trainer.workers import SERIAL, Workers
 
@@ -72,3 +72,19 @@ def whole_takes(
 
     found = workers.map(takes_of, range(len(entries)), "describing whole takes")
     return [take for takes in found for take in takes]
+
+
+def voices_of(entries: Sequence[Entry]) -> tuple[list[Floats], list[Floats]]:
+    """Return the audio of the vowels and of the sentences, for an encoder to learn from."""
+    vowels, sentences = [], []
+    for entry in entries:
+        signal, rate_hz = load_signal(entry.path)
+        if rate_hz < _LEAST_RATE_HZ or len(signal) < 2 * WINDOW:
+            continue
+        if entry.task == BOTH:
+            takes, talk = bundled_gate().parts(signal, spoken=True)
+            vowels += [take.signal(take.voiced) for take in takes]
+            sentences += [utterance.signal for utterance in talk]
+        else:
+            (sentences if entry.task == SENTENCE else vowels).append(signal)
+    return vowels, sentences

@@ -5,27 +5,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
-from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.clock import RATE_HZ, Indices
 from voxbooth.features import gate
 from voxbooth.features.front_end import make_front_end
 from voxbooth.model.card import Card, Corpus
+from voxbooth.model.hearing import RATINGS
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.learning.fusion import THRESHOLD
 from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.severity import out_of_fold_severity
 from voxbooth_trainer.learning.tasks import NEITHER
 from voxbooth_trainer.learning.training import Trained
+from voxbooth_trainer.learning.visits import Scored, TrainedVisits
 from voxbooth_trainer.metrics import Ranking, pearson_r
 
 DIGITS = 4
 
 
-def make_card(problem: Problem, trained: Trained, credits: Sequence[str]) -> Card:
+def make_card(
+    problem: Problem,
+    trained: Trained,
+    recordings: Mask,
+    credits: Sequence[str],
+    visits: TrainedVisits | None,
+) -> Card:
     recipe, task = problem.recipe, problem.task
     front_end = make_front_end(recipe.front_end)
-    patients = trained.out_of_fold[(task.labels == 1) & problem.table.scored]
+    patients = trained.out_of_fold[(task.labels == 1) & problem.table.scored & recordings]
     # A research model that only ever heard narrowband audio must be able to score it.
     heard = 1 if recipe.screening else min(1, problem.table.rate_hz.max() / RATE_HZ)
-    return Card(
+    card = Card(
         purpose=recipe.purpose if task.detection else "research",
         recipe=recipe.name,
         front_end=recipe.front_end,
@@ -38,24 +49,40 @@ def make_card(problem: Problem, trained: Trained, credits: Sequence[str]) -> Car
         threshold=trained.threshold,
         highest_threshold=trained.highest_threshold,
         patient_percentiles=tuple(np.percentile(patients, range(101)).tolist()),
-        corpora=_corpora(problem, rates_severity=trained.regressor is not None),
+        corpora=_corpora(problem, recordings, rates_severity=bool(trained.regressor or visits)),
         credits=tuple(dict.fromkeys(credits)),
-        results=_results(problem, trained),
+        results=_results(problem, trained, recordings),
+    )
+    if visits is None:
+        return card
+    kinds = {"vowel": visits.vowel, "vowel and sentence": visits.both}
+    return replace(
+        card,
+        threshold=THRESHOLD,
+        highest_threshold=visits.vowel.highest_threshold,
+        patient_percentiles=visits.vowel.patient_percentiles,
+        takes=visits.scoring,
+        results={
+            f"{kind}: {name}": value
+            for kind, scored in kinds.items()
+            if scored
+            for name, value in _visit_results(scored, len(trained.search.folds)).items()
+        },
     )
 
 
 def corpus_name(manifest: Path) -> str:
     """Return a name that tells nothing else about this machine: `svd` for svd/manifest.csv."""
-    generic = manifest.stem.lower() == "manifest"
+    generic = manifest.stem.lower() in ("manifest", "visits")
     return (generic and manifest.resolve().parent.name) or manifest.stem
 
 
-def _corpora(problem: Problem, *, rates_severity: bool) -> tuple[Corpus, ...]:
+def _corpora(problem: Problem, among: Mask, *, rates_severity: bool) -> tuple[Corpus, ...]:
     table, task = problem.table, problem.task
     rated = ~np.isnan(table.ratings) & rates_severity
     speakers: dict[Path, set[str]] = {}
     recordings: dict[Path, Counter[str]] = {}
-    for index in np.flatnonzero(table.scored & ((task.labels != NEITHER) | rated)).tolist():
+    for index in np.flatnonzero(among & table.scored & ((task.labels != NEITHER) | rated)).tolist():
         entry, label = table.entries[index], task.labels[index]
         speakers.setdefault(entry.manifest, set()).add(entry.speaker)
         name = "rated only" if label == NEITHER else task.classes[label]
@@ -70,25 +97,37 @@ def _corpora(problem: Problem, *, rates_severity: bool) -> tuple[Corpus, ...]:
     )
 
 
-def _results(problem: Problem, trained: Trained) -> dict[str, float]:
+def _results(problem: Problem, trained: Trained, among: Mask) -> dict[str, float]:
     table, labels = problem.table, problem.task.labels
-    labelled = table.scored & (labels != NEITHER)
-    scores, y = trained.out_of_fold[labelled], labels[labelled]
-    curve = Ranking(scores, y).curve()
-    figures = {
-        "AUC by recording": curve.auc,
-        "EER by recording": curve.eer,
-        "sensitivity at the threshold": np.mean(scores[y == 1] >= trained.threshold),
-        "specificity at the threshold": np.mean(scores[y == 0] < trained.threshold),
-    }
+    labelled = among & table.scored & (labels != NEITHER)
+    figures = _separation(trained.out_of_fold[labelled], labels[labelled], trained.threshold)
     if trained.regressor:
         severity = out_of_fold_severity(problem, trained.search.folds)
         figures["severity's Pearson r"] = pearson_r(severity, table.ratings)
     how = f"{len(trained.search.folds)}-fold by speaker"
     if len(trained.search.sizes) * len(trained.search.grid) > 1:
         how += ", best of the search and so optimistic"
+    return _named(figures, how)
+
+
+def _visit_results(scored: Scored, folds: int) -> dict[str, float]:
+    labelled = scored.cases.labels != NEITHER
+    figures = _separation(scored.scores[labelled], scored.cases.labels[labelled], THRESHOLD)
+    for name, read, truth in zip(RATINGS, scored.ratings.T, scored.true_ratings.T, strict=True):
+        figures[f"{name}'s Pearson r"] = pearson_r(read, truth)
+    return _named(figures, f"{folds}-fold by speaker")
+
+
+def _separation(scores: Reals, y: Indices, threshold: float) -> dict[str, float]:
+    curve = Ranking(scores, y).curve()
     return {
-        f"{name}, {how}": round(float(value), DIGITS)
-        for name, value in figures.items()
-        if not np.isnan(value)
+        "AUC by recording": curve.auc,
+        "EER by recording": curve.eer,
+        "sensitivity at the threshold": float(np.mean(scores[y == 1] >= threshold)),
+        "specificity at the threshold": float(np.mean(scores[y == 0] < threshold)),
     }
+
+
+def _named(figures: dict[str, float], how: str) -> dict[str, float]:
+    known = {name: value for name, value in figures.items() if not np.isnan(value)}
+    return {f"{name}, {how}": round(float(value), DIGITS) for name, value in known.items()}

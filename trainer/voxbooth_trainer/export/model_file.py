@@ -1,6 +1,7 @@
 """Joining the gate and the scoring graph, checking them against scikit-learn, and sealing."""
 
 import hashlib
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -21,7 +22,7 @@ from voxbooth.model.card import (
 from voxbooth.model.loading import Model, open_session, self_test
 from voxbooth_trainer.arrays import Reals, RowSource, chunks
 from voxbooth_trainer.export.scoring import scoring_graph
-from voxbooth_trainer.graphs import IR_VERSION, ML_OPSET, OPSET
+from voxbooth_trainer.graphs import GraphBuilder, as_model
 from voxbooth_trainer.learning.learner import scale
 from voxbooth_trainer.learning.severity import SEVERITY_RANGE
 from voxbooth_trainer.learning.training import Trained
@@ -31,8 +32,14 @@ TOLERANCE = 1e-4
 SINGLE_PRECISION_TOLERANCE = TOLERANCE / 4
 
 
-def export_model(trained: Trained, gate: onnx.GraphProto, card: Card, sample: RowSource) -> bytes:
-    """Return a model file whose outputs on the rows of `sample` are scikit-learn's."""
+def export_model(
+    trained: Trained, others: Sequence[onnx.GraphProto], card: Card, sample: RowSource
+) -> bytes:
+    """Return a model file whose outputs on the rows of `sample` are scikit-learn's.
+
+    `others` are the gate's graph, and that for whole takes if there is one.
+    """
+    gate, *takes = others
     expected = np.hstack([_reference(trained, chunk) for chunk in chunks(sample)])
     width = sample.shape[1]
     model = _join(gate, scoring_graph(trained, width, np.float32))
@@ -47,7 +54,7 @@ def export_model(trained: Trained, gate: onnx.GraphProto, card: Card, sample: Ro
             f"than the {TOLERANCE:g} allowed, so it was not written. Reinstall the 'train' extra; "
             "if that does not help, report it with your recipe."
         )
-    content = _seal(model, card)
+    content = _seal(_join(model.graph, *takes), card)
     Model(content, "The exported model")
     return content
 
@@ -75,18 +82,12 @@ def _difference(model: onnx.ModelProto, sample: RowSource, expected: Reals) -> f
     return float(np.abs(actual - expected).max())
 
 
-def _join(gate: onnx.GraphProto, scoring: onnx.GraphProto) -> onnx.ModelProto:
-    graph = helper.make_graph(
-        [*gate.node, *scoring.node],
-        "voxbooth",
-        [*gate.input, *scoring.input],
-        [*gate.output, *scoring.output],
-        [*gate.initializer, *scoring.initializer],
-    )
-    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", ML_OPSET)]
-    return helper.make_model(
-        graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="voxbooth-train"
-    )
+def _join(*graphs: onnx.GraphProto) -> onnx.ModelProto:
+    joined = GraphBuilder(np.float32)
+    for graph in graphs:
+        joined.include(graph)
+    inputs = [value for graph in graphs for value in graph.input]
+    return as_model(joined.finish(inputs, [value for graph in graphs for value in graph.output]))
 
 
 def _seal(model: onnx.ModelProto, card: Card) -> bytes:

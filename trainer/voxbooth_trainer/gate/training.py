@@ -24,8 +24,9 @@ from voxbooth_trainer.gate.network import (
     Gate,
     export_gate,
 )
+from voxbooth_trainer.workers import SERIAL, Workers
 
-_SYNTHETIC_PER_KIND = 600
+SYNTHETIC_PER_KIND = 600
 _LIKE_A_VOICE = ("machine", "engine", "airflow")
 _SYNTHETIC_S = 0.65
 _LONGEST_SOUND = 60 * RATE_HZ
@@ -61,15 +62,20 @@ def fit_gate(parts: Sequence[Rows], seed: int) -> Gate:
 
 
 def train_gate(
-    voices: Sequence[Entry], sounds: Sequence[Sound], seed: int, ambience: Sequence[Floats] = ()
+    voices: Sequence[Entry],
+    sounds: Sequence[Sound],
+    seed: int,
+    ambience: Sequence[Floats] = (),
+    workers: Workers = SERIAL,
 ) -> Gate:
     """Fit a gate on held /a/, on sentences and on other sounds, with synthetic sounds added.
 
     A sound of the kind `vowel a` is a further /a/, and `vowel i` and the like are other vowels.
     """
     recordings: list[Entry | Sound] = [*_some(voices, seed), *_some(sounds, seed)]
-    recorded = [recorded_rows(recording, seed, ambience) for recording in recordings]
-    return fit_gate([*recorded, *(synthetic_rows(kind, seed) for kind in KINDS)], seed)
+    recorded = workers.map(lambda at: recorded_rows(at, seed, ambience), recordings, "vowel gate")
+    synthetic = workers.map(lambda kind: synthetic_rows(kind, seed), list(KINDS), "vowel gate")
+    return fit_gate([*recorded, *synthetic], seed)
 
 
 def recorded_rows(recording: Entry | Sound, seed: int, ambience: Sequence[Floats] = ()) -> Rows:
@@ -83,9 +89,9 @@ def recorded_rows(recording: Entry | Sound, seed: int, ambience: Sequence[Floats
     return rows_of(examples.vowel_examples(examples.longest_unbroken(signal), kind, rng, ambience))
 
 
-def synthetic_rows(kind: str, seed: int, count: int = _SYNTHETIC_PER_KIND) -> Rows:
+def synthetic_rows(kind: str, seed: int) -> Rows:
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    count *= 3 if kind in _LIKE_A_VOICE else 1
+    count = SYNTHETIC_PER_KIND * (3 if kind in _LIKE_A_VOICE else 1)
     sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(count))
     return rows_of((NO_VOWEL, examples.in_any_room(sound, rng)) for sound in sounds)
 

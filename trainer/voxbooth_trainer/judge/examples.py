@@ -22,7 +22,7 @@ _LIKE_THROAT = 0.06
 _VOWEL_S = (0.55, LONGEST_HEARD_S)
 _SENTENCE_S = (1.1, 4.0)
 _SOUND_COPIES = 16
-_SYNTHETIC_PER_KIND = 200
+SYNTHETIC_PER_KIND = 200
 
 
 class Example(NamedTuple):
@@ -67,11 +67,13 @@ class Studio:
             made = list(_odd_vowels(signal, sound, rng))
         return self._describe(self._anywhere(made, rng))
 
-    def synthetic(self, kind: str, count: int = _SYNTHETIC_PER_KIND) -> Described:
+    def synthetic(self, kind: str) -> Described:
         rng = np.random.default_rng([self.seed, list(KINDS).index(kind)])
         # Somebody who hums has made an attempt, and is told to open their mouth.
         sound: Sound = "other_vowel" if kind == "humming" else "other"
-        made = ((synthesise(kind, rng.uniform(0.6, 2.5), rng), sound) for _ in range(count))
+        made = (
+            (synthesise(kind, rng.uniform(0.6, 2.5), rng), sound) for _ in range(SYNTHETIC_PER_KIND)
+        )
         return self._describe(self._anywhere(made, rng))
 
     def _booths(

@@ -73,6 +73,17 @@ class Severity(Section, frozen=True):
     vectors: Vectors | None = None
 
 
+class Takes(Section, frozen=True):
+    degraded_copies: Annotated[int, Meta(ge=0, le=50)] = 9
+    penalty: Positive = 1.0
+    rating_penalty: Positive = 0.25
+    steadiness: Annotated[float, Meta(ge=1, le=10)] = 1.5
+    measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
+    age_fairness: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    most_stretch: Annotated[float, Meta(ge=1, le=3)] = 1.5
+    specificity: Annotated[float, Meta(ge=0.5, le=0.99)] = 0.85
+
+
 class Search(Section, frozen=True):
     folds: Annotated[int, Meta(ge=2, le=20)] = 4
     criterion: Literal["eer", "accuracy"] = "eer"
@@ -93,12 +104,15 @@ class Recipe(Section, frozen=True):
     selection: Selection = Selection()
     classifier: Classifier = Classifier()
     severity: Severity | None = None
+    takes: Takes | None = None
     search: Search = Search()
     decision: Decision = Decision()
 
     def __post_init__(self) -> None:
         if self.front_end not in FRONT_ENDS and not is_import_path(self.front_end):
             raise ValueError(f"`front_end` must be one of {', '.join(FRONT_ENDS)}, {OR_OWN}")
+        if self.takes and not self.screening:
+            raise ValueError('`[takes]` needs `purpose = "screening"`')
         if self.screening and is_import_path(self.front_end):
             raise ValueError('a front end of your own needs `purpose = "research"`')
         if self.screening and self.front_end != "booth":

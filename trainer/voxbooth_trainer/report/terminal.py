@@ -31,7 +31,9 @@ def describe_fit(fitted: Fitted) -> Iterator[str]:
     fewest = min(len(set(table.speaker[table.scored & (labels == label)])) for label in (0, 1))
     if fewest < FEW_SPEAKERS:
         yield f"Warning: one class has only {fewest} speakers, so these figures say little."
-    if auc(fitted.trained.out_of_fold, labels) < WEAK_AUC:
+    vowel = fitted.visits.vowel if fitted.visits else None
+    scored = (vowel.scores, vowel.cases.labels) if vowel else (fitted.trained.out_of_fold, labels)
+    if auc(*scored) < WEAK_AUC:
         yield "Warning: this model hardly tells the classes apart. Do not rely on its verdicts."
 
 

@@ -1,0 +1,120 @@
+"""Real voices that are hard to hear, and recordings whose faults sound like a voice's own."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.random import default_rng
+from scipy.signal import butter, sosfilt
+
+from tests.support.scenes import phonations, real_sounds, recording, scene, screen
+from voxbooth import screen_file
+from voxbooth.audio.files.opening import read_audio
+from voxbooth.audio.resample import resample
+from voxbooth.core.clock import RATE_HZ
+from voxbooth_trainer.augmentation import acoustics, recorders, throats
+
+
+@cache
+def healthy(data_dir):
+    found = real_sounds(data_dir / "pvqd" / "manifest.csv", every=4, label="healthy")
+    vowels = [resample(signal, rate_hz)[: 2 * RATE_HZ] for _, signal, rate_hz in found]
+    return [0.05 * (at - at.mean()) / at.std() for at in vowels if len(at) == 2 * RATE_HZ]
+
+
+def heard(model, data_dir, change):
+    return [phonations(screen(model, change(vowel))) for vowel in healthy(data_dir)]
+
+
+def in_noise(vowel, snr_db):
+    signal = scene(vowel)
+    noise = acoustics.coloured_noise(len(signal), default_rng(0), 0.7)
+    return signal + noise * vowel.std() * 10 ** (-snr_db / 20)
+
+
+def filtered(signal, *design):
+    return sosfilt(butter(*design, fs=RATE_HZ, output="sos"), signal).astype(np.float32)
+
+
+@pytest.mark.parametrize("f0_hz", [55, 420])
+def test_a_creak_and_a_high_note_are_heard_at_their_own_pitch(bundled_model, data_dir, f0_hz):
+    for (take,) in heard(bundled_model, data_dir, lambda at: scene(throats.at_pitch(at, f0_hz))):
+        assert take.f0_hz is None or take.f0_hz == pytest.approx(f0_hz, rel=0.06)
+        assert take.reason != "clipped"
+
+
+def test_tremor_is_a_finding_and_no_fault(bundled_model, data_dir):
+    for (take,) in heard(bundled_model, data_dir, lambda at: scene(throats.trembling(at, 5, 1, 4))):
+        assert (take.reason, "tremor" in take.findings) == (None, True)
+
+
+def test_diplophonia_is_referred_at_the_voices_own_pitch(bundled_model, data_dir):
+    before = heard(bundled_model, data_dir, scene)
+    after = heard(bundled_model, data_dir, lambda at: scene(throats.diplophonic(at, 0.6)))
+    right = [
+        (odd.verdict, odd.findings) == ("refer", ("diplophonia",))
+        and odd.f0_hz == pytest.approx(plain.f0_hz, rel=0.03)
+        and odd.shimmer_percent != plain.shimmer_percent
+        for (plain,), (odd,) in zip(before, after, strict=True)
+    ]
+    assert np.mean(right) >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("reason", "spoil"),
+    [
+        ("clipped", lambda at: scene(np.clip(10 * at / np.abs(at).max(), -1, 1))),
+        ("noisy", lambda at: in_noise(at, 7)),
+        ("crackle", lambda at: scene(recorders.ticking(at, default_rng(1), 10, 22))),
+        ("echo", lambda at: acoustics.reverberate(scene(at), default_rng(0), 1.0, -4)),
+    ],
+)
+def test_a_spoilt_vowel_is_always_met_and_mostly_named(bundled_model, data_dir, reason, spoil):
+    reasons = [take.reason for (take,) in heard(bundled_model, data_dir, spoil)]
+    assert reasons.count(reason) >= 0.8 * len(reasons), reasons
+
+
+@pytest.mark.parametrize(
+    "colour",
+    [lambda at: at + 3 * filtered(at, 1, 250), lambda at: filtered(at, 2, 1500)],
+    ids=["boomy", "dull"],
+)
+def test_a_coloured_microphone_is_answered(bundled_model, data_dir, colour):
+    reasons = [
+        take.reason for (take,) in heard(bundled_model, data_dir, lambda at: scene(colour(at)))
+    ]
+    assert reasons == [None] * len(reasons)
+
+
+def test_a_site_that_was_never_trained_on_is_answered(bundled_model, data_dir):
+    found = real_sounds(data_dir / "minsk" / "manifest.csv")
+    results = [(row["label"], recording(bundled_model, *audio).verdict) for row, *audio in found]
+    assert sum(verdict != "retry" for _, verdict in results) >= 27
+    assert results.count(("healthy", "refer")) <= 5
+
+
+@pytest.mark.parametrize("name", ["field/vowel-then-talk.flac", "pvqd/whole/PT064.flac"])
+def test_the_visitors_talk_is_not_the_rooms_noise(data_dir, name):
+    result = screen_file(data_dir / name)
+    assert result.reason is None
+    assert all(take.snr_db is None or take.snr_db > 20 for take in result.takes)
+
+
+def test_pitch_glides_are_no_held_vowels(bundled_model, data_dir):
+    result = recording(bundled_model, *read_audio(data_dir / "pvqd" / "whole" / "PT052.flac"))
+    assert result.f0_hz == pytest.approx(229, abs=8)
+    assert result.f0_sd_hz < 5
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("LA9015-opus16.ogg", "refer"),
+        ("SJ1004-aac64.m4a", "refer"),
+        ("clipped-patient.opus", "typical"),
+        ("noisy-trimmed.flac", "refer"),
+        ("noisy-gated.flac", "refer"),
+    ],
+)
+def test_the_recording_is_not_taken_for_the_voice(data_dir, name, wrong):
+    assert screen_file(data_dir / "field" / name).verdict != wrong

@@ -1,0 +1,123 @@
+"""Speech at the prompt and in files, from voices that the bundled model has learned."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tests.support.praat_voice import praats_speech
+from tests.support.scenes import recording, scene, screen
+from voxbooth.core.clock import HOP, RATE_HZ
+from voxbooth.core.records import Phonation, Sentence
+from voxbooth.screening.pipeline import Screener
+from voxbooth_trainer.augmentation.acoustics import reverberate
+from voxbooth_trainer.augmentation.recorders import clip
+from voxbooth_trainer.corpora.audio import load_signal
+from voxbooth_trainer.corpora.manifest import read_manifests
+from voxbooth_trainer.evaluation.visits import listed_visits
+
+
+@cache
+def speakers(data_dir):
+    """Return PVQD's visits that have a sentence, from the clearest voice to the hoarsest."""
+    visits = listed_visits(read_manifests([data_dir / "pvqd" / "visits.csv"]))
+    return sorted((at for at in visits if at.sentence), key=lambda at: at.vowel.severity)
+
+
+def takes(visit):
+    signals = (load_signal(at.path)[0] for at in visit)
+    cut = [signal[: seconds * RATE_HZ] for signal, seconds in zip(signals, (2, 4), strict=True)]
+    return [0.05 * (signal - signal.mean()) / signal.std() for signal in cut]
+
+
+@pytest.fixture
+def woman(data_dir):
+    return takes(next(at for at in speakers(data_dir) if at.vowel.sex == "f"))
+
+
+def prompted(model, *parts, language="en", block=HOP):
+    """Return the takes' records from a booth that prompts after the first answered vowel."""
+    signal, screener, records = scene(*parts), Screener(model, RATE_HZ), []
+    for start in range(0, len(signal), block):
+        found = screener.feed(signal[start : start + block])
+        records += [at for at in found if isinstance(at, Phonation | Sentence)]
+        if len(records) == 1 and found and found[-1] is records[0]:
+            assert screener.expect_sentence(language)
+    return records
+
+
+@pytest.mark.parametrize(("chosen", "verdict"), [(slice(5), False), (slice(-8, -3), True)])
+def test_one_score_comes_from_the_vowel_and_the_sentence(bundled_model, data_dir, chosen, verdict):
+    for visit in speakers(data_dir)[chosen]:
+        vowel, sentence = takes(visit)
+        _, read, *_ = prompted(bundled_model, vowel, 1.5, sentence)
+        assert (read.reason, read.basis) == (None, ("vowel", "sentence"))
+        assert (read.score >= read.threshold, read.severity >= 40) == (verdict, verdict)
+        assert None not in (read.roughness, read.breathiness, read.strain, read.cpps_db)
+
+
+def test_in_another_language_a_sentence_gives_ratings_but_not_the_score(bundled_model, woman):
+    held, read = prompted(bundled_model, woman[0], 1.5, woman[1], language="es")
+    assert (read.basis, read.score) == (("vowel",), held.score)
+    assert read.severity != held.severity
+
+
+def test_the_block_size_does_not_change_a_sentence(bundled_model, woman):
+    first, second = (
+        prompted(bundled_model, woman[0], 1.5, woman[1], block=block)[1] for block in (HOP, 777)
+    )
+    assert (first.score, first.start_s, first.end_s) == (second.score, second.start_s, second.end_s)
+
+
+def test_a_sentence_far_off_or_from_a_man_is_not_hers(bundled_model, data_dir, woman):
+    vowel, own = woman
+    man = takes(next(at for at in speakers(data_dir) if at.vowel.sex == "m"))[1]
+    _, read = prompted(bundled_model, vowel, 1.5, own / 10, 1.5, man, 1.5, own)
+    assert read.start_s > 16
+    assert read.reason is None
+
+
+@pytest.mark.parametrize(
+    ("reason", "spoil"),
+    [
+        ("clipped", lambda signal: clip(signal, 0.3)),
+        ("echo", lambda signal: reverberate(signal, np.random.default_rng(0), 0.9, -3)),
+    ],
+)
+def test_a_spoilt_sentence_is_named_and_the_next_is_heard(bundled_model, woman, reason, spoil):
+    vowel, sentence = woman
+    _, spoilt, again = prompted(bundled_model, vowel, 1.5, spoil(sentence), 1.5, sentence)
+    assert (spoilt.reason, spoilt.score, spoilt.cpps_db) == (reason, None, None)
+    assert again.reason is None
+
+
+def test_talk_makes_no_record_without_a_prompt(bundled_model, data_dir):
+    talk = [load_signal(visit.sentence.path)[0] for visit in speakers(data_dir)[::8]]
+    assert screen(bundled_model, scene(*(0.05 * at / at.std() for at in talk))) == []
+
+
+def test_a_file_with_speech_alone_gets_measures_and_ratings_but_no_verdict(bundled_model, woman):
+    result = recording(bundled_model, woman[1], language="en")
+    assert (result.verdict, result.reason, result.score) == ("retry", "no_vowel", None)
+    assert None not in (result.severity, result.strain, result.speech_cpps_db, result.speech_f0_hz)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["vowel first", "speech first"])
+def test_a_files_speech_counts_only_when_its_language_is_given(bundled_model, woman, order):
+    signal = scene(*(woman[0], 0.6, woman[1])[::order])
+    unnamed, named = (recording(bundled_model, signal, language=at) for at in (None, "en"))
+    assert (unnamed.basis, named.basis) == (("vowel",), ("vowel", "sentence"))
+    assert unnamed.severity == named.severity
+    assert named.speech_s == pytest.approx(4, abs=0.8)
+
+
+def test_speech_measures_as_in_praat(bundled_model, data_dir):
+    ours, praats = [], []
+    for visit in speakers(data_dir)[:120:12]:
+        speech = takes(visit)[1][: 3 * RATE_HZ]
+        result = recording(bundled_model, speech)
+        ours.append((result.speech_f0_hz, result.speech_cpps_db))
+        praats.append(praats_speech(speech))
+    f0_hz, cpps_db = np.array([ours, praats], float).transpose(2, 0, 1)
+    assert np.mean(np.abs(f0_hz[0] / f0_hz[1] - 1) <= 0.05) >= 0.9
+    assert np.abs(cpps_db[0] - cpps_db[1]).mean() <= 0.6

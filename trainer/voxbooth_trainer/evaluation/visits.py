@@ -1,0 +1,53 @@
+"""A manifest's visits through the booth's own pipeline, with all of its quality checks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from voxbooth.core.records import Recording
+from voxbooth.model.loading import Model
+from voxbooth.screening.recording import RecordedVisit
+from voxbooth_trainer.corpora.audio import open_recording
+from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, Entry
+
+CLIP_MIN_DURATION_S = 0.3
+"""Corpora cut their vowels short, and all of them should count."""
+
+
+class ListedVisit(NamedTuple):
+    vowel: Entry
+    sentence: Entry | None
+    """The same entry, if one recording holds both."""
+
+
+class Screened(NamedTuple):
+    vowel: Recording
+    """From the vowel's recording, with no speech counted."""
+    both: Recording | None
+
+
+def listed_visits(entries: Sequence[Entry]) -> list[ListedVisit]:
+    """Pair each vowel at usual pitch with the sentence of its visit, or else of its speaker."""
+    spoken = {entry.occasion: entry for entry in entries if entry.task == SENTENCE}
+    vowels = [entry for entry in entries if entry.task != SENTENCE]
+    return [
+        ListedVisit(vowel, vowel if vowel.task == BOTH else spoken.get(vowel.occasion))
+        for vowel in [vowel for vowel in vowels if vowel.at_usual_pitch] or vowels
+    ]
+
+
+def screen_visit(model: Model, listed: ListedVisit) -> Screened:
+    language = listed.sentence.language if listed.sentence else None
+    visit = RecordedVisit(model, language=language, min_duration_s=CLIP_MIN_DURATION_S)
+    _screen(visit, listed.vowel)
+    alone = visit.result(listed.vowel.file, with_speech=False)
+    if listed.sentence is None:
+        return Screened(alone, None)
+    if listed.sentence is not listed.vowel:
+        _screen(visit, listed.sentence)
+    return Screened(alone, visit.result(listed.sentence.file))
+
+
+def _screen(visit: RecordedVisit, entry: Entry) -> None:
+    with open_recording(entry.path) as audio:
+        for _ in visit.screen(audio.blocks(), audio.rate_hz, audio.coding):
+            pass

@@ -1,0 +1,130 @@
+"""Ridge regressions from a take's description to the label and to the clinicians' ratings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from voxbooth.core.clock import Floats, Indices
+from voxbooth.features.summary import VOICE_COLUMNS
+from voxbooth.model.hearing import HEAD_WIDTH, RATINGS
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.judge import network
+from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.recipes.recipe import Takes
+
+MIN_RATED_SPEAKERS = 3
+_COLUMNS = np.r_[network.VOICE, network.SUMMARY.start : network.SUMMARY.start + VOICE_COLUMNS]
+_AS_RECORDED_SHARE = 0.3
+
+Heads = list[Ridge | None]
+"""For the label and then for each rating; None where there was too little to learn from."""
+
+
+@dataclass(frozen=True)
+class TaskTakes:
+    """The takes of one task. Each has several descriptions, of which the first is as recorded."""
+
+    entries: Sequence[Entry]
+    labels: Indices
+    descriptions: Sequence[Floats]
+
+    @property
+    def as_recorded(self) -> Floats:
+        return np.array([rows[0] for rows in self.descriptions]).reshape(-1, network.WIDTH)
+
+    @property
+    def ratings(self) -> Reals:
+        """Shape (takes, ratings), NaN where there is none."""
+        rows = [[getattr(entry, name) for name in RATINGS] for entry in self.entries]
+        return np.array(rows, float).reshape(-1, len(RATINGS))
+
+
+def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
+    """Return regressions that read a whole description, with their scaling folded in."""
+    chosen = np.flatnonzero(among).tolist()
+    if not chosen:
+        return [None] * HEAD_WIDTH
+    entries, labels = [takes.entries[at] for at in chosen], takes.labels[among]
+    parts = [_stretched(takes.descriptions[at][:, _COLUMNS], settings.steadiness) for at in chosen]
+    rows, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
+    take_of = np.repeat(np.arange(len(parts)), [len(share) for _, share in parts])
+    scale = _scale(takes.as_recorded[among][:, _COLUMNS], settings.measure_weight)
+    rows = rows / scale
+
+    def regression(targets: Reals, weights: Reals, penalty: float) -> Ridge:
+        used = weights[take_of] > 0
+        ridge = Ridge(penalty * len(_COLUMNS))
+        ridge.fit(rows[used], targets[take_of][used], (weights[take_of] * shares)[used])
+        whole = np.zeros(network.WIDTH)
+        whole[_COLUMNS] = ridge.coef_ / scale
+        ridge.coef_, ridge.n_features_in_ = whole, network.WIDTH
+        return ridge
+
+    heads: Heads = [None]
+    if {0, 1} <= set(labels.tolist()):
+        weights = fair_weights(entries, labels, settings.age_fairness)
+        heads = [regression(labels.astype(float), weights, settings.penalty)]
+    for ratings in takes.ratings[among].T:
+        rated = ~np.isnan(ratings)
+        weights = speaker_weights(entries) * rated
+        enough = len({entries[at].speaker for at in np.flatnonzero(rated)}) >= MIN_RATED_SPEAKERS
+        heads.append(regression(ratings, weights, settings.rating_penalty) if enough else None)
+    return heads
+
+
+def predict(heads: Heads, descriptions: Floats) -> Reals:
+    """Return shape (takes, HEAD_WIDTH), NaN for a head that is missing."""
+    values = np.full((len(descriptions), HEAD_WIDTH), np.nan)
+    for column, head in enumerate(heads):
+        if head and len(descriptions):
+            values[:, column] = head.predict(descriptions.astype(np.float64))
+    return values
+
+
+def speaker_weights(entries: Sequence[Entry]) -> Reals:
+    takes = Counter(entry.speaker for entry in entries)
+    return np.array([1 / takes[entry.speaker] for entry in entries])
+
+
+def fair_weights(entries: Sequence[Entry], labels: Indices, age_fairness: float) -> Reals:
+    """Weigh speakers so that neither age, sex nor corpus tells the label. They sum to their count.
+
+    Patients are older than volunteers. So each counts by the chance of the other label at that age.
+    """
+    weights, labelled = speaker_weights(entries), labels != NEITHER
+    weights *= labelled
+    ages = np.array([entry.age for entry in entries], float)
+    corpora = np.unique([str(entry.manifest) for entry in entries], return_inverse=True)[1]
+    groups = [labelled & (corpora == corpus) for corpus in np.unique(corpora[labelled])]
+    if not all(len(set(labels[group])) == 2 for group in groups):
+        groups = [labelled]
+    for group in groups:
+        total, aged = weights[group].sum(), group & ~np.isnan(ages)
+        if len(set(labels[aged])) == 2:
+            traits = np.column_stack([ages / 20, [entry.sex == "m" for entry in entries]])[aged]
+            chances = LogisticRegression(class_weight="balanced").fit(traits, labels[aged])
+            other = chances.predict_proba(traits)[np.arange(len(traits)), 1 - labels[aged]]
+            weights[aged] *= (2 * other) ** age_fairness
+        for side in (group & (labels == label) for label in (0, 1)):
+            weights[side] *= total / 2 / weights[side].sum()
+    return weights
+
+
+def _stretched(rows: Floats, steadiness: float) -> tuple[Reals, Reals]:
+    """Exaggerate how one take's copies differ, so that the regression learns to ignore it."""
+    shares = np.full(len(rows), (1 - _AS_RECORDED_SHARE) / max(1, len(rows) - 1))
+    shares[0] = 1 - shares[1:].sum()
+    centre = shares @ rows
+    return centre + steadiness * (rows - centre), shares
+
+
+def _scale(rows: Floats, measure_weight: float) -> Reals:
+    """The encoder's columns share one scale, as their sizes are the teacher's. Measures do not."""
+    spread = rows.std(axis=0, dtype=np.float64) + 1e-6
+    spread[:-VOICE_COLUMNS] = np.sqrt(np.mean(np.square(spread[:-VOICE_COLUMNS])))
+    spread[-VOICE_COLUMNS:] = np.maximum(spread[-VOICE_COLUMNS:], 0.05) / measure_weight
+    return np.asarray(spread)
