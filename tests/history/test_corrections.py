@@ -40,6 +40,7 @@ def test_a_void_visit_counts_nowhere_until_it_is_restored(log, run):
     assert column(run("export"), "id") == [kept["id"]]
     assert column(run("export", "--by-visit"), "id") == [kept["visit"]]
     assert "clinician: 0" in run("referrals", "2026-03-01").stdout
+    assert "is void" in run("report", "--id", number).stderr
     page = run("report").stdout
     assert "<dt>Visits</dt><dd>1<" in page
     assert "<dt>Void</dt><dd>1 " in page
@@ -58,3 +59,26 @@ def test_an_older_copy_of_the_log_undoes_no_correction(log, run, tmp_path):
     assert column(run("export", "--log-dir", copy), "participant") == ["A", "D"]
     assert run("erase", "C", "--yes", "--log-dir", copy).exit_code == 0
     assert not any(ids[2] in path.read_text() for path in copy.iterdir())
+
+
+def test_a_days_referrals_are_listed_and_printed_together(log, run, tmp_path, time_zone):
+    time_zone("Europe/Berlin")
+    spoilt = [phonation(reason="unsteady") for _ in range(3)]
+    listed = [
+        log.take("2026-02-28 23:30", 0.9, participant="P1"),
+        log.take("2026-03-01 09:00", 0.8),
+        log.visit("2026-03-01 10:00", *spoilt)[0],
+    ]
+    log.take("2026-03-01 10:10", reason="too_short")
+    log.take("2026-03-01 10:20", 0.1)
+    log.take("2026-03-01 23:30", 0.9)
+    pages, sheet = tmp_path / "pages.html", tmp_path / "list.html"
+    lines = run("referrals", "2026-03-01", "--pages", pages, "-o", sheet).stdout.splitlines()
+    numbers = [take["visit"][:8].upper() for take in listed]
+    assert [line.split()[0] for line in lines[1:]] == numbers
+    assert "No result after 3 tries" in lines[3]
+    assert all(number in sheet.read_text() for number in numbers)
+    assert all(take["visit"] in pages.read_text() for take in listed)
+    assert pages.read_text().count("Refer: a clinician") == 2
+    run("referrals", "2026-04-01", "--pages", pages)
+    assert "Nobody was referred" in pages.read_text()

@@ -14,6 +14,7 @@ from tests.support.running_monitor import RATE_HZ, private_env, visit, voxbooth
 from voxbooth.history.logs import Logs
 
 CODES = ["007", "3-12", "1E5", "1.5", "1.000", "12/3", "MAR-1", "TRUE", "WAHR", "Ö7", "P17", "17"]
+CODES += ["1-MAR", "OKT.3", "MAY26", "1E-5", "5.", "9PM"]
 IDS = ["12345e67" + "1" * 24, "0" + "1" * 31]
 BOOTH = '=1+1;"Süd", @A1'
 TEXTS = ("booth", "participant", "id", "model", "verdict", "file")

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import click
 
 from voxbooth.cli.options import config_option
+from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
+from voxbooth.history.cards import booth_models
 from voxbooth.history.logs import Logs, Period
 from voxbooth.settings.folders import find_booth
 
@@ -38,6 +40,14 @@ def history_options(command: Command) -> Command:
 
 def open_logs(log_dirs: Sequence[Path], config_path: Path | None) -> Logs:
     return Logs(log_dirs or [find_booth(config_path)[1].log])
+
+
+def models_of_booth(config_path: Path | None) -> list[Path]:
+    try:
+        settings, folders, config_path = find_booth(config_path)
+    except VoxboothError:  # With --log-dir, this machine's own settings need not be readable.
+        return []
+    return booth_models(settings, config_path, folders.state)
 
 
 def make_period(first: datetime | None, last: datetime | None) -> Period:

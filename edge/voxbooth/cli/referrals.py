@@ -10,11 +10,13 @@ from voxbooth.cli.history_options import (
     history_options,
     make_period,
     mention_damage,
+    models_of_booth,
     open_logs,
     visit_line,
 )
 from voxbooth.cli.text_output import text_output
 from voxbooth.history.logs import Period
+from voxbooth.history.pages import printable_pages
 from voxbooth.history.referrals import find_referrals
 from voxbooth.history.staff_pages import days_in_words, referrals_page
 
@@ -24,10 +26,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command()
 @click.argument("day", type=DAY, required=False, metavar="[YYYY-MM-DD]")
 @click.option("-o", "--output", type=_FILE, metavar="FILE", help="Also write the list as HTML.")
+@click.option("--pages", type=_FILE, metavar="FILE", help="Write all their pages as one HTML file.")
 @history_options
 def command(
     day: datetime | None,
     output: Path | None,
+    pages: Path | None,
     log_dirs: tuple[Path, ...],
     config_path: Path | None,
     first: datetime | None,
@@ -47,6 +51,11 @@ def command(
     mention_damage(logs)
     if output:
         _write(output, referrals_page(referrals, period, served=False))
+    if pages and referrals:
+        visits, models = [each.visit for each in referrals], models_of_booth(config_path)
+        _write(pages, printable_pages(logs, visits, served=False, models=models))
+    elif pages:  # Yesterday's file of that name must not be printed for today's.
+        _write(pages, referrals_page(referrals, period, served=False))
 
 
 def _write(path: Path, page: str) -> None:

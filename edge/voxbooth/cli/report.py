@@ -7,7 +7,13 @@ from pathlib import Path
 
 import click
 
-from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
+from voxbooth.cli.history_options import (
+    history_options,
+    make_period,
+    mention_damage,
+    models_of_booth,
+    open_logs,
+)
 from voxbooth.cli.options import (
     channel_option,
     language_option,
@@ -19,13 +25,10 @@ from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit
 from voxbooth.history import pages
-from voxbooth.history.cards import booth_models
 from voxbooth.history.following import code_page
 from voxbooth.history.gauges import Sex
 from voxbooth.history.logs import Logs, Period
-from voxbooth.history.rendering import moment
-from voxbooth.history.search import MIN_ID_CHARACTERS, search
-from voxbooth.settings.folders import find_booth
+from voxbooth.history.search import search, search_void_too
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 
 
@@ -120,24 +123,13 @@ def _models(model_path: Path | None, config_path: Path | None) -> list[Path]:
 
         load_model(model_path)  # A file that was asked for by name is not passed over in silence.
         return [model_path]
-    try:
-        settings, folders, config_path = find_booth(config_path)
-    except VoxboothError:  # With --log-dir, this machine's own settings need not be readable.
-        return []
-    return booth_models(settings, config_path, folders.state)
+    return models_of_booth(config_path)
 
 
 def _only_visit(logs: Logs, query: str, period: Period) -> Visit:
     matches = search(logs, query, period)
-    if not matches.visits:
+    if not matches.visits and search_void_too(logs, query, period).visits:
         raise VoxboothError(
-            f"No result has the id or participant code {query!r}. Check it, and the days asked "
-            f"for. An id needs at least its first {MIN_ID_CHARACTERS} characters."
+            f"{query} is void, so it has no page. `voxbooth void --undo` ends that."
         )
-    if matches.only is None:
-        cause = "fits several visits" if matches.exact else "is no code, and only part of an id"
-        lines = [
-            f"  {each.id}  {moment(each.moment)}  {each.booth}" for each in matches.visits[:20]
-        ]
-        raise VoxboothError("\n".join([f"{query!r} {cause}. Give one of these ids:", *lines]))
-    return matches.only
+    return matches.require_one(query)

@@ -35,8 +35,17 @@ _measures, _ratings = attrgetter(*MEASURES), attrgetter(*_RATINGS)
 Cell = str | float | None
 # Also after a separator, since a spreadsheet of another locale splits the line there.
 _FORMULA = re.compile(r"""(^|[,;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")  # noqa: RUF001
-# A spreadsheet would read 007 as 7, 3-12 as a date and 1E5 as 100000.
-_MISREAD = re.compile(r"0\d+|\d{16,}|\d+([-./:E]\d+)+", re.IGNORECASE)
+# A spreadsheet would read 007 as 7, 1E5 as 100000, 3-12 and MAR-1 as dates, and WAHR as true.
+_MONTH = (
+    "(jan(uary?)?|feb(ruary?|rero)?|m[aä]r(ch|zo?)?|mrz|a[pb]r(il)?|ma(yo?|i)|ju[nl](e|y|io?)?|"
+    "aug(ust)?|sep(t|ti?embe?re?)?|o[ck]t(ober|ubre)?|nov(i?embe?re?)?|d[ei][cz](i?embe?re?)?|"
+    "ene(ro)?|ago(sto)?)"
+)
+_MISREAD = re.compile(
+    r"0\d+|\d{16,}|\d+[-./:E][-./:E\d]*|\d+ ?[ap]m|true|false|wahr|falsch|verdadero|falso|"
+    rf"\d[-./ \d]*{_MONTH}[-./ \d]*|{_MONTH}[-./ ]*\d[-./ \d]*",
+    re.IGNORECASE,
+)
 
 
 class Sheet(NamedTuple):

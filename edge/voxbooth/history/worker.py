@@ -35,15 +35,19 @@ def answer(job: Job, out: TextIO) -> None:
 
 
 def _page(job: Job, logs: Logs, period: Period) -> staff_pages.Answer:
+    models = [Path(path) for path in job.models]
     if job.page == "summary":
         return 200, pages.summary_page(logs, period, served=True, decimal_comma=job.decimal_comma)
     if job.page == "search":
-        return _found(logs, job.query, period, [Path(path) for path in job.models])
+        return _found(logs, job.query, period, models)
     if job.page == "correct":
         return staff_pages.correct(logs, job)
     if job.page == "erase":
         return staff_pages.erase(logs, job)
     referrals = find_referrals(logs, period)
+    if job.page == "referral_pages" and referrals:
+        visits = [each.visit for each in referrals]
+        return 200, pages.printable_pages(logs, visits, served=True, models=models)
     return 200, staff_pages.referrals_page(referrals, period, served=True)
 
 

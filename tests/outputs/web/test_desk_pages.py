@@ -58,3 +58,13 @@ def test_a_link_or_a_visitor_changes_nothing(serve):
     for path in ("/correct", "/erase"):
         assert ask(served.port, f"{path}?id=P1", "POST").status == 401
     assert codes(served) == ["P1"]
+
+
+def test_todays_referrals_print_on_a_sheet_each(serve, open_page):
+    served = serve()
+    list(screened(served, P1=0.9, P2=0.1, P3=0.8))
+    page = open_page(served.link("/referrals"))
+    assert page.locator("#referrals td:nth-child(4)").all_inner_texts() == ["P1", "P3"]
+    page.get_by_role("button", name="Open all their pages").click()
+    page.wait_for_url("**/referrals/pages?*")
+    assert page.pdf(format="Letter").count(b"/Type /Page\n") == 2
