@@ -12,7 +12,7 @@ ratings = st.floats(-30, 130)
 
 def voice(disorder, severity, duration_s=2.0, **more):
     return Voice(
-        Head(disorder, (severity, 10, 20, math.nan)), 0, 200, -25, duration_s, 0.01, **more
+        Head(disorder, (severity, 10, 20, math.nan)), (0,), 200, -25, duration_s, 0.01, **more
     )
 
 

@@ -125,7 +125,7 @@ def judge_sources(
         synthetic = workers.map(studio.synthetic, list(KINDS), "synthetic sounds")
     voices = ((entries[take.recording], take.examples) for take in material.takes)
     return [
-        *((entry, Source(examples, entry.sex)) for entry, examples in voices),
+        *((entry, Source(examples, entry)) for entry, examples in voices),
         *zip(sounds, others, strict=True),
         *((None, Source(examples)) for examples in synthetic),
     ]

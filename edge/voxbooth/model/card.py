@@ -1,7 +1,7 @@
 """The card: everything a model file says about itself, stored as JSON in its metadata."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -24,6 +24,18 @@ class Corpus(msgspec.Struct, frozen=True, kw_only=True):
     """By label."""
 
 
+class Likeness(msgspec.Struct, frozen=True, kw_only=True):
+    """How two takes' timbres are compared, to tell the visitor from somebody else."""
+
+    squares: tuple[float, ...]
+    products: tuple[float, ...]
+    most_mismatch: float
+
+    def mismatch(self, first: Iterable[float], second: Iterable[float]) -> float:
+        terms = zip(self.squares, self.products, first, second, strict=True)
+        return sum(square * (a * a + b * b) - product * a * b for square, product, a, b in terms)
+
+
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """What decides whether a take is answered. Probabilities are the judge's, unless named."""
 
@@ -42,10 +54,9 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """No voice whose severity reads this much is `typical`."""
     sentence_share: float
     """In a rating from both tasks."""
-    most_register_change: float
-    """From the vowel to the sentence, like the next two."""
-    semitone_range: tuple[float, float]
     most_fall_db: float
+    """From the vowel to the sentence. Fainter talk is somebody else's."""
+    likeness: Likeness
 
 
 class Fusion(msgspec.Struct, frozen=True, kw_only=True):

@@ -15,7 +15,8 @@ Condition = Literal["clean", "some_noise"] | Fault
 CONDITIONS: tuple[Condition, ...] = ("clean", "some_noise", *FAULTS)
 RATINGS = ("severity", "roughness", "breathiness", "strain")
 HEAD_WIDTH = 1 + len(RATINGS)
-WIDTH = len(SOUNDS) + len(CONDITIONS) + 1 + 2 * HEAD_WIDTH
+TIMBRE_WIDTH = 12
+WIDTH = len(SOUNDS) + len(CONDITIONS) + 2 * TIMBRE_WIDTH + 2 * HEAD_WIDTH
 """Of the model's output `take`, whose columns are in the order of Hearing's fields."""
 
 _SURE = 1e-3
@@ -32,20 +33,20 @@ class Head(NamedTuple):
 class Hearing(NamedTuple):
     sounds: dict[Sound, float]
     conditions: dict[Condition, float]
-    register: float
-    """From about -1 for a woman's voice to 1 for a man's. It only tells two speakers apart."""
+    vowel_timbre: tuple[float, ...]
+    """Like the next, it only serves to tell two speakers apart."""
+    sentence_timbre: tuple[float, ...]
     vowel: Head
     sentence: Head
 
     @classmethod
     def of(cls, row: Sequence[float]) -> "Hearing":
         values = iter(row)
-        return cls(
-            dict(zip(SOUNDS, values, strict=False)),
-            dict(zip(CONDITIONS, values, strict=False)),
-            next(values),
-            *(Head(next(values), tuple(islice(values, len(RATINGS)))) for _ in range(2)),
-        )
+        sounds = dict(zip(SOUNDS, values, strict=False))
+        conditions = dict(zip(CONDITIONS, values, strict=False))
+        first, second = (tuple(islice(values, TIMBRE_WIDTH)) for _ in range(2))
+        heads = (Head(next(values), tuple(islice(values, len(RATINGS)))) for _ in range(2))
+        return cls(sounds, conditions, first, second, *heads)
 
     @property
     def held_vowel(self) -> float:

@@ -78,7 +78,7 @@ def judge_vowel(take: Take, criteria: Criteria, *, interrupted: bool) -> Vowel |
     voice = None
     if score is not None and hearing:
         diplophonic = "diplophonia" in measures.findings
-        traits = hearing.register, measures.f0_hz, level_db, take.duration_s
+        traits = hearing.vowel_timbre, measures.f0_hz, level_db, take.duration_s
         voice = Voice(hearing.vowel, *traits, score, diplophonic)
         _, score, _, ratings = assess(card, criteria.thresholds, voice)
     elif score is not None and windows[0].heard.severity is not None:
@@ -149,7 +149,9 @@ def judge_speech(
     table = frame_table(talk.signal)
     hearing = criteria.model.hear(talk.signal, table)
     measures, duration_s = measure_speech(table), talk.end_s - talk.start_s
-    voice = Voice(hearing.sentence, hearing.register, measures.f0_hz, talk.level_db, duration_s)
+    voice = Voice(
+        hearing.sentence, hearing.sentence_timbre, measures.f0_hz, talk.level_db, duration_s
+    )
     if hearing.sounds["speech"] < limits.least_speech:
         return None
     if vowel and not is_same_speaker(limits, vowel, voice):

@@ -22,7 +22,7 @@ class Voice(NamedTuple):
     """One answered take. It describes a person, so it never leaves the memory."""
 
     head: Head
-    register: float
+    timbre: tuple[float, ...]
     f0_hz: float | None
     level_db: float
     duration_s: float
@@ -87,12 +87,7 @@ def rate(limits: Limits, vowel: Voice | None, speech: Voice | None) -> Ratings:
 
 def is_same_speaker(limits: Limits, vowel: Voice, other: Voice) -> bool:
     """Say whether another take's pitch and timbre fit whoever held the vowel."""
-    if abs(other.register - vowel.register) > limits.most_register_change:
-        return False
-    if vowel.f0_hz is None or other.f0_hz is None:
-        return True
-    lowest, highest = limits.semitone_range
-    return lowest <= 12 * math.log2(other.f0_hz / vowel.f0_hz) <= highest
+    return limits.likeness.mismatch(vowel.timbre, other.timbre) <= limits.likeness.most_mismatch
 
 
 def pooled(voices: Sequence[Voice]) -> Voice:
@@ -107,7 +102,7 @@ def pooled(voices: Sequence[Voice]) -> Voice:
     ratings = zip(*(voice.head.ratings for voice in voices), strict=True)
     return Voice(
         Head(mean([voice.head.disorder for voice in voices]), tuple(map(mean, ratings))),
-        mean([voice.register for voice in voices]),
+        tuple(map(mean, zip(*(voice.timbre for voice in voices), strict=True))),
         weighted_mean([(voice.f0_hz, voice.duration_s) for voice in voices if voice.f0_hz]),
         mean([voice.level_db for voice in voices]),
         total_s,

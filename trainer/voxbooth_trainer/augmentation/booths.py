@@ -41,16 +41,21 @@ def record(
     snr_db = _snr_db(rng, fault)
     noise = acoustics.some_noise(len(signal), rng, ambience)
     noisy = acoustics.add_noise(signal, noise, snr_db)
-    signal = recorders.suppressed(noisy, noisy - signal, rng) if fault == "suppressed" else noisy
+    # Most phones suppress a little, which in a quiet room harms no voice.
+    suppresses = fault == "suppressed" or (snr_db > 34 and rng.random() < 0.15)
+    harsh = fault == "suppressed"
+    signal = recorders.suppressed(noisy, noisy - signal, rng, harsh=harsh) if suppresses else noisy
     if rng.random() < 0.75:
         signal = acoustics.random_microphone(signal, rng)
     if rng.random() < 0.5:  # The converter's own hiss, which a dull microphone uncovers.
         hiss = rng.standard_normal(len(signal), np.float32)
         signal = acoustics.add_noise(signal, hiss, rng.uniform(40, 65))
+    elif rng.random() < 0.15:  # A headset that passes little more than the model hears.
+        signal = recorders.through_rate(signal, int(rng.integers(13_000, 16_000)))
     signal, damaged = _recorder(signal, rng, fault)
     if fault is None:
         return Recorded(signal, "some_noise" if snr_db < _AUDIBLE_SNR_DB else "clean")
-    plain = {"echo": echoes, "noisy": snr_db < _NOISY_SNR_DB, "suppressed": snr_db < 24}
+    plain = {"echo": echoes, "noisy": snr_db < _NOISY_SNR_DB, "suppressed": snr_db < 22}
     return Recorded(signal, fault if plain.get(fault, damaged) else None)
 
 
@@ -76,10 +81,11 @@ def _recorder(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floa
     if fault == "compressed":
         return _compressed(signal, rng)
     if fault == "narrowband":
-        narrow = recorders.through_rate(signal, int(rng.choice([8000, 8000, 11_025])))
+        rate_hz = int(rng.choice([8000, 8000, 8000, 11_025]))
+        narrow = recorders.through_rate(signal, rate_hz)
         hiss = acoustics.coloured_noise(len(signal), rng, rng.uniform(0, 1))
         snr_db = rng.uniform(30, 80)
-        return acoustics.add_noise(narrow, hiss, snr_db), snr_db > 55
+        return acoustics.add_noise(narrow, hiss, snr_db), snr_db > 55 and rate_hz == 8000
     plain = True
     if fault == "clipped":
         share = log_uniform(rng, 0.015, 0.85)

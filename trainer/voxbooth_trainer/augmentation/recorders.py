@@ -84,8 +84,8 @@ def dropping(signal: Floats, rng: Generator, per_s: float, lost_s: float, *, cut
     return np.pad(signal[kept], (0, np.sum(~kept)), "reflect") if cut else signal * kept
 
 
-def suppressed(noisy: Floats, noise: Floats, rng: Generator) -> Floats:
-    """Filter as a call's noise suppressor does, which also takes some of the voice for noise."""
+def suppressed(noisy: Floats, noise: Floats, rng: Generator, *, harsh: bool = True) -> Floats:
+    """Filter as a call's noise suppressor does. A harsh one takes some of the voice for noise."""
     frame = int(rng.choice([256, 400, 512, 800]))
     taper = np.sin(np.pi * (np.arange(frame, dtype=np.float32) + 0.5) / frame)
 
@@ -97,7 +97,7 @@ def suppressed(noisy: Floats, noise: Floats, rng: Generator) -> Floats:
     heard = spectra(noisy)
     power = np.square(np.abs(heard)) + 1e-20
     believed = np.square(np.abs(spectra(noise))).mean(axis=0) * rng.uniform(1, 4)
-    if rng.random() < 0.4:  # It learns a held sound, little by little.
+    if harsh and rng.random() < 0.4:  # It learns a held sound, little by little.
         learned = np.linspace(0, rng.uniform(0.02, 0.6), len(power), dtype=np.float32)
         believed = believed + learned[:, None] * power.mean(axis=0)
     smoothed = uniform_filter1d(power, int(rng.choice([1, 2, 4, 8])), axis=0) + 1e-20

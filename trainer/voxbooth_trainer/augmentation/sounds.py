@@ -76,6 +76,12 @@ def alarm(time_s: Track, rng: Generator) -> Track:
     return _resonant(wave * is_on, rng, rng.uniform(0, 8))
 
 
+def steady_tone(time_s: Track, rng: Generator) -> Track:
+    """Test tones and feedback, at the pitch of a voice but with none of its wander."""
+    hz = log_uniform(rng, 70, 1200)
+    return np.sin(2 * np.pi * hz * time_s) if rng.random() < 0.6 else _tone(hz + 0 * time_s, rng)
+
+
 def mains_hum(time_s: Track, rng: Generator) -> Track:
     wave = _tone(np.full_like(time_s, rng.choice([50, 60, 100, 120])), rng)
     return _resonant(wave, rng, rng.uniform(0, 8)) + log_uniform(rng, 0.001, 1) * _hiss(time_s, rng)
@@ -159,7 +165,7 @@ KINDS: dict[str, Callable[[Track, Generator], Track]] = {
     make.__name__: make
     for make in (
         *(siren, alarm, mains_hum, humming, machine, airflow),
-        *(music, cry, cough, laugh, engine),
+        *(music, cry, cough, laugh, engine, steady_tone),
     )
 }
 

@@ -14,7 +14,7 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.features import summary
 from voxbooth.features.log_mel import BANDS, log_mel
 from voxbooth.model.card import Limits
-from voxbooth.model.hearing import CONDITIONS, SOUNDS
+from voxbooth.model.hearing import CONDITIONS, SOUNDS, TIMBRE_WIDTH
 from voxbooth.model.loading import MAX_MODEL_BYTES, open_session
 from voxbooth_trainer.gate.network import bundled_parts
 from voxbooth_trainer.graphs import GraphBuilder, as_model, values
@@ -27,7 +27,6 @@ WIDTH = SUMMARY.stop
 # The columns of the judge's output.
 SOUND = slice(0, len(SOUNDS))
 CONDITION = slice(SOUND.stop, SOUND.stop + len(CONDITIONS))
-REGISTER = CONDITION.stop
 
 ENCODER_ENDS = (
     values(log_mel=["frames", BANDS], summary=["takes", summary.WIDTH]),
@@ -35,7 +34,7 @@ ENCODER_ENDS = (
 )
 JUDGE_ENDS = (
     values(encoder_description=["takes", WIDTH]),
-    values(judge_findings=["takes", REGISTER + 1]),
+    values(judge_findings=["takes", CONDITION.stop + 2 * TIMBRE_WIDTH]),
 )
 
 

@@ -6,55 +6,55 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import Limits
+from voxbooth.model.card import Likeness, Limits
 from voxbooth.model.hearing import CONDITIONS, SOUNDS
+from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.graphs import GraphBuilder, require_parity
 from voxbooth_trainer.judge.examples import UNKNOWN, Described, joined
 from voxbooth_trainer.judge.network import JUDGE_ENDS, Encoder, Judge
-
-LIMITS = Limits(
-    least_attempt=0.1,
-    least_open_vowel=0.6,
-    least_gate=0.5,
-    least_speech=0.5,
-    most_spoilt_vowel=0.8,
-    most_spoilt_sentence=0.8,
-    most_glide_semitones=7.0,
-    least_bit_rates={"": 56_000, "opus": 40_000},
-    severe_rating=40.0,
-    sentence_share=0.75,
-    most_register_change=1.1,
-    semitone_range=(-15.0, 15.0),
-    most_fall_db=14.0,
-)
-"""Chosen by cross-validation on the bundled model's data. docs/model-card.md has their effects."""
+from voxbooth_trainer.judge.timbre import Pair, fit_timbre
 
 _PARITY = 1e-3
-_REGISTERS = {"f": -1.0, "m": 1.0}
+_FEWEST_SPEAKERS = 8
 
 
 class Source(NamedTuple):
     """The examples that were made of one recording, or of one kind of synthetic sound."""
 
     examples: Described
-    sex: str | None = None
+    entry: Entry | None = None
+
+
+def _limits(likeness: Likeness) -> Limits:
+    """These were chosen by cross-validation. docs/model-card.md has their effects."""
+    return Limits(
+        least_attempt=0.2,
+        least_open_vowel=0.6,
+        least_gate=0.5,
+        least_speech=0.5,
+        most_spoilt_vowel=0.65,
+        most_spoilt_sentence=0.65,
+        most_glide_semitones=7.0,
+        least_bit_rates={"": 56_000, "opus": 40_000},
+        severe_rating=40.0,
+        sentence_share=0.75,
+        most_fall_db=14.0,
+        likeness=likeness,
+    )
 
 
 def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     rows = joined(source.examples for source in sources)
-    registers = np.concatenate(
-        [np.full(len(at.examples.sounds), _REGISTERS.get(at.sex or "", 0.0)) for at in sources]
-    )
-    known, sexed = rows.conditions != UNKNOWN, rows.same_voice & (registers != 0)
-    _require_every_class(rows, registers[sexed])
+    known = rows.conditions != UNKNOWN
     scaler = StandardScaler().fit(rows.descriptions)
-    scaled = scaler.transform(rows.descriptions)
+    scaled, pairs = scaler.transform(rows.descriptions), _pairs(sources, scaler)
+    _require_every_class(rows, pairs)
+    timbre = fit_timbre(pairs)
     settings: dict[str, Any] = {"batch_size": 128, "max_iter": 14, "random_state": seed}
     with warnings.catch_warnings():
         # The fixed number of passes is part of the regularisation.
@@ -62,25 +62,45 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
         networks = (
             MLPClassifier((64,), alpha=0.1, **settings).fit(scaled, rows.sounds),
             MLPClassifier((96,), alpha=0.2, **settings).fit(scaled[known], rows.conditions[known]),
-            MLPRegressor(hidden_layer_sizes=(32,), alpha=3, **settings).fit(
-                scaled[sexed], registers[sexed]
-            ),
         )
     graph = GraphBuilder(np.float32, prefix="judge_")
-    parts = [graph.convert(make_pipeline(scaler, at), "encoder_description") for at in networks]
+    standard = graph.convert(scaler, "encoder_description")
+    parts = [graph.convert(network, standard) for network in networks]
+    parts.append(graph.affine(standard, timbre.matrix, timbre.offset))
     graph.apply("Concat", *parts, output="judge_findings", axis=1)
-    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, LIMITS)
+    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, _limits(timbre.likeness))
     probe = scaled[::50]
-    expected = [*(at.predict_proba(probe) for at in networks[:2]), networks[2].predict(probe)]
+    expected = [
+        *(at.predict_proba(probe) for at in networks),
+        probe @ timbre.matrix + timbre.offset,
+    ]
     actual = judge.findings(rows.descriptions[::50])
     require_parity("judge", actual, np.column_stack(expected), _PARITY)
     return judge
 
 
-def _require_every_class(rows: Described, registers: Floats) -> None:
+def _pairs(sources: Sequence[Source], scaler: StandardScaler) -> list[Pair]:
+    found: dict[tuple[object, int], tuple[Entry, Floats]] = {}
+    for (descriptions, sounds, conditions, same_voice), entry in sources:
+        if entry and entry.at_usual_pitch and entry.sex in ("f", "m"):
+            usable = same_voice & np.isin(conditions, (0, 1))
+            found[entry.occasion, int(sounds[0])] = entry, scaler.transform(descriptions[usable])
+    vowel, speech = SOUNDS.index("open_vowel"), SOUNDS.index("speech")
+    return [
+        Pair(entry.speaker, entry.sex == "m", rows, found[occasion, speech][1])
+        for (occasion, sound), (entry, rows) in found.items()
+        if sound == vowel and (occasion, speech) in found
+    ]
+
+
+def _require_every_class(rows: Described, pairs: Sequence[Pair]) -> None:
     missing: list[str] = [name for at, name in enumerate(SOUNDS) if at not in rows.sounds]
     missing += [name for at, name in enumerate(CONDITIONS) if at not in rows.conditions]
-    missing += [f"the sex {sex}" for sex, at in _REGISTERS.items() if at not in registers]
+    if (
+        len({at.speaker for at in pairs}) < _FEWEST_SPEAKERS
+        or len({at.is_male for at in pairs}) < 2
+    ):
+        missing.append(f"both tasks from {_FEWEST_SPEAKERS} women and men")
     if missing:
         raise VoxboothError(
             f"A judge cannot be trained: there is no example of {', '.join(missing)}. It needs "
