@@ -129,6 +129,25 @@ def test_erasing_beside_a_writer_loses_none_of_its_lines(log):
     assert lines_of(log.folder) == written
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_what_root_writes_stays_the_services(log, run):
+    for code in ("P1", "P2"):
+        screen(log, "2026-03-01", code)
+    for path in (log.folder, *log.folder.iterdir()):
+        os.chown(path, 990, 991)
+    run("erase", "P1", "--yes")
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in log.folder.iterdir()} == {
+        (990, 991)
+    }
+
+
+def test_the_service_erases_without_chown_which_systemd_forbids_it(log, run, monkeypatch):
+    screen(log, "2026-03-01", "P1")
+    monkeypatch.delattr(os, "fchown")
+    run("erase", "P1", "--yes")
+    assert lines_of(log.folder) == []
+
+
 def erase_until_killed(folder, visits, steps):
     """Erase in a child that gets SIGKILL at that call into the system, and say whether it did."""
     if not (child := os.fork()):

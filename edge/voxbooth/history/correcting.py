@@ -16,7 +16,7 @@ from voxbooth.screening.visit import conclude
 
 OUT_OF_REACH = (
     "Other copies of the log, and backups.",
-    "Exports, reports, printed pages and the clinic's own list of findings.",
+    "Exports, reports, printed pages, a terminal's output and the clinic's own list of findings.",
     "What an MQTT broker has been sent. Its subscribers are told of the erasure.",
     "The disk's free space, where special tools may still find the old files.",
 )

@@ -25,7 +25,7 @@ def test_staff_recode_void_restore_and_erase(serve, open_page):
     def press(name):
         page.get_by_role("button", name=name).click()
 
-    page.get_by_role("link", name=f"Correct {second.id[:8]}").click()
+    page.get_by_role("link", name=f"Edit {second.id[:8]}").click()
     for typed, told in (("<b> x", "Nothing was changed"), ("p3", "now has the code P3")):
         page.get_by_label("The right code").fill(typed)
         press("Change the code")

@@ -108,8 +108,8 @@ function drawLatest(visits) {
       row.insertCell().append(...parts);
     }
     row.lastChild.className = "n";
-    const correct = Object.assign(document.createElement("a"), { href: `/correct?id=${encodeURIComponent(visit.id)}`, textContent: "Correct" });
-    correct.setAttribute("aria-label", `Correct ${visit.short_id}`);
+    const correct = Object.assign(document.createElement("a"), { href: `/correct?id=${encodeURIComponent(visit.id)}`, textContent: "Edit" });
+    correct.setAttribute("aria-label", `Edit ${visit.short_id}`);
     row.insertCell().append(correct);
   }
 }
