@@ -35,7 +35,8 @@ def main():
         voices = visit(*["clear", "hoarse"] * (TAKES_A_ROUND // 2), vowel_s=4)
         soundfile.write(microphone.folder / "voices.wav", voices, RATE_HZ)
         microphone.start_room_noise(300)
-        with RunningMonitor("--device", DEVICE, "--listen", port, env=microphone.env) as monitor:
+        options = ("--device", DEVICE, "--listen", port, "--tasks", "vowel")
+        with RunningMonitor(*options, env=microphone.env) as monitor:
             monitor.expect(event="listening")
             play_round("no viewers", microphone, monitor, port)
             for _ in range(ROUNDS):

@@ -105,3 +105,19 @@ def test_an_upgraded_booth_goes_on_with_its_calibration_and_its_log(tmp_path):
     assert visits[-1]["verdict"] == "refer"
     assert len({(visit["calibration"], visit["model"]) for visit in visits}) == 1
     assert len(visits) > 3
+
+
+@pytest.mark.parametrize("by_installer", [False, True])
+def test_an_upgrade_keeps_the_calibrated_model_and_says_how_to_move_on(tmp_path, by_installer):
+    state = tmp_path / "state/voxbooth"
+    state.mkdir(parents=True)
+    for name in ("calibration.json", *["model.onnx"] * by_installer):
+        shutil.copy(RELEASED / name, state)
+    runner = CliRunner(env=private_env(tmp_path))
+    shown = runner.invoke(main, ["model", "show"])
+    assert read_calibration(state / "calibration.json").model in shown.stdout
+    assert "`voxbooth model rollback`, and calibrate again" in shown.stderr
+    assert "set aside" in runner.invoke(main, ["model", "rollback"]).stdout
+    shown = runner.invoke(main, ["model", "show"])
+    assert (voxbooth.load_model().sha256 in shown.stdout, shown.stderr) == (True, "")
+    assert "counts in" in shown.stdout

@@ -29,13 +29,14 @@ def card():
     [
         ({}, {}),
         ({"rate_hz": 8000}, {"bandwidth": "fail"}),
-        ({"takes": [replace(TAKE, reason="narrowband")]}, {"bandwidth": "fail"}),
-        ({"takes": [replace(TAKE, reason="clipped")]}, {"clipping": "fail"}),
         ({"takes": [replace(TAKE, level_dbfs=-9.0)]}, {"clipping": "warn"}),
         ({"takes": [replace(TAKE, level_dbfs=-55.0)]}, {}),
         ({"takes": [replace(TAKE, level_dbfs=-55.0, snr_db=None)]}, {"clipping": "warn"}),
         ({"takes": [replace(TAKE, snr_db=5.0)]}, {"room noise": "fail"}),
-        ({"takes": []}, {"clipping": "skip", "bandwidth": "skip"}),
+        (
+            {"takes": []},
+            dict.fromkeys(("clipping", "bandwidth", "echo", "processing", "crackle"), "skip"),
+        ),
         ({"gated": True}, {"microphone": "warn"}),
         ({"lost_audio": True}, {"microphone": "warn"}),
     ],
@@ -45,9 +46,30 @@ def test_what_was_heard(card, changes, expected):
     assert {found.check: found.status for found in findings if found.status != "ok"} == expected
 
 
+@pytest.mark.parametrize(
+    ("reason", "check", "cure"),
+    [
+        ("echo", "echo", "pad hard walls"),
+        ("crackle", "crackle", "cable"),
+        ("suppressed", "processing", "Turn it off"),
+        ("compressed", "processing", "wired"),
+        ("clipped", "clipping", "Move the microphone back"),
+        ("noisy", "room noise", "closer"),
+        ("narrowband", "bandwidth", "not Bluetooth"),
+    ],
+)
+@pytest.mark.parametrize("snr_db", [45.0, None])
+def test_each_fault_of_a_take_is_named_with_its_cure(card, reason, check, cure, snr_db):
+    hearing = GOOD._replace(takes=[replace(TAKE, reason=reason, snr_db=snr_db)])
+    findings = {found.check: found for found in check_sound(hearing, card)}
+    assert [name for name, found in findings.items() if found.status == "fail"] == [check]
+    assert cure in findings[check].message
+    assert findings["echo"].status != "ok"  # One fault may hide another.
+
+
 def test_a_room_that_only_a_strong_voice_clears_is_a_warning(card):
     hearing = GOOD._replace(takes=[replace(TAKE, snr_db=card.min_snr_db + 3)])
-    assert list(check_sound(hearing, card))[-1].status == "warn"
+    assert list(check_sound(hearing, card))[3].status == "warn"
 
 
 @pytest.mark.parametrize(

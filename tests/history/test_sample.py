@@ -10,7 +10,7 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Examination
 from voxbooth.history.selection import require_fair_sample
 from voxbooth.model.loading import load_model
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 TYPICAL, FALSE_ALARMS, PATIENTS = range(60), range(60, 82), range(82, 90)
 

@@ -6,13 +6,15 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
-from tests.support.made_up_log import MadeUpLog
+from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, other_model, private_env, visit
 from voxbooth.cli.main import main
 from voxbooth.model import loading
 from voxbooth.model.loading import load_model
+from voxbooth.monitor.scoring import in_use
 from voxbooth.settings.schema import Settings
 from voxbooth.site import installed_model
+from voxbooth.site.calibration_file import read_calibration
 from voxbooth.site.state_files import replace_file
 
 IDS = [f"{0xABC00000 + n:08x}" + "0" * 24 for n in range(24)]
@@ -55,7 +57,7 @@ def test_short_ids_calibrate_and_what_is_left_out_is_said(calibrate, state):
     assert made["threshold"] == pytest.approx(0.168, abs=2e-4)
     assert (made["people"], made["microphone"]) == (20, "vmic")
     assert made["file"] == str(state / "calibration.json")
-    assert len(result.stderr.splitlines()) == 3
+    assert result.stderr.count("is left out") == 3
     assert calibrate("--remove").exit_code == 0
     assert not (state / "calibration.json").exists()
 
@@ -117,6 +119,27 @@ def test_recordings_make_a_file_for_like_booths(calibrate, tmp_path):
         site.write_text(json.dumps(good | change))
         assert message in calibrate("--install", site).stderr
     assert installed.read_bytes() == before
+
+
+@pytest.mark.parametrize("readers", [19, 20])
+def test_visits_with_a_sentence_have_a_threshold_of_their_own(calibrate, tmp_path, readers):
+    log = MadeUpLog(tmp_path / "state/voxbooth/log")
+    for n, visit_id in enumerate(IDS[:22]):
+        take = phonation(
+            (n + 1) / 100, visit=visit_id, microphone="vmic", model=load_model().sha256
+        )
+        read = {"basis": ("vowel", "sentence"), "score": (n + 1) / 200} if n < readers else {}
+        log.visit("2027-01-01", take, **read)
+    result = calibrate(*IDS[:22])
+    made = read_calibration(tmp_path / "state/voxbooth/calibration.json")
+    assert (made.format, made.people, made.threshold) == (2, 22, pytest.approx(0.184, abs=2e-4))
+    if readers == 20:
+        assert made.sentence.threshold == pytest.approx(0.084, abs=2e-4)
+        assert in_use(load_model(), made).sentence_threshold == made.sentence.threshold
+    else:
+        assert made.sentence is None
+        assert "keep the model's own threshold" in result.stderr
+        assert "there are 19" in result.stderr
 
 
 def test_a_calibrated_model_outlasts_the_file_that_pip_deletes(

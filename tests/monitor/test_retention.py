@@ -18,7 +18,7 @@ from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.life import Monitor
 from voxbooth.monitor.retention import Retention
 from voxbooth.outputs.mqtt.bookmark import Bookmark
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import FolderSettings, LogSettings, Settings
 from voxbooth.system import wall_clock

@@ -4,12 +4,12 @@ from typing import get_args
 
 from rich.console import Console
 
-from tests.support.made_up_log import phonation
+from tests.support.made_up_log import phonation, sentence
 from voxbooth.core.records import Reason
-from voxbooth.core.snapshot import Snapshot
-from voxbooth.core.wording import ADVICE
+from voxbooth.core.snapshot import Prompt, Snapshot, Turn
+from voxbooth.core.wording import ADVICE, READING_ADVICE
 from voxbooth.outputs.terminal import LiveDisplay
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 
 def shown(*records, **fields):
@@ -50,6 +50,15 @@ def test_a_visitors_take_is_told_by_the_clock_and_a_files_by_its_place():
     take = {"reason": "no_vowel", "start_s": 3, "time": moment}
     assert "at 14:03:09" in shown(phonation(microphone="m", **take), state="waiting")
     assert "at 3.0 s" in shown(phonation(**take), state="waiting")
+
+
+def test_the_prompt_gives_the_sentence_and_advice_that_fits_reading():
+    spoilt = sentence(reason="too_short", visit="ab" * 16)
+    turn = Turn(prompt=Prompt(sentence="Many [bold] men.", reason="too_short"))
+    screen = shown(spoilt, state="waiting", turn=turn)
+    for expected in ("Many [bold] men.", "once more", READING_ADVICE["too_short"]):
+        assert expected in screen
+    assert "aaah" not in screen
 
 
 def test_every_reason_has_advice():

@@ -74,3 +74,32 @@ def test_folders_come_from_the_settings_then_systemd_then_the_files_place(tmp_pa
     assert find_folders(Settings(), Path("/etc/voxbooth/left.toml")) == Folders(
         Path("/logs"), Path("/state"), Path("/run/voxbooth-left")
     )
+
+
+@pytest.mark.parametrize(
+    "tasks", ['"vowel,sentence"', '"Vowel, Sentence"', '["vowel", "sentence"]', '"sentence+vowel"']
+)
+def test_tasks_and_languages_are_read_as_people_type_them(tmp_path, tasks):
+    path = tmp_path / "booth.toml"
+    path.write_text(
+        f'[screening]\ntasks = {tasks}\nlanguage = "de-AT"\nsentences.DE = " Ja, gut. "'
+    )
+    screening = load_settings(path).screening
+    assert (screening.asks_sentence, screening.language) == (True, "de")
+    assert screening.sentences == {"de": "Ja, gut."}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('tasks = "sentence"', '"vowel" or "vowel,sentence"'),
+        ("tasks = []", '"vowel" or "vowel,sentence"'),
+        ('language = "Germna"', "such as en or de"),
+        (f'sentences.en = "{"word " * 30}"', "sentences.en must be plain text of 1 to 120"),
+        ('sentences = {en = "One.", EN = "Two."}', "one language twice"),
+    ],
+)
+def test_bad_tasks_languages_and_sentences_name_their_cure(tmp_path, line, cause):
+    (tmp_path / "booth.toml").write_text(f"[screening]\n{line}")
+    with pytest.raises(SettingsError, match=cause):
+        load_settings(tmp_path / "booth.toml")

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.core.records import Phonation, Stamped
+from voxbooth.core.records import Phonation, Sentence, Stamped
 from voxbooth.log.layout import FORMAT, file_name, format_time
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 MODEL = "5c1e" * 16
 
@@ -26,6 +26,14 @@ def phonation(score=0.2, reason=None, *, threshold=0.5, **fields):
     }
     score = None if reason else score
     return Phonation(reason=reason, score=score, threshold=threshold, **usual | fields)
+
+
+def sentence(score=0.2, reason=None, **fields):
+    """Return a sentence as the screener makes it. A reason spoils it."""
+    usual = {"id": uuid.uuid4().hex, "model": MODEL, "start_s": 5.0, "end_s": 9.0, "f0_hz": 190.0}
+    if not reason:
+        usual |= {"basis": ("vowel", "sentence"), "score": score, "threshold": 0.6, "cpps_db": 7.5}
+    return Sentence(reason=reason, duration_s=4.0, **usual | fields)
 
 
 class MadeUpLog:

@@ -61,10 +61,13 @@ class Wired:
         if self._corrections:
             self._corrections.thread.start()
 
-    def say(self, take):
+    def say(self, take, **known):
         """Pass a take to the booth, and return what it then shows, once the log has that."""
-        self.booth.reception.add(take)
+        self.booth.reception.add(take, **known)
         until(lambda: self.booth.recent.find(take.id))
+        return self.shown()
+
+    def shown(self):
         shown = self.booth.reception.turn.shown
         return shown and until(lambda: self.booth.recent.find(shown))
 

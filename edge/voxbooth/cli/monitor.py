@@ -12,6 +12,7 @@ from voxbooth.cli import options
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.signals import while_starting
 from voxbooth.settings.outputs import split_listen
+from voxbooth.settings.schema import has_sentence
 from voxbooth.system.private_memory import keep_memory_private
 
 
@@ -22,6 +23,11 @@ def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
     return listen
+
+
+def _check_tasks(tasks: str) -> str:
+    has_sentence(tasks)
+    return tasks
 
 
 @click.command()
@@ -43,12 +49,19 @@ def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None
     callback=_check_listen,
     help="Serve the visitor's and the operator's pages.",
 )
+@click.option(
+    "--tasks",
+    type=_check_tasks,
+    metavar="TASKS",
+    help="vowel, or vowel,sentence.  [default: both while a page or this terminal can prompt]",
+)
+@options.language_option
 @options.json_option
 @options.model_option
 @options.min_duration_option
 @click.pass_context
 def command(ctx: click.Context, /, **given: Any) -> None:
-    """Listen to a microphone, and screen every held vowel.
+    """Listen to a microphone, and screen each visitor's held vowel and sentence.
 
     Without --device it listens to the system's default input. No audio is stored.
     """

@@ -1,8 +1,14 @@
-"""Languages as people type them."""
+"""Languages as people type them, and what a visitor reads in each."""
 
 import re
 import unicodedata
 
+SENTENCES = {
+    # Two of the CAPE-V sentences, as in PVQD, and SVD's greeting. The Spanish is model-written.
+    "en": "The blue spot is on the key again. We were away a year ago.",
+    "de": "Guten Morgen, wie geht es Ihnen?",
+    "es": "Mi abuela lleva una bolsa de limones al mercado cada mañana.",
+}
 _LANGUAGE_NAMES = {
     "ar": "arabic ara",
     "de": "german deutsch deu ger",

@@ -124,6 +124,7 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     breathiness: float | None = None
     strain: float | None = None
     model: str
+    calibration: str | None = None
     saved: bool | None = None
 
 
@@ -132,6 +133,8 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     basis: tuple[Task, ...] = ()
     """The tasks that counted towards the verdict."""
     language: str | None = None
+    speech_cpps_db: float | None = None
+    speech_f0_hz: float | None = None
 
 
 class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):

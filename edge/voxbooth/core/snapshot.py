@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from voxbooth.core.records import CodeState, Visit
+from voxbooth.core.records import CodeState, Reason, Visit
 
 FORMAT = 2
 """Of the status file, which holds a snapshot."""
@@ -15,6 +15,9 @@ STALE_AUDIO_S = 3.0
 COUNTERS = {
     "audio_s": "Seconds of audio that were screened",
     "processing_s": "Seconds spent screening that audio",
+    "sentences_asked": "Visits in which a sentence was asked for",
+    "sentences_answered": "Sentences that could be used",
+    "sentences_spoilt": "Sentences that could not be used",
     "overflows": "Times that audio was lost because it was not read in time",
     "microphone_faults": "Times that the microphone was lost, stalled or muted",
     "log_faults": "Times that the log could not be written",
@@ -29,6 +32,17 @@ DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
 
 
+class Prompt(msgspec.Struct, frozen=True, kw_only=True):
+    """The request to read aloud."""
+
+    sentence: str | None
+    """None in a language that has none."""
+    reason: Reason | None = None
+    """Why it is asked for a second time."""
+    remaining: float = 1.0
+    """The share of the time that is left."""
+
+
 class Turn(msgspec.Struct, frozen=True, kw_only=True):
     """Whose turn it is, and what they should see."""
 
@@ -39,6 +53,7 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     shown: str | None = None
     """The id of the visit whose result is up, or of the spoilt take whose advice is."""
     shown_for_s: float = 0.0
+    prompt: Prompt | None = None
 
 
 class Pages(msgspec.Struct, frozen=True):
@@ -92,6 +107,11 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     def hears(self) -> bool:
         age_s = self.audio_age_s
         return self.state != "deaf" and age_s is not None and age_s < STALE_AUDIO_S
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """The turn's, unless a sound has been held for longer than any syllable."""
+        return self.turn.prompt if self.held_s < 1.0 else None
 
     def by_verdict(self, counted: Literal["phonations", "visits"]) -> dict[str, int]:
         """Return how many of these the run has had."""

@@ -40,6 +40,10 @@ ADVICE = {
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
     "unreadable": "Check that this is an audio file.",
 }
+READING_ADVICE = ADVICE | {
+    "too_short": "Only a little was heard. Read all of it, in one go.",
+    "interrupted": "Audio was lost during the sentence.",
+}
 FINDINGS = {
     "diplophonia": "diplophonia, which is two pitches at once",
     "tremor": "tremor, which is a regular shake of the pitch",
@@ -68,6 +72,8 @@ def describe(record: Record) -> str:
         return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
     if isinstance(record, Recording):
         return f"{record.file}: {_recording(record)}"
+    if isinstance(record, Sentence) and record.visit and record.reason:
+        return f"Sentence: spoilt ({record.reason}). {READING_ADVICE[record.reason]}"
     if isinstance(record, Sentence):
         return f"Speech at {record.start_s:.1f} s: {_sentence(record)}"
     # A file's take is found by its place in the file, and a visitor's by the clock.
@@ -76,11 +82,21 @@ def describe(record: Record) -> str:
         return f"Take at {when}: {_outcome(record)}"
     ending = f"The visit ended with no result. Takes: {len(record.takes)}."
     unsaved = "  NOT SAVED YET" if record.saved is False else ""
-    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{unsaved}"
+    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{_reading(record)}{unsaved}"
+
+
+def _reading(visit: Visit) -> str:
+    if visit.speech_cpps_db is None:
+        return ""
+    pitch = f", f0 {visit.speech_f0_hz:.0f} Hz" if visit.speech_f0_hz else ""
+    use = "counted" if "sentence" in visit.basis else "counted for the ratings only"
+    return f". The sentence {use} (CPPS {visit.speech_cpps_db:.1f} dB{pitch})"
 
 
 def is_told(record: Record) -> bool:
     """Say whether a booth tells a person this: a visit's result, or advice after a spoilt take."""
+    if isinstance(record, Sentence):
+        return record.reason is not None
     return isinstance(record, Visit) or (isinstance(record, Phonation) and record.verdict == RETRY)
 
 

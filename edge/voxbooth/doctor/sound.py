@@ -1,12 +1,14 @@
 """Judging what the microphone gave. A wrong microphone or room reads as a wrong voice."""
 
 from collections.abc import Iterator
+from math import inf
 
 from voxbooth.doctor.finding import Finding
 from voxbooth.doctor.listening import Hearing
 from voxbooth.model.card import Card
+from voxbooth.model.hearing import FAULTS
 
-CHECKS = ("microphone", "clipping", "bandwidth", "room noise")
+CHECKS = ("microphone", "clipping", "bandwidth", "room noise", "echo", "processing", "crackle")
 # The level that the gain should give a comfortable voice, and the most that leaves its peaks whole.
 USUAL_VOICE_DBFS = -25.0
 LOUD_VOICE_DBFS = -12.0
@@ -19,6 +21,32 @@ _GAIN = (
     f"{USUAL_VOICE_DBFS:.0f} dBFS"
 )
 _QUIETER = "Move the microphone closer to the mouth, stop fans, or find a quieter place."
+# By check: what a good take shows, and then the fault and the cure for each reason.
+_OF_THE_JUDGE = {
+    "echo": (
+        "The room's echo does not cover the voice.",
+        {
+            "echo": "The room's echo covers the voice. Move the microphone closer to the mouth, "
+            "and pad hard walls or hang a curtain."
+        },
+    ),
+    "processing": (
+        "No noise suppression or compression was heard.",
+        {
+            "suppressed": "A noise suppressor or gate changes the voice. Turn it off in the "
+            "microphone and the sound server; docs/setup.md says how.",
+            "compressed": "The sound has been compressed. Use a wired microphone, not a wireless "
+            "or networked one.",
+        },
+    ),
+    "crackle": (
+        "No ticks or gaps were heard.",
+        {
+            "crackle": "The sound has ticks or gaps. Check the microphone's cable and the power "
+            "supply, and plug it in without a hub."
+        },
+    ),
+}
 
 
 def check_sound(hearing: Hearing, card: Card) -> Iterator[Finding]:
@@ -26,6 +54,23 @@ def check_sound(hearing: Hearing, card: Card) -> Iterator[Finding]:
     yield _check_clipping(hearing)
     yield _check_bandwidth(hearing, card)
     yield _check_noise(hearing, card)
+    for check, (good, faults) in _OF_THE_JUDGE.items():
+        yield _check_takes(check, good, faults, hearing, card)
+
+
+def _check_takes(
+    check: str, good: str, faults: dict[str, str], hearing: Hearing, card: Card
+) -> Finding:
+    if found := [text for reason, text in faults.items() if _refused_as(hearing, reason)]:
+        return Finding(check, "fail", " ".join(found))
+    if not card.takes:
+        return Finding(check, "skip", "The booth's model is too old to hear that.")
+    if not hearing.takes:
+        return Finding(check, "skip", f"No vowel was heard. {_SAY_AAAH}")
+    if all(take.reason in (*FAULTS, "interrupted", "too_long") for take in hearing.takes):
+        # A take names only its worst fault, which may hide this one.
+        return Finding(check, "skip", "The take had another fault. Cure it, and run this again.")
+    return Finding(check, "ok", good)
 
 
 def _check_stream(hearing: Hearing) -> Finding:
@@ -71,6 +116,9 @@ def _check_bandwidth(hearing: Hearing, card: Card) -> Finding:
 def _check_noise(hearing: Hearing, card: Card) -> Finding:
     needed = f"The model needs {card.min_snr_db:.0f} dB."
     measured = [take.snr_db for take in hearing.takes if take.snr_db is not None]
+    if _refused_as(hearing, "noisy") and max(measured, default=inf) >= card.min_snr_db:
+        cure = f"{_QUIETER} If the pauses are quiet, turn off the microphone's noise gate."
+        return Finding("room noise", "fail", f"Noise was heard under the voice. {cure}")
     if measured:
         best_db = max(measured)
         usual_db = best_db - SPARE_SNR_DB

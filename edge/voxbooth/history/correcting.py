@@ -12,7 +12,7 @@ from voxbooth.log import erasing
 from voxbooth.log.amendments import visit_of
 from voxbooth.log.editing import add
 from voxbooth.log.reader import LogReader
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 OUT_OF_REACH = (
     "Other copies of the log, and backups.",

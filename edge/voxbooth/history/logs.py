@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Amendment, Event, Examination, Phonation, Stamped, Visit
+from voxbooth.core.records import Amendment, Event, Examination, Phonation, Sentence, Stamped, Visit
 from voxbooth.log.amendments import Amendments
 from voxbooth.log.reader import LogError, Logged, LogReader
 from voxbooth.log.visits import logged_visits
@@ -80,6 +80,9 @@ class Logs:
 
     def takes(self, period: Period) -> Iterator[Phonation]:
         return self._merged(lambda log: log.records(Phonation), period)
+
+    def sentences(self, period: Period) -> Iterator[Sentence]:
+        return self._merged(lambda log: log.records(Sentence), period)
 
     def events(self) -> Iterator[Event]:
         """Yield every event. An outage may have begun long before the period that it darkens."""

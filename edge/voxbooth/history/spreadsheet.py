@@ -30,7 +30,8 @@ _PERSON = ("participant", "participant_verdict", "participant_score", "participa
 _SET_UP = ("microphone", "calibration", "model")
 # These stand last, so that programs that count columns still find those of the first release.
 _RATINGS = ("roughness", "breathiness", "strain")
-_measures, _ratings = attrgetter(*MEASURES), attrgetter(*_RATINGS)
+_SPEECH = ("speech_cpps_db", "speech_f0_hz")
+_measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)
 
 Cell = str | float | None
 # Also after a separator, since a spreadsheet of another locale splits the line there.
@@ -90,6 +91,7 @@ def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
         "id",
         *_OUTCOME,
         *_RATINGS,
+        *_SPEECH,
         "participant",
         "basis",
         "language",
@@ -102,6 +104,7 @@ def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
             as_text(visit.id),
             *_outcome(visit),
             *_ratings(visit),
+            *_speech(visit),
             *(as_text(visit.participant), " ".join(visit.basis), as_text(visit.language)),
             as_text(" ".join(visit.takes)),
             *_set_up(visit),
@@ -130,7 +133,7 @@ def _take_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
 def _participant_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
     yield (
         *(*_WHEN, "participant", *_OUTCOME, "takes", "answered", "ids", *_SET_UP),
-        *("disagreement", "visits", *_RATINGS),
+        *("disagreement", "visits", *_RATINGS, *_SPEECH, "basis"),
     )
     for person in _participants(logs, period):
         # Dated by the first visit, so that exports of adjoining periods hold each person once.
@@ -145,6 +148,8 @@ def _participant_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
                 str(person.disagreement).lower(),
                 as_text(" ".join(visit.id for visit in person.visits)),
                 *_ratings(person.deciding),
+                *_speech(person.deciding),
+                " ".join(person.deciding.basis),
             )
 
 

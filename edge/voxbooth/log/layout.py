@@ -6,13 +6,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from voxbooth.core.records import Amendment, Event, Examination, Phonation, Stamped, Visit, Window
+from voxbooth.core.records import (
+    Amendment,
+    Event,
+    Examination,
+    Phonation,
+    Sentence,
+    Stamped,
+    Visit,
+    Window,
+)
 
 FORMAT = 2
-Kind = Literal["phonation", "visit", "event", "window", "amendment", "examination"]
+Kind = Literal["phonation", "sentence", "visit", "event", "window", "amendment", "examination"]
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""
 KINDS: dict[type[Stamped], Kind] = {
     Phonation: "phonation",
+    Sentence: "sentence",
     Visit: "visit",
     Event: "event",
     Window: "window",

@@ -18,6 +18,7 @@ from voxbooth.core.records import (
     Event,
     Examination,
     Phonation,
+    Sentence,
     Stamped,
     Visit,
     Window,
@@ -27,7 +28,7 @@ from voxbooth.log.layout import FORMAT, KINDS, log_files
 # A record is under 2 kB. The limit keeps a damaged file with no line ends out of memory.
 MAX_LINE_BYTES = 2**20
 _TAIL_BYTES = 4096
-Logged = TypeVar("Logged", Phonation, Visit, Event, Window, Amendment, Examination)
+Logged = TypeVar("Logged", Phonation, Sentence, Visit, Event, Window, Amendment, Examination)
 
 
 class LogError(VoxboothError):

@@ -12,7 +12,7 @@ from voxbooth.settings.schema import LogSettings
 RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
 # These hold results, so they start a new file each day: retention deletes whole files.
-RESULT_KINDS: tuple[Kind, ...] = ("phonation", "visit", "window")
+RESULT_KINDS: tuple[Kind, ...] = ("phonation", "sentence", "visit", "window")
 
 
 class LogStore:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, takewhile
+from operator import attrgetter
 
-from voxbooth.core.records import Phonation, Visit
+from voxbooth.core.records import Phonation, Sentence, Visit
 from voxbooth.log.amendments import Amendments
 from voxbooth.log.reader import LogReader
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 # As many as a monitor holds while its disk fails.
 _MOST_UNFINISHED = 10_000
@@ -47,10 +48,12 @@ def unfinished_visits(log: LogReader) -> list[Visit]:
     if last is None or last.format == 1:
         return []
     finished = {visit.id for visit in islice(log.newest(Visit), _MOST_UNFINISHED)}
-    takes: dict[str, list[Phonation]] = defaultdict(list)
+    takes: dict[str, list[Phonation | Sentence]] = defaultdict(list)
     for take in takewhile(
         lambda take: take.run == last.run and take.visit not in finished, log.newest(Phonation)
     ):
         if take.visit:
             takes[take.visit].insert(0, take)
-    return [conclude(each) for each in reversed(takes.values())]
+    for sentence in takewhile(lambda take: take.visit in takes, log.newest(Sentence)):
+        takes[sentence.visit or ""].append(sentence)
+    return [conclude(sorted(each, key=attrgetter("seq"))) for each in reversed(takes.values())]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import Event, Phonation, Record, Visit, Window
+from voxbooth.core.records import Event, Phonation, Record, Sentence, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.monitor.recent import Recent
@@ -139,6 +139,8 @@ class RunningBooth:
             if isinstance(record, Phonation | Visit):
                 counted = "visits" if isinstance(record, Visit) else "phonations"
                 self.count(f"{counted}_{record.verdict}")
+            elif isinstance(record, Sentence):
+                self.count("sentences_spoilt" if record.reason else "sentences_answered")
             self._seq += 1
             stamped = replace(
                 record,

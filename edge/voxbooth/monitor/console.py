@@ -15,7 +15,8 @@ def open_console(booth: RunningBooth, *, as_json: bool) -> Output:
     if not as_json and booth.live and os.isatty(_OUTPUT):
         from voxbooth.outputs.terminal import LiveDisplay
 
-        return LiveDisplay(lambda: booth.snapshot)
+        booth.reception.has_terminal = True
+        return LiveDisplay(lambda: booth.snapshot, on_enter=booth.reception.skip)
     return Lines(booth, as_json=as_json)
 
 

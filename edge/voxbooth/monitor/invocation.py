@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from voxbooth.audio.capture.devices import MicrophoneError
-from voxbooth.settings.outputs import MqttSettings
-from voxbooth.settings.schema import Settings, load_settings
+from voxbooth.settings.outputs import Language, MqttSettings
+from voxbooth.settings.schema import Settings, SettingsError, load_settings
 from voxbooth.system import systemd
 
 Section = TypeVar("Section", bound=Struct)
@@ -22,6 +22,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
     channel: int | None = None
     model_path: Path | None = None
     min_duration_s: float | None = None
+    tasks: str | None = None
+    language: str | None = None
     log_dir: Path | None = None
     listen: str | None = None
     as_json: bool = False
@@ -47,12 +49,24 @@ class Invocation(Struct, frozen=True, kw_only=True):
         base = load_settings(self.config_path)
         if self.is_replay:
             base = replace(base, web=replace(base.web, listen=None), mqtt=MqttSettings())
+        language = self.language or base.screening.language
+        on_page = language in get_args(Language)
+        if language and not on_page and (self.listen or base.web.listen):
+            raise SettingsError(
+                f"The visitor's page has no language {language!r}. Set `language` under "
+                f"[screening], or --language, to one of {', '.join(get_args(Language))}."
+            )
         return replace(
             base,
             microphone=_over(base.microphone, device=self.device, channel=self.channel),
-            screening=_over(base.screening, min_duration_s=self.min_duration_s),
+            screening=_over(
+                base.screening,
+                min_duration_s=self.min_duration_s,
+                tasks=self.tasks,
+                language=language,
+            ),
             folders=_over(base.folders, log=self.log_dir and str(self.log_dir.absolute())),
-            web=_over(base.web, listen=self.listen),
+            web=_over(base.web, listen=self.listen, language=language if on_page else None),
         )
 
     def waits_for(self, error: MicrophoneError) -> bool:

@@ -88,6 +88,7 @@ class Monitor:
 
         channel = self.booth.settings.microphone.channel
         self._claim_log()
+        self.booth.reception.may_stall = not os.path.isfile(source)  # noqa: PTH113  Never raises.
         with open_source(source, channel) as audio, self._running():
             replay(audio, self.booth, self._scorer, self._tick)
         if problem := self.booth.snapshot.faults.get("console_output"):
@@ -151,6 +152,8 @@ class Monitor:
         model = self._scorer.choice.model
         notice = f" {RESEARCH_NOTICE}" * (model.card.purpose == "research")
         notice += f" {MOVING_ON}" * is_kept(model, booth.state_dir)
+        if booth.settings.screening.asks_sentence and not model.card.sentence:
+            notice += " It has not learned from sentences, so the vowel alone is asked for."
         booth.event(
             "start",
             f"Started with the model {booth.in_use.model[:12]}.{notice} {logging}",

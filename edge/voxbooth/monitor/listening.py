@@ -170,6 +170,7 @@ class Listener:
                 f"The microphone {stream.microphone!r} gives only constant samples, so it is muted "
                 "or not wired. Check its mute switch, its wiring, and its level in `alsamixer`.",
             )
+            self._scorer.go_deaf()
         picker = self._mono.picker
         if picker.note and not self._channel_noted:
             self._channel_noted = True
@@ -196,6 +197,7 @@ class Listener:
     def _drop_capture(self, retry_in_s: float) -> None:
         if self._mono:
             self._scorer.gap()
+            self._scorer.go_deaf()
         if self._capture:
             self._capture.close()
         self._capture = self._mono = None

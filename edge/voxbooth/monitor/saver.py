@@ -16,14 +16,15 @@ from voxbooth.monitor.booth import RunningBooth
 PATIENCE_S = 0.3
 RETRY_S = 2.0
 WINDOW_BATCH = 16
-# 10,000 takes and their visits are 50 days of a busy booth, in about 20 MB.
+# 10,000 takes and their visits are 50 days of a busy booth, in about 25 MB.
 HELD_LIMITS: dict[Kind, int] = {
     "window": 2_000,
     "phonation": 10_000,
+    "sentence": 10_000,
     "visit": 10_000,
     "event": 2_000,
 }
-_RESULTS: tuple[Kind, ...] = ("phonation", "visit")
+_RESULTS: tuple[Kind, ...] = ("phonation", "sentence", "visit")
 
 
 class LogSaver:

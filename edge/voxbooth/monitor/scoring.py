@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
-from voxbooth.core.clock import RATE_HZ, Floats
+from voxbooth.core.clock import HOP_S, RATE_HZ, Floats
 from voxbooth.core.records import Phonation, Sentence
 from voxbooth.model.loading import Model
 from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.screening.pipeline import Found, Live, Screener
+from voxbooth.screening.visit import Expectation
 from voxbooth.screening.voices import SCORE_DIGITS, Thresholds
 from voxbooth.site.calibration_file import Calibration
 
@@ -42,10 +44,33 @@ class Scorer:
         self._applied: tuple[Choice, str | None] | None = None
         self._coming: InUse | None = None
         self._loud_s = 0.0
+        self._expected: Expectation | None = None
+        self._rate_hz = RATE_HZ
+        self._unfed: Floats = np.empty(0, np.float32)
 
     def feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
+        """Where a sentence may follow a vowel, the visit must have its say after every hop."""
+        samples = np.concatenate([self._unfed, samples]) if len(self._unfed) else samples
+        step = stop = len(samples)
+        if self._expected or self._asks_sentence:
+            step = round(rate_hz * HOP_S)
+            # A file's hops are whole, so that its time does not depend on its blocks.
+            stop -= 0 if self._booth.live else stop % step
+        self._unfed, self._rate_hz = samples[stop:].copy(), rate_hz
+        for start in range(0, stop, step or 1):
+            self._feed(samples[start : start + step], rate_hz, arrived_monotonic_s)
+
+    @property
+    def _asks_sentence(self) -> bool:
+        return (
+            self._screener.model.card.sentence is not None and self._booth.reception.asks_sentence
+        )
+
+    def _feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
         booth, screener = self._booth, self._screener
         began_s = time.monotonic()
+        if self._expected:
+            self._follow_visit()  # Somebody may have pressed Skip, or chosen another language.
         if not booth.hearing.holding:
             self.follow_choice()
         results = screener.feed(samples)
@@ -66,16 +91,23 @@ class Scorer:
         )
         booth.count("audio_s", len(samples) / rate_hz)
         booth.count("processing_s", time.monotonic() - began_s)
-        booth.reception.hear(len(samples) / rate_hz)
+        booth.reception.hear(len(samples) / rate_hz, talk=live.speaking)
         self._notice_sound(live, len(samples) / rate_hz)
         self._emit(results, arrived_monotonic_s)
 
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> None:
         """Audio was lost, or a stream begins: an open phonation ends as a retry."""
+        self._feed_rest()
         self._end(self._screener.gap(lost_s, rate_hz=rate_hz))
 
     def finish(self) -> None:
+        self._feed_rest()
         self._end(self._screener.finish())
+
+    def go_deaf(self) -> None:
+        """No sentence will come, so the vowel decides."""
+        self._booth.reception.skip()
+        self._follow_visit()
 
     def follow_choice(self) -> None:
         """Take up a new model, calibration, microphone or minimum duration."""
@@ -132,6 +164,23 @@ class Scorer:
         if self._loud_s >= _LOUD_S:
             self._booth.reception.hear_sound()
 
+    def _feed_rest(self) -> None:
+        rest, self._unfed = self._unfed, self._unfed[:0]
+        if len(rest):
+            self._feed(rest, self._rate_hz, time.monotonic())
+
+    def _follow_visit(self) -> None:
+        """Have the screener listen for speech exactly while the prompt for it is up."""
+        before, self._expected = self._expected, self._booth.reception.expectation
+        if self._expected == before:
+            return
+        if self._expected is None:
+            self._screener.stop_expecting()
+            return
+        self._screener.expect_sentence(self._expected.language)
+        if before is None or before.visit != self._expected.visit:
+            self._booth.count("sentences_asked")
+
     def _end(self, results: Sequence[Found]) -> None:
         self._booth.hearing = Hearing(
             noise_floor_dbfs=self._booth.hearing.noise_floor_dbfs,
@@ -143,14 +192,32 @@ class Scorer:
         booth = self._booth
         arrived_s = time.time() - (time.monotonic() - arrived_monotonic_s)
         for result in results:
-            assert not isinstance(result, Sentence), "The monitor expects none."
-            if isinstance(result, Phonation):
+            booth.records.wait_for_room()
+            if isinstance(result, Sentence):
+                self._add_sentence(result, arrived_s)
+            elif isinstance(result, Phonation):
                 if (result.model, result.threshold) != booth.in_use[:2]:
                     self._notice_swap()
                 self._loud_s = 0.0
                 result = replace(
                     result, microphone=booth.microphone, calibration=booth.in_use.calibration
                 )
-            booth.records.wait_for_room()
-            booth.reception.add(result, arrived_s)
+                booth.reception.add(
+                    result,
+                    arrived_s,
+                    asks_sentence=self._asks_sentence,
+                    is_visitors=self._screener.is_visitors(result),
+                )
+                self._follow_visit()
+            else:
+                booth.reception.add(result, arrived_s)
+        if self._expected:
+            booth.reception.tick()
         self._notice_swap()
+
+    def _add_sentence(self, sentence: Sentence, arrived_s: float) -> None:
+        in_use = self._booth.in_use
+        if "sentence" not in sentence.basis or in_use.sentence_threshold is not None:
+            sentence = replace(sentence, calibration=in_use.calibration)
+        if self._expected:
+            self._booth.reception.add_sentence(sentence, self._expected, arrived_s)

@@ -4,7 +4,7 @@ import threading
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Phonation, Record, Visit
+from voxbooth.core.records import Phonation, Record, Sentence, Visit
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.outputs.base import Output
@@ -77,10 +77,11 @@ class Writer:
 
     def _save(self, record: Record) -> Record:
         """Return the record as it is to be shown."""
-        if isinstance(record, Phonation | Visit):
+        if isinstance(record, Phonation | Sentence | Visit):
             saved = self._saver.save(replace(record, saved=True)) if self._saver else None
             record = replace(record, saved=saved)
-            self._booth.recent.note(record)
+            if not isinstance(record, Sentence):
+                self._booth.recent.note(record)
         elif self._saver:
             self._saver.save(record)
         return record

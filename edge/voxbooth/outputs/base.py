@@ -26,6 +26,10 @@ class Reception(Protocol):
 
     def done(self) -> None: ...
 
+    def skip(self) -> None: ...
+
+    def note_page(self) -> None: ...
+
 
 class Recent(Protocol):
     """The latest results. None is here before the log has had its chance to save it."""

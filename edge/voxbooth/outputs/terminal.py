@@ -9,9 +9,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record
-from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record, Sentence
+from voxbooth.core.snapshot import Prompt, Snapshot
 from voxbooth.core.wording import describe, is_told
+from voxbooth.outputs.enter_key import EnterKey
 
 QUIETEST_DBFS = -80.0
 _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
@@ -20,12 +21,22 @@ _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
 class LiveDisplay:
     """An Output that draws whatever `snapshot()` returns, ten times a second, until closed."""
 
-    def __init__(self, snapshot: Callable[[], Snapshot], console: Console | None = None) -> None:
+    def __init__(
+        self,
+        snapshot: Callable[[], Snapshot],
+        console: Console | None = None,
+        *,
+        on_enter: Callable[[], None] | None = None,
+    ) -> None:
+        self._key = key = EnterKey() if on_enter else None
+
+        def draw() -> RenderableType:
+            if key and on_enter and key.was_pressed():
+                on_enter()
+            return render(snapshot(), can_skip=bool(key and key.works))
+
         self._live = Live(
-            console=console,
-            get_renderable=lambda: render(snapshot()),
-            refresh_per_second=10,
-            transient=True,
+            console=console, get_renderable=draw, refresh_per_second=10, transient=True
         )
         self._live.start()
 
@@ -36,6 +47,8 @@ class LiveDisplay:
     def show(self, record: Record) -> None:
         if isinstance(record, Outcome):
             style = _STYLES.get(record.verdict, "bold")
+        elif isinstance(record, Sentence):
+            style = _STYLES[RETRY]
         else:
             style = "red" if isinstance(record, Event) and record.event == "fault" else "dim"
         self._live.console.print(Text(describe(record), style))
@@ -43,9 +56,11 @@ class LiveDisplay:
     def close(self) -> None:
         with suppress(OSError):  # The terminal may have been closed.
             self._live.stop()
+        if self._key:
+            self._key.close()
 
 
-def render(snapshot: Snapshot) -> RenderableType:
+def render(snapshot: Snapshot, *, can_skip: bool = False) -> RenderableType:
     meters = Table.grid(padding=(0, 2))
     meters.add_column(no_wrap=True)
     meters.add_column()
@@ -71,7 +86,18 @@ def render(snapshot: Snapshot) -> RenderableType:
     )
     faults = [Text(message, "red") for message in snapshot.faults.values()]
     footer = Text("This screens; it does not diagnose. Ctrl+C stops.", "dim")
-    return Group(Text(), Text(_prompt(snapshot), "bold"), meters, *faults, footer)
+    asked = Text(_prompt(snapshot), "bold")
+    if snapshot.prompt and snapshot.state != "deaf":
+        asked = _request_to_read(snapshot.prompt, can_skip=can_skip)
+    return Group(Text(), asked, meters, *faults, footer)
+
+
+def _request_to_read(prompt: Prompt, *, can_skip: bool) -> Text:
+    skip = (f" ({'Enter' if can_skip else 'Silence'} skips it)\n", "dim")
+    if prompt.sentence is None:
+        return Text.assemble(("Now say a sentence or two in your everyday voice.", "bold"), skip)
+    request = "Please read it once more:" if prompt.reason else "Now read this aloud, in one go:"
+    return Text.assemble((request, "bold"), skip, (f"\n    {prompt.sentence}\n", "bold cyan"))
 
 
 def _prompt(snapshot: Snapshot) -> str:

@@ -16,7 +16,7 @@ from voxbooth.model.loading import Model
 from voxbooth.screening.levels import TICK_S, TICKS_PER_HOP, mean_db
 from voxbooth.screening.noise import NoiseFloor
 from voxbooth.screening.objections import Source
-from voxbooth.screening.speech import SpeechFinder, Utterance
+from voxbooth.screening.speech import SpeechFinder, Utterance, may_be_reading
 from voxbooth.screening.take import Heard, Scored, Take
 from voxbooth.screening.tracker import Tracker
 from voxbooth.screening.verdict import Criteria, judge_speech, judge_vowel, pooled_score
@@ -91,11 +91,13 @@ class Screener:
         """Listen for speech from whoever held the vowel that the latest call answered.
 
         It lasts until a sentence is answered, or until `stop_expecting`. Returns False, and does
-        nothing, if there was no such vowel or the model has not learned from sentences.
+        nothing, if there was no such vowel or the model has not learned from sentences. With no
+        new vowel, a sentence that is already expected changes its language.
         """
-        if not (self._latest_vowel and self.model.card.sentence):
+        vowel = self._latest_vowel or (self._expected and self._expected.vowel)
+        if not (vowel and self.model.card.sentence):
             return False
-        self._expected = _Expected(self._latest_vowel, language)
+        self._expected = _Expected(vowel, language)
         self._follow_speech()
         return True
 
@@ -105,9 +107,11 @@ class Screener:
 
     def is_visitors(self, take: Phonation) -> bool:
         """Say whether a vowel just returned may be that of the person whose sentence is due."""
-        voice, takes = self.voices.get(take.id), self.model.card.takes
-        if not (voice and takes and self._expected):
+        takes = self.model.card.takes
+        if not (takes and self._expected):
             return True
+        # Of a spoilt take, only the pitch is known.
+        voice = self.voices.get(take.id) or self._expected.vowel._replace(f0_hz=take.f0_hz)
         return is_same_speaker(takes.limits, self._expected.vowel, voice)
 
     def feed(self, samples: Floats) -> Records:
@@ -216,7 +220,7 @@ class Screener:
         if not (remainder and self._cut_a_take) and (
             vowel := judge_vowel(take, self._criteria, interrupted=take.interrupted or remainder)
         ):
-            if self._tracker.speech:
+            if self._tracker.speech and not (self._expected and may_be_reading(vowel.phonation)):
                 records += self._records(self._tracker.speech.leave_out(take.start_s))
             if not (take.reported or remainder) and (take.announced or vowel.voice):
                 records += map(self._window, vowel.windows)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
+from voxbooth.core.records import Phonation
 from voxbooth.screening.levels import CONSTANT_DB, LEAD, mean_db
 from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
 
@@ -20,6 +21,12 @@ _KEPT_PAUSE_HOPS = 4
 _ONSET_DB = 10  # over the room
 _OVER_ROOM_DB = 6
 _UNDER_PEAK_DB = (10, 28)
+
+
+def may_be_reading(take: Phonation) -> bool:
+    """Say whether a spoilt vowel, from somebody who was asked to read, is an "uh" or a drawl."""
+    is_short = take.reason is not None and (take.duration_s or 0.0) < SHORTEST_S
+    return is_short or take.reason in ("no_vowel", "unsteady")
 
 
 class Utterance(NamedTuple):

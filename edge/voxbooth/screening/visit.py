@@ -4,8 +4,9 @@ Nothing here reads a clock, starts a thread or touches a disk. Each call is give
 seconds that never run backwards, and returns the records that it gives rise to.
 """
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,21 +17,26 @@ from voxbooth.core.records import (
     TYPICAL,
     CodeState,
     Phonation,
-    Result,
+    Reason,
+    Sentence,
     Visit,
     Window,
 )
-from voxbooth.core.snapshot import Turn
+from voxbooth.core.snapshot import Prompt, Turn
+from voxbooth.screening.conclusion import conclude
+from voxbooth.screening.speech import may_be_reading
 
 MOST_ATTEMPTS = 3
 PATIENCE_S = 30.0
 """After this long without a sound or a touch, the person has left."""
 LANGUAGE_LAPSE_S = 60.0
+SENTENCE_WAIT_S = 10.0
+LONGEST_WAIT_S = 25.0
+"""Talk extends the wait for a sentence to this and no further, since a hall may never be quiet."""
+_AFTER_TALK_S = 3.0
+# A reader who pauses has their result early, and must not clear it by reading on.
+_READING_ON_S = 6.0
 _SHORTEST_EARNEST_S = 1.0
-_OF_ANY_TAKE = (
-    *("booth", "time", "clock_synced", "run", "seq", "format"),
-    *("verdict", "reason", "threshold", "model", "participant", "microphone", "calibration"),
-)
 
 
 class Rules(NamedTuple):
@@ -40,26 +46,28 @@ class Rules(NamedTuple):
     code_lapse_s: float = 300.0
     min_duration_s: float = 1.0
     language: str | None = None
+    sentences: Mapping[str, str] = {}
+    """What to read, by language."""
 
 
-def conclude(takes: Sequence[Phonation], language: str | None = None) -> Visit:
-    """Return the one result of a visit's takes, given oldest first."""
-    vowel = next((take for take in takes if take.verdict != RETRY), None)
-    deciding = vowel or takes[-1]
-    # The measures of a spoilt take describe its fault, and not the voice.
-    names = Result.__struct_fields__ if vowel else _OF_ANY_TAKE
-    fields = {name: getattr(deciding, name) for name in names}
-    fields |= {
-        "id": deciding.visit or deciding.id,
-        "start_s": takes[0].start_s,
-        "end_s": takes[-1].end_s,
-    }
-    return Visit(
-        **fields,
-        takes=tuple(take.id for take in takes),
-        basis=("vowel",) if vowel else (),
-        language=language,
-    )
+class Expectation(NamedTuple):
+    """The sentence that is due."""
+
+    visit: str
+    language: str | None
+
+
+@dataclass
+class _Wait:
+    """For a sentence."""
+
+    until_s: float
+    at_most_until_s: float
+    reason: Reason | None
+
+    @classmethod
+    def begun(cls, now_s: float, reason: Reason | None = None) -> "_Wait":
+        return cls(now_s + SENTENCE_WAIT_S, now_s + LONGEST_WAIT_S, reason)
 
 
 class _Choice(NamedTuple):
@@ -75,10 +83,13 @@ class _UnderWay:
     active_s: float
     id: str = field(default_factory=lambda: os.urandom(16).hex())
     language: str | None = None
-    takes: list[Phonation] = field(default_factory=list)
+    takes: list[Phonation | Sentence] = field(default_factory=list)
     held_from_s: float | None = None
     """The first window of the vowel that is being held, in the stream's own time."""
     is_last_take: bool = False
+    wait: _Wait | None = None
+    doubtful: list[Window] = field(default_factory=list)
+    """Windows of a sound that may be reading. They leave no record unless it proves a vowel."""
 
 
 @dataclass
@@ -100,29 +111,89 @@ class Visits:
         # A call to see somebody must not be lost to a cough, so it stands in front of the rest.
         self._call: _Shown | None = None
         self._latest: _Shown | None = None
+        self._reading_on_until_s = -math.inf
 
-    def add(self, record: Window | Phonation, now_s: float) -> list[Window | Phonation | Visit]:
-        """Return the screener's record with its visit named, and any visit that has ended."""
+    @property
+    def expectation(self) -> Expectation | None:
+        visit = self._visit
+        return Expectation(visit.id, visit.language) if visit and visit.wait else None
+
+    def add(
+        self,
+        record: Window | Phonation,
+        now_s: float,
+        *,
+        asks_sentence: bool = False,
+        is_visitors: bool = True,
+    ) -> list[Window | Phonation | Visit]:
+        """Return the screener's record with its visit named, and any visit that has ended.
+
+        With `asks_sentence`, an answered vowel does not end its visit. `is_visitors` says whether
+        a vowel that comes in place of the sentence may be the same person's.
+        """
         ended = self.tick(now_s)
         visit = self._visit = self._visit or _UnderWay(self._code, now_s)
         visit.active_s = now_s
-        self._latest = None
-        if isinstance(record, Phonation):
-            return [*ended, *self._add_take(visit, record, now_s)]
-        if visit.held_from_s is None:
-            visit.held_from_s = record.t_s
-        self._give_way(record.t_s - visit.held_from_s)
-        return [*ended, replace(record, visit=visit.id)]
+        if isinstance(record, Window):
+            return [*ended, *self._add_window(visit, record, now_s)]
+        windows, visit.doubtful, visit.held_from_s = visit.doubtful, [], None
+        if (visit.wait or now_s < self._reading_on_until_s) and may_be_reading(record):
+            return [*ended, *(self.end() if visit.is_last_take or not visit.takes else [])]
+        self._latest, self._reading_on_until_s = None, -math.inf
+        if visit.wait and not is_visitors and record.reason != "too_long":
+            ended += self.end()
+            visit = self._visit = _UnderWay(None, now_s, is_last_take=visit.is_last_take)
+        return [
+            *ended,
+            *(replace(window, visit=visit.id) for window in windows),
+            *(
+                self._add_in_place_of_sentence(visit, record, now_s)
+                if visit.wait
+                else self._add_take(visit, record, now_s, asks_sentence)
+            ),
+        ]
 
-    def hear_sound(self) -> None:
+    def add_sentence(
+        self, sentence: Sentence, expected: Expectation, now_s: float
+    ) -> list[Sentence | Visit]:
+        """One that was read for a prompt that has gone meanwhile leaves no record."""
+        ended, visit = self.tick(now_s), self._visit
+        if not (visit and visit.wait) or expected.visit != visit.id:
+            return [*ended]
+        sentence = replace(sentence, visit=visit.id)
+        visit.takes.append(sentence)
+        if not sentence.reason:  # Another may have been chosen while it was being scored.
+            visit.language = expected.language
+        elif not visit.wait.reason:
+            visit.wait, visit.active_s = _Wait.begun(now_s, sentence.reason), now_s
+            return [sentence]
+        self._reading_on_until_s = now_s + _READING_ON_S
+        return [sentence, *self.skip(now_s)]
+
+    def hear_talk(self, now_s: float) -> None:
+        """A sentence may be under way, and is waited for."""
+        if wait := self._visit and self._visit.wait:
+            wait.until_s = min(max(wait.until_s, now_s + _AFTER_TALK_S), wait.at_most_until_s)
+
+    def hear_sound(self, now_s: float) -> None:
         """A long, loud sound may be an attempt that the screener does not recognise."""
-        if self._visit is None:
+        if self._visit is None and now_s >= self._reading_on_until_s:
             self._latest = None
+
+    def skip(self, now_s: float) -> list[Visit]:
+        """Wait no longer for a sentence."""
+        if wait := self._visit and self._visit.wait:
+            wait.until_s = wait.at_most_until_s = min(now_s, wait.until_s)
+        return self.tick(now_s)
 
     def tick(self, now_s: float) -> list[Visit]:
         """Let time pass."""
-        left = self._visit and now_s - self._visit.active_s >= PATIENCE_S
-        ended = self.end() if left else []
+        visit, ended = self._visit, []
+        if visit and now_s - visit.active_s >= PATIENCE_S:
+            ended = self.end()
+        # A vowel that is being held is waited for, or its rest would begin another visit.
+        elif visit and visit.wait and now_s >= visit.wait.until_s and visit.held_from_s is None:
+            ended = [self._end_shown(now_s)]
         if self._call and now_s >= self._call.until_s:
             self._call = None
         if self._latest and now_s >= self._latest.until_s:
@@ -145,24 +216,32 @@ class Visits:
     def choose_language(self, language: str, now_s: float) -> list[Visit]:
         """It is that of the visit under way, or else of the next one."""
         ended = self.tick(now_s)
-        self._language = _Choice(language, now_s)
-        if self._visit:
-            self._visit.active_s = now_s
+        visit = self._visit
+        if visit:
+            visit.active_s = now_s
+        if visit and visit.wait:
+            visit.language, visit.wait = language, _Wait.begun(now_s, visit.wait.reason)
+        else:
+            self._language = _Choice(language, now_s)
         return ended
 
     def more_time(self, now_s: float) -> list[Visit]:
         """Give a slow reader the whole time again. What has cleared stays cleared."""
         ended = self.tick(now_s)
-        if shown := self._call or self._latest:
+        visit = self._visit
+        if visit and visit.wait:
+            visit.wait, visit.active_s = _Wait.begun(now_s, visit.wait.reason), now_s
+        elif shown := self._call or self._latest:
             shown.until_s = now_s + self.rules.result_s
-            if self._visit:
-                self._visit.active_s = now_s
+            if visit:
+                visit.active_s = now_s
         return ended
 
     def done(self, now_s: float) -> list[Visit]:
         """The person is leaving. A vowel that is being held is still theirs."""
         ended = self.tick(now_s)
         self._call = self._latest = None
+        self._reading_on_until_s = -math.inf
         if self._visit and self._visit.held_from_s is not None:
             self._visit.is_last_take = True
             return ended
@@ -188,10 +267,43 @@ class Visits:
             language=language or self.rules.language,
             shown=shown.id if shown else None,
             shown_for_s=shown.until_s - now_s if shown else 0.0,
+            prompt=self._prompt(visit, now_s) if visit else None,
         )
 
-    def _add_take(self, visit: _UnderWay, take: Phonation, now_s: float) -> list[Phonation | Visit]:
-        visit.held_from_s = None
+    def _prompt(self, visit: _UnderWay, now_s: float) -> Prompt | None:
+        if visit.wait is None:
+            return None
+        return Prompt(
+            sentence=self.rules.sentences.get(visit.language or ""),
+            reason=visit.wait.reason,
+            remaining=round(max(0.0, visit.wait.until_s - now_s) / SENTENCE_WAIT_S, 2),
+        )
+
+    def _add_window(self, visit: _UnderWay, window: Window, now_s: float) -> list[Window]:
+        if visit.held_from_s is None:
+            visit.held_from_s = window.t_s
+        held_s = window.t_s - visit.held_from_s
+        if held_s >= _SHORTEST_EARNEST_S:
+            self._reading_on_until_s = -math.inf
+        visit.doubtful.append(window)
+        if visit.wait or now_s < self._reading_on_until_s:
+            return []
+        self._latest = None
+        self._give_way(held_s)
+        windows, visit.doubtful = visit.doubtful, []
+        return [replace(each, visit=visit.id) for each in windows]
+
+    def _add_in_place_of_sentence(
+        self, visit: _UnderWay, take: Phonation, now_s: float
+    ) -> list[Phonation | Visit]:
+        if take.reason != "too_long":
+            take = replace(take, visit=visit.id, participant=visit.code and visit.code.value)
+            visit.takes.append(take)
+        return [take, *(self.end() if visit.is_last_take else [self._end_shown(now_s)])]
+
+    def _add_take(
+        self, visit: _UnderWay, take: Phonation, now_s: float, asks_sentence: bool
+    ) -> list[Phonation | Visit]:
         if take.reason == "too_long":  # A machine, which must not use up a code or an attempt.
             return [take, *(self.end() if visit.is_last_take or not visit.takes else [])]
         if self._code and self._code is visit.code:
@@ -200,24 +312,26 @@ class Visits:
         visit.language = chosen.value if chosen else visit.language or self.rules.language
         take = replace(take, visit=visit.id, participant=visit.code.value if visit.code else None)
         visit.takes.append(take)
-        until_s = now_s + self.rules.result_s
         if take.verdict == RETRY:
             self._give_way(take.duration_s or 0.0)
             if len(visit.takes) < MOST_ATTEMPTS:
-                self._latest = _Shown(take.id, visit.language, until_s)
+                self._latest = _Shown(take.id, visit.language, now_s + self.rules.result_s)
                 return [take, *(self.end() if visit.is_last_take else [])]
-        (result,) = self.end()
-        self._show(result, until_s)
-        return [take, result]
+        elif asks_sentence and not visit.is_last_take:
+            visit.wait, self._call = _Wait.begun(now_s), None
+            return [take]
+        return [take, self._end_shown(now_s)]
 
-    def _show(self, result: Visit, until_s: float) -> None:
-        shown = _Shown(result.id, result.language, until_s)
+    def _end_shown(self, now_s: float) -> Visit:
+        (result,) = self.end()
+        shown = _Shown(result.id, result.language, now_s + self.rules.result_s)
         if result.verdict == TYPICAL:
             self._call, self._latest = None, shown
         elif result.verdict == RETRY and self._call:
             self._latest = shown
         else:
             self._call = shown
+        return result
 
     def _give_way(self, held_s: float) -> None:
         """An attempt that is long enough for a verdict is the next person's turn."""

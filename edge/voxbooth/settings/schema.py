@@ -7,13 +7,17 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.languages import language_code
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
 from voxbooth.settings.outputs import MqttSettings, WebSettings
 from voxbooth.settings.toml_file import LimitError, read_toml
 
 FORMAT = 1
+# Read slowly, this fills the longest talk that is heard as one sentence.
+MAX_SENTENCE_CHARACTERS = 120
 Text = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
 Megabytes = Annotated[float, Meta(ge=0.1, le=100_000)]
 
@@ -31,6 +35,40 @@ class MicrophoneSettings(Struct, frozen=True, kw_only=True, forbid_unknown_field
 class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     min_duration_s: Annotated[float, Meta(ge=0, le=MAX_MIN_DURATION_S)] = DEFAULT_MIN_DURATION_S
     model: Text | None = None
+    tasks: Text | tuple[Text, ...] | None = None
+    language: Text | None = None
+    sentences: dict[Text, str] = {}
+    """The site's own, by language."""
+
+    def __post_init__(self) -> None:
+        if self.tasks is not None:
+            has_sentence(self.tasks)
+        sentences = {
+            language_code(name): " ".join(text.split()) for name, text in self.sentences.items()
+        }
+        if len(sentences) < len(self.sentences):
+            raise ValueError("sentences has one language twice; remove one")
+        for language, text in sentences.items():
+            if not 0 < len(text) <= MAX_SENTENCE_CHARACTERS or re.search(r"[\0-\x1f]", text):
+                raise ValueError(
+                    f"sentences.{language} must be plain text of 1 to {MAX_SENTENCE_CHARACTERS} "
+                    "characters, which takes about 4 s to read"
+                )
+        force_setattr(self, "sentences", sentences)
+        force_setattr(self, "language", self.language and language_code(self.language))
+
+    @property
+    def asks_sentence(self) -> bool | None:
+        """None leaves it to whether anything can prompt."""
+        return None if self.tasks is None else has_sentence(self.tasks)
+
+
+def has_sentence(tasks: str | tuple[str, ...]) -> bool:
+    """Read the tasks, as text or as a list. Raises ValueError."""
+    named = set(re.findall(r"\w+", (tasks if isinstance(tasks, str) else ",".join(tasks)).lower()))
+    if named - {"sentence"} != {"vowel"}:
+        raise ValueError('tasks must be "vowel" or "vowel,sentence"')
+    return "sentence" in named
 
 
 class LogSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -10,6 +10,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from tests.support.crowd import Crowd
+from tests.support.readers import readers
 from tests.support.running_monitor import (
     RATE_HZ,
     RunningMonitor,
@@ -24,6 +25,7 @@ from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
 from tests.support.web_client import ask, metric, staff_link
 from voxbooth.core.clock import HOP_S
+from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import short_id
 
 # Every screen that the page shows, however briefly, so that no check depends on timing.
@@ -43,9 +45,9 @@ class LiveBooth:
         self.config.write_text(f'[web]\nlisten = "{self.port}"\nresult_s = 300\n')
         microphone.start_room_noise(240)
 
-    def start(self):
+    def start(self, tasks=("--tasks", "vowel")):
         options = ("--device", DEVICE, "--config", self.config, "--log-dir", self.folder / "log")
-        self.monitor = RunningMonitor(*options, env=self.microphone.env)
+        self.monitor = RunningMonitor(*options, *tasks, env=self.microphone.env)
         self.monitor.expect(event="listening")
 
     def say(self, voice, vowel_s=2.0):
@@ -112,6 +114,32 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
     expect_screen(page, "typical", booth.say("clear"))
 
 
+def test_an_open_page_asks_for_a_sentence_and_a_lost_microphone_leaves_the_vowel(
+    booth, open_page, data_dir
+):
+    reader = next(readers(data_dir / "pvqd/visits.csv", label="healthy"))
+    for name, sound in (("vowel", reader.vowel), ("sentence", reader.sentence[: 4 * RATE_HZ])):
+        soundfile.write(booth.folder / f"{name}.wav", sound, RATE_HZ)
+    booth.monitor.__exit__()
+    booth.start(tasks=())
+    page = open_page(booth.url)
+    expect_screen(page, "waiting")
+    for act, basis in (
+        (lambda: booth.microphone.play(booth.folder / "sentence.wav"), ["vowel", "sentence"]),
+        (booth.microphone.unplug, ["vowel"]),
+    ):
+        booth.microphone.play(booth.folder / "vowel.wav")
+        expect_screen(page, "sentence")
+        expect(page.locator("#sentence")).to_have_text(SENTENCES["en"])
+        assert metric(booth.port, "voxbooth_overflows_total") == 0
+        act()
+        result = booth.monitor.expect(type="visit")
+        assert result["basis"] == basis
+        expect_screen(page, result["verdict"], {"visit": result["id"]})
+    assert metric(booth.port, "voxbooth_sentences_asked_total") == 2
+    assert metric(booth.port, "voxbooth_sentences_answered_total") == 1
+
+
 def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     link = until(lambda: staff_link(booth.microphone.env))
     staff = {"Authorization": f"Bearer {link.partition('#token=')[2]}"}
@@ -136,7 +164,7 @@ def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     expect(page.locator("#lost")).to_contain_text("dropped the code")
     assert ask(booth.port, "/participant", "PUT", {"code": "P-17"}, **staff).status == 409
     page.reload()
-    page.get_by_role("link", name=short_id(takes[0]["visit"])).click()
+    page.get_by_role("link", name=short_id(takes[0]["visit"]), exact=True).click()
     expect(page.locator("#outcome")).to_contain_text("Refer: a clinician")
     expect(page.locator("#trace .chart:visible .line")).to_have_count(1)
     page.get_by_role("link", name="History").click()

@@ -9,12 +9,17 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from tests.support.made_up_log import MadeUpLog, phonation
+from tests.support.made_up_log import sentence as spoken
 from tests.support.running_monitor import until
+from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Reason, Visit, short_id
 from voxbooth.history.spreadsheet import MEASURES
+from voxbooth.model.hearing import FAULTS
+from voxbooth.settings.schema import ScreeningSettings
 
 KIOSK = Path(__file__).parents[3] / "deploy" / "kiosk" / "voxbooth-kiosk"
 OVERFLOW = """() => {
@@ -82,6 +87,37 @@ def test_every_result_fits_each_small_display_and_is_legible_in_every_language(s
                 page.evaluate("dispatchEvent(new Event('resize'))")
                 assert page.evaluate(OVERFLOW) <= 0, (language, size, takes[-1].reason)
     assert len(titles) == 3 * 4
+
+
+def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(serve, open_page):
+    served = serve(result_s=300)
+    reception = served.booth.reception
+    assert not reception.asks_sentence  # A server may be there for its metrics alone.
+    page = open_screen(open_page, served)
+    assert reception.asks_sentence
+    advice = set()
+    for reason in (None, *FAULTS, "too_short", "interrupted"):
+        served.say(phonation(0.9), asks_sentence=True)
+        if reason:
+            reception.add_sentence(spoken(reason=reason), reception.expectation)
+        for language, width, height in (("de", 360, 640), ("es", 800, 480), ("en", 360, 640)):
+            page.set_viewport_size({"width": width, "height": height})
+            choose(page, language)
+            expect(page.locator("#sentence")).to_have_text(SENTENCES[language])
+            advice.add(page.text_content("#text"))
+            assert page.evaluate(OVERFLOW) <= 0, (language, reason)
+        assert page.text_content("#id") == ""
+        assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+        page.get_by_role("button", name="Skip").click()
+        page.wait_for_selector("[data-screen=refer]")
+    assert len(advice - {""}) == 3 * (len(FAULTS) + 3)
+
+    own = "<b>Mañana</b> & {{ más }}"
+    served.booth.settings = replace(
+        served.booth.settings, screening=ScreeningSettings(sentences={"en": own})
+    )
+    served.say(phonation(0.9), asks_sentence=True)
+    expect(page.locator("#sentence")).to_have_text(own)
 
 
 def test_site_wording_stays_text_and_done_clears_the_result_and_the_language(serve, open_page):

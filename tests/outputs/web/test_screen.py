@@ -5,7 +5,7 @@ import pytest
 from tests.support.made_up_log import MODEL, phonation
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.outputs.web.screen import Screen
-from voxbooth.screening.visit import conclude
+from voxbooth.screening.conclusion import conclude
 
 
 @pytest.fixture

@@ -8,14 +8,14 @@ import msgspec
 
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Amendment, Phonation, Stamped, Visit
+from voxbooth.core.records import Amendment, Phonation, Sentence, Stamped, Visit
 from voxbooth.log.follower import Marks, mark
 from voxbooth.log.layout import KINDS
 from voxbooth.log.reader import LogReader
 
 FORMAT = 2
 FILE_NAME = "mqtt-cursor.json"
-PUBLISHED = (Phonation, Visit, Amendment)
+PUBLISHED = (Phonation, Sentence, Visit, Amendment)
 """In the order in which a backlog is sent."""
 
 

@@ -19,6 +19,7 @@ class Topics(NamedTuple):
     status: str
     health: str
     phonation: str
+    sentence: str
     visit: str
     amendment: str
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from voxbooth.core.records import Amendment, Phonation, Record, Visit, Window, to_json
+from voxbooth.core.records import Amendment, Phonation, Record, Sentence, Visit, Window, to_json
 from voxbooth.log.amendments import Amendments, AmendmentWatch
 from voxbooth.log.follower import Follower
 from voxbooth.log.layout import KINDS
@@ -38,7 +38,7 @@ class Publisher:
             Follower(self._log, kind, self._bookmark.marks(kind)) for kind in PUBLISHED if self._log
         ]
         # While the disk fails, the broker may be the only place that a result can reach.
-        self._unlogged: deque[Phonation | Visit] = deque()
+        self._unlogged: deque[Phonation | Sentence | Visit] = deque()
         self._retry_s = 0.0
         self._news = threading.Event()
         self._closing = threading.Event()
@@ -47,7 +47,7 @@ class Publisher:
 
     def send(self, record: Record) -> None:
         has_room = len(self._unlogged) < MAX_UNLOGGED
-        if isinstance(record, Phonation | Visit) and not record.saved and has_room:
+        if isinstance(record, Phonation | Sentence | Visit) and not record.saved and has_room:
             self._unlogged.append(record)
         if not isinstance(record, Window):
             for follower in self._followers:
@@ -119,7 +119,7 @@ class Publisher:
         return False
 
     def _messages(
-        self, records: Iterable[Phonation | Visit | Amendment], amendments: Amendments
+        self, records: Iterable[Phonation | Sentence | Visit | Amendment], amendments: Amendments
     ) -> list[Message]:
         """A void visit is sent, and then its amendment, since staff may yet restore it."""
         return [

@@ -7,7 +7,7 @@ from voxbooth.core.snapshot import Snapshot
 
 # A steady sound longer than any breath is a machine.
 LONGEST_HOLD_S = 60.0
-# The ring stays up this long after the voice stops, while the result is being saved.
+# The ring or the sentence stays up this long after the voice, while the result is being saved.
 SAVING_S = 0.7
 
 
@@ -18,6 +18,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     edition: str = ""
     language: str | None = None
     reason: str | None = None
+    sentence: str | None = None
     id: str | None = None
     unsaved: bool = False
     deaf: bool = False
@@ -32,7 +33,7 @@ class Screen:
     def __init__(self, result_s: float, edition: str) -> None:
         self._result_s = result_s
         self._edition = edition
-        self._ring: tuple[float, float] | None = None  # Its progress, and when that was seen.
+        self._task: tuple[View, float] | None = None  # The ring or the sentence, and when.
 
     def view(self, snapshot: Snapshot, shown: Phonation | Visit | None, now_s: float) -> View:
         """`shown` is the record that the snapshot's turn names, once the log has it."""
@@ -42,7 +43,7 @@ class Screen:
     def _view(self, snapshot: Snapshot, shown: Phonation | Visit | None, now_s: float) -> View:
         remaining = round(snapshot.turn.shown_for_s / self._result_s, 2)
         if shown:
-            self._ring = None
+            self._task = None
         # A verdict stays true when the microphone then fails. An invitation to try again does not.
         if isinstance(shown, Visit) and shown.verdict in VERDICTS:
             return View(
@@ -57,11 +58,14 @@ class Screen:
             return View(screen="deaf")
         if isinstance(shown, Phonation):
             return View(screen="retry", reason=shown.reason, remaining=remaining)
-        if snapshot.state == "holding" and snapshot.held_s < LONGEST_HOLD_S:
-            goal_s = max(3.0, snapshot.min_duration_s + 1)
-            self._ring = (round(min(1.0, snapshot.held_s / goal_s), 2), now_s)
-        if self._ring and now_s - self._ring[1] < SAVING_S:
-            return View(screen="holding", progress=self._ring[0], level=_level(snapshot))
+        if prompt := snapshot.prompt:
+            asked = View(screen="sentence", **msgspec.structs.asdict(prompt))
+            self._task = asked, now_s
+        elif snapshot.state == "holding" and snapshot.held_s < LONGEST_HOLD_S:
+            progress = min(1.0, snapshot.held_s / max(3.0, snapshot.min_duration_s + 1))
+            self._task = View(screen="holding", progress=round(progress, 2)), now_s
+        if self._task and now_s - self._task[1] < SAVING_S:
+            return msgspec.structs.replace(self._task[0], level=_level(snapshot))
         return View(screen="waiting", level=_level(snapshot))
 
 

@@ -53,6 +53,7 @@ class Site:
                 web.get("/live/visitor", self._visitor_stream, allow_head=False),
                 web.get("/live/operator", self._operator_stream, allow_head=False),
                 web.post("/visit/done", self._finish_visit),
+                web.post("/visit/skip", self._skip_sentence),
                 web.post("/visit/more-time", self._extend_visit),
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
@@ -97,6 +98,7 @@ class Site:
 
     async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
         def view() -> View:
+            self._booth.reception.note_page()
             snapshot = self._booth.snapshot
             shown = self._booth.recent.find(snapshot.turn.shown)
             return self._screen.view(snapshot, shown, time.monotonic())
@@ -108,6 +110,10 @@ class Site:
 
     async def _finish_visit(self, request: web.Request) -> web.Response:
         self._booth.reception.done()
+        return web.Response(status=204)
+
+    async def _skip_sentence(self, request: web.Request) -> web.Response:
+        self._booth.reception.skip()
         return web.Response(status=204)
 
     async def _extend_visit(self, request: web.Request) -> web.Response:

@@ -1,7 +1,7 @@
 // Draws the view that the server sends. What to show, and for how long, is decided by the booth.
 import { follow, write } from "./live.js";
 
-const ENDS_VISIT = ["typical", "refer", "staff"];
+const RUNS_DOWN = ["typical", "refer", "staff", "sentence"];
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
 const each = (selector, act) => document.querySelectorAll(selector).forEach(act);
@@ -27,8 +27,9 @@ function drawWords(screen) {
   each("[data-labelled]", (element) => element.setAttribute("aria-label", words[element.dataset.labelled]));
   each("[data-on]", (element) => element.toggleAttribute("hidden", !element.dataset.on.split(" ").includes(screen)));
   each("button[lang]", (button) => button.setAttribute("aria-pressed", button.lang === root.lang));
-  write(byId("title"), words[`${screen}_title`]);
-  write(byId("text"), words[screen === "retry" ? `retry_${view.reason}` : `${screen}_text`] ?? "");
+  write(byId("title"), words[screen === "sentence" && view.reason ? "sentence_again" : `${screen}_title`]);
+  write(byId("text"), words[`${screen}_${view.reason ?? "text"}`] ?? "");
+  write(byId("sentence"), view.sentence ?? "");
   write(byId("next"), words[`${screen}_next`] ?? "");
   write(byId("id"), view.id ?? "");
   write(byId("warning"), [view.unsaved && words.unsaved, view.deaf && `${words.deaf_title}.`].filter(Boolean).join(" "));
@@ -38,7 +39,7 @@ function drawWords(screen) {
 function draw() {
   const screen = view.progress >= 1 ? "held" : view.screen;
   drawWords(screen);
-  const ring = ENDS_VISIT.includes(screen) ? view.remaining : view.progress ?? 0;
+  const ring = RUNS_DOWN.includes(screen) ? view.remaining : view.progress ?? 0;
   byId("ring").style.setProperty("--ring", ring);
   byId("ring").setAttribute("aria-valuenow", Math.round(100 * (view.progress ?? 0)));
   byId("ring").setAttribute("aria-hidden", view.screen !== "holding");
@@ -55,7 +56,7 @@ each("button[lang]", (button) => button.addEventListener("click", () => {
   root.lang = button.lang;
   draw();
 }));
-each(".actions button", (button) => button.addEventListener("click", () => tell(button.id)));
+each(".actions button", (button) => button.addEventListener("click", () => tell(button.dataset.tells ?? button.id)));
 addEventListener("resize", fit);
 
 draw();
