@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.made_up_log import MadeUpLog, phonation
+from tests.support.made_up_log import MadeUpLog, phonation, sentence
 from voxbooth.core.records import Amendment, Phonation
 from voxbooth.history.logs import Logs, Period
 from voxbooth.log import erasing
@@ -35,7 +35,7 @@ def lines_of(folder):
 def screen(log, time, code, score=0.9):
     """Log a visit with every kind of record, and return its id."""
     takes = (phonation(score, reason, participant=code) for reason in ("noisy", None))
-    visit = log.visit(time, *takes)[0]["visit"]
+    visit = log.visit(time, *takes, sentence(score))[0]["visit"]
     for _ in range(2):
         log.window(time, visit)
     return visit
@@ -61,7 +61,7 @@ def test_a_code_goes_with_all_its_records_and_nobody_else_is_touched(log, run, t
     assert all(each[:8].upper() in refused.stdout for each in gone)
     assert "different people" in refused.stdout
     result = run("erase", "p17", typed="y\n")
-    assert "Visits: 4." in result.stdout
+    assert "Visits: 4. Records removed from the log: 23." in result.stdout
     assert "backups" in result.stdout
     assert [line for line in lines_of(log.folder) if line.strip(b"\0")] == others
     everything = b"".join(path.read_bytes() for path in log.folder.iterdir())
