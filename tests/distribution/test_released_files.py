@@ -15,7 +15,7 @@ from tests.support.running_monitor import logged, private_env
 from tests.support.running_monitor import voxbooth as run
 from voxbooth.cli.main import main
 from voxbooth.log.reader import LogReader
-from voxbooth.log.visits import read_visits
+from voxbooth.log.visits import logged_visits
 from voxbooth.settings.schema import load_settings
 from voxbooth.site.calibration_file import read_calibration
 
@@ -54,7 +54,7 @@ def test_every_field_of_every_record_is_read(kind):
 
 def test_each_answered_phonation_is_a_visit_with_the_same_number():
     answered = [take for take in lines("log/phonations-*") if take["verdict"] != "retry"]
-    visits = list(read_visits(LogReader(RELEASED / "log")))
+    visits = list(logged_visits(LogReader(RELEASED / "log")))
     assert len(visits) == 3
     for visit, take in zip(visits, answered, strict=True):
         del take["type"], take["trace"]

@@ -6,17 +6,11 @@ from itertools import islice, takewhile
 from operator import attrgetter
 
 from voxbooth.core.records import Phonation, Sentence, Visit
-from voxbooth.log.amendments import Amendments
 from voxbooth.log.reader import LogReader
 from voxbooth.screening.conclusion import conclude
 
 # As many as a monitor holds while its disk fails.
 _MOST_UNFINISHED = 10_000
-
-
-def read_visits(log: LogReader) -> Iterator[Visit]:
-    """Yield the visits that count, as staff have corrected them, oldest first."""
-    return Amendments.of(log).applied(logged_visits(log))
 
 
 def logged_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]:
