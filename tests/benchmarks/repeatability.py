@@ -12,11 +12,12 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.core.records import Phonation
 from voxbooth.history import repeatability
-from voxbooth.history.changes import distance, limit_name, usable_value
+from voxbooth.history.changes import distance, is_octave_jump, limit_name, usable_value
 from voxbooth.history.quantities import OF_SPEECH, OF_VOWEL, RATINGS, SCORE, rated_from
 from voxbooth.model.loading import load_model
 from voxbooth.screening.recording import RecordedVisit
@@ -24,6 +25,8 @@ from voxbooth.screening.recording import RecordedVisit
 SHARE = 0.95
 FEWEST_SPEAKERS = 10
 MARGIN_S = 0.3
+LIKE_SEMITONES = 2
+PITCH = next(each for each in OF_VOWEL if each.key == "f0_hz")
 SHORTEST_S = 0.5  # SVD's vowels are cut tight.
 MODULE = '''"""How far a figure moves between repeated takes of one voice, in 19 of 20 pairs.
 
@@ -47,7 +50,7 @@ def rows_of(table):
 def heard(model, sounds, language=None):
     visit = RecordedVisit(model, language=language, min_duration_s=SHORTEST_S)
     takes = [take for samples, rate_hz in sounds for take in visit.screen([samples], rate_hz)]
-    return visit.result(""), takes
+    return visit.result(""), [take for take in takes if isinstance(take, Phonation)]
 
 
 def halves(samples, rate_hz):
@@ -59,18 +62,59 @@ def halves(samples, rate_hz):
     return (samples[:cut], rate_hz), (samples[cut:], rate_hz)
 
 
-def several_vowels(model, data):
+def figures(result, tasks):
+    """Return, by limit, the quantity and its value. A measure counts where its task is alone."""
+    if rated_from(result) != tasks:  # A take was refused, and the other would count twice.
+        return {}
+    measures = {"vowel": OF_VOWEL, "sentence": OF_SPEECH, "both": ()}[tasks]
+    values = ((each, usable_value(result, each)) for each in (SCORE, *RATINGS, *measures))
+    return {limit_name(each, result): (each, value) for each, value in values if value is not None}
+
+
+def one_sitting(model, data):
+    """Few of these hold a second /a/. The /i/ is another take at a comfortable pitch."""
     for row in rows_of(data / "pvqd" / "whole.csv"):
         samples, rate_hz = read_audio(row["path"])
+        takes = []
         for take in heard(model, [(samples, rate_hz)])[1]:
-            if isinstance(take, Phonation) and not take.reason:
+            if not take.reason:
                 start, end = max(take.start_s - MARGIN_S, 0), take.end_s + MARGIN_S
                 vowel = samples[round(start * rate_hz) : round(end * rate_hz)]
-                yield row["speaker"], "vowel", heard(model, [(vowel, rate_hz)])[0]
+                takes.append(figures(heard(model, [(vowel, rate_hz)])[0], "vowel"))
+            elif take.reason == "no_vowel" and take.f0_hz:
+                takes.append({PITCH.key: (PITCH, take.f0_hz)})
+        yield from ((row["speaker"], *pair) for pair in combinations(takes, 2))
+
+
+def like_pitches(model, data):
+    """Many who were asked for a high or a low /a/ gave nearly their usual one again."""
+    visits = defaultdict(list)
+    for row in rows_of(data / "svd" / "visits.csv"):
+        if row["task"] == "vowel":
+            visits[row["speaker"], row["visit"]].append(row["path"])
+    for (speaker, _), paths in visits.items():
+        results = [heard(model, [read_audio(path)])[0] for path in paths if len(paths) > 1]
+        for pair in combinations([result for result in results if result.f0_hz], 2):
+            if abs(12 * np.log2(pair[0].f0_hz / pair[1].f0_hz)) <= LIKE_SEMITONES:
+                # The pair was chosen by its pitch, so it says nothing of that.
+                yield speaker, *(figures(replace(at, f0_hz=None), "vowel") for at in pair)
+
+
+def other_days(model, data):
+    sessions = defaultdict(lambda: defaultdict(dict))
+    for row in rows_of(data / "svd" / "visits.csv"):
+        if row["label"] == "healthy" and row["pitch"] in ("", "usual"):
+            sessions[row["speaker"]][row["visit"]][row["task"]] = row["path"]
+    for speaker, visits in sessions.items():
+        takes = [
+            each_way(model, {task: read_audio(path) for task, path in paths.items()}, "de")
+            for paths in visits.values()
+            if len(visits) > 1
+        ]
+        yield from ((speaker, *pair) for pair in combinations(takes, 2))
 
 
 def halves_of_a_visit(model, data):
-    """Different sentences of one speaker: alone, and with each half of the vowel."""
     files = defaultdict(dict)
     for row in rows_of(data / "pvqd" / "visits.csv"):
         files[row["speaker"]][row["task"]] = row["path"]
@@ -78,55 +122,34 @@ def halves_of_a_visit(model, data):
         if len(paths) == 2:
             samples, rate_hz = read_audio(paths["vowel"])
             vowels = [(half, rate_hz) for half in np.array_split(samples, 2)]
-            for vowel, speech in zip(vowels, halves(*read_audio(paths["sentence"])), strict=True):
-                visit = RecordedVisit(model, language="en", min_duration_s=SHORTEST_S)
-                for tasks, (sound, rate) in (("sentence", speech), ("both", vowel)):
-                    list(visit.screen([sound], rate))
-                    yield speaker, tasks, visit.result("")
-                yield speaker, "vowel", heard(model, [vowel])[0]
+            parts = zip(vowels, halves(*read_audio(paths["sentence"])), strict=True)
+            yield speaker, *(each_way(model, {"vowel": a, "sentence": b}, "en") for a, b in parts)
 
 
-def healthy_sessions(model, data):
-    sessions = defaultdict(lambda: defaultdict(dict))
-    for table in ("manifest.csv", "visits.csv"):
-        for row in rows_of(data / "svd" / table):
-            if row["label"] == "healthy" and row.get("pitch", "") in ("", "usual"):
-                session = row["path"].name.partition("-")[0]
-                sessions[row["speaker"]][session][row.get("task", "vowel")] = row["path"]
-    for speaker, visits in sessions.items():
-        for paths in visits.values() if len(visits) > 1 else ():
-            sounds = {task: [read_audio(path)] for task, path in paths.items()}
-            if len(sounds) == 2:
-                sounds["both"] = sounds["vowel"] + sounds["sentence"]
-            for tasks, chosen in sounds.items():
-                yield speaker, tasks, heard(model, chosen, "de")[0]
+def each_way(model, sounds, language):
+    found = {}
+    for task, sound in sounds.items():
+        found |= figures(heard(model, [sound], language)[0], task)
+    if len(sounds) == 2:
+        found |= figures(heard(model, sounds.values(), language)[0], "both")
+    return found
 
 
 SOURCES = {
-    "several /a/ in one sitting (PVQD)": several_vowels,
+    "vowels of one sitting (PVQD)": one_sitting,
+    "two /a/ of like pitch (SVD)": like_pitches,
+    "healthy, on other days (SVD)": other_days,
     "other sentences, and halves of one /a/ (PVQD)": halves_of_a_visit,
-    "healthy, on other days (SVD)": healthy_sessions,
 }
 
 
-def differences(results):
-    """Return, by limit and speaker, the distances between all of that speaker's takes."""
-    values = defaultdict(list)
-    for speaker, tasks, result in results:
-        if rated_from(result) != tasks:  # A take was refused, and the other would count twice.
-            continue
-        for quantity in (SCORE, *RATINGS, *OF_VOWEL, *OF_SPEECH):
-            # A measure counts once: where its task was heard alone.
-            task = (
-                "vowel" if quantity in OF_VOWEL else "sentence" if quantity in OF_SPEECH else tasks
-            )
-            value = usable_value(result, quantity)
-            if value is not None and task == tasks:
-                values[quantity, limit_name(quantity, result), speaker].append(value)
-    found = defaultdict(dict)
-    for (quantity, name, speaker), each in values.items():
-        if len(each) > 1:
-            found[name][speaker] = [distance(quantity, *pair) for pair in combinations(each, 2)]
+def differences(pairs):
+    """Return, by limit and speaker, the distances within that speaker's pairs of takes."""
+    found = defaultdict(lambda: defaultdict(list))
+    for speaker, one, other in pairs:
+        for name in one.keys() & other.keys():
+            if name != PITCH.key or not is_octave_jump(one[name][1], other[name][1]):
+                found[name][speaker].append(distance(*one[name], other[name][1]))
     return found
 
 
@@ -145,9 +168,9 @@ def main():
     print("figure | limit | " + " | ".join(SOURCES))
     for name in sorted({name for source in found.values() for name in source}):
         by_source = [list(source.get(name, {}).values()) for source in found.values()]
-        whole_takes = by_source[0] + by_source[2]
+        whole_takes = [speaker for each in by_source[:-1] for speaker in each]
         # Halves of one take are more alike than two takes, so they may only raise a limit.
-        enough = [each for each in (whole_takes, by_source[1]) if len(each) >= FEWEST_SPEAKERS]
+        enough = [each for each in (whole_takes, by_source[-1]) if len(each) >= FEWEST_SPEAKERS]
         if not enough:
             continue
         size, speakers = max((round(percentile(each), 3), len(each)) for each in enough)

@@ -86,11 +86,13 @@ def test_a_folder_without_audio_is_an_error():
     assert "holds no audio" in result.stderr
 
 
-def test_windows_are_printed_only_when_asked_for():
+def test_windows_are_printed_only_when_asked_for(bundled_model):
     save("a.wav", CLEAR)
     assert not records(score("--json", "a.wav"), "window")
     result = score("--json", "--windows", "a.wav")
-    assert records(result, "window")[-1]["rolling"] == records(result, "phonation")[0]["score"]
+    windows = records(result, "window")
+    pooled = np.quantile([window["score"] for window in windows], bundled_model.card.quantile)
+    assert windows[-1]["rolling"] == pytest.approx(pooled, abs=1e-4)
 
 
 def test_the_first_channel_is_scored_unless_another_is_asked_for():

@@ -80,7 +80,7 @@ def command(
     to_s = math.inf if to_s is None else to_s
     for is_wrong, cure in (
         (as_csv and as_json, "Give --csv or --json, not both."),
-        (as_csv and windows, "The table has no windows. Give --windows with --json."),
+        (as_csv and windows, "--csv has no rows for windows. Give --windows with --json."),
         (decimal_comma and not as_csv, "--decimal-comma is for the table. Add --csv."),
         (sex and not pages_dir, "--sex chooses the healthy ranges on the pages. Add --pages DIR."),
         (to_s <= from_s, "--to-s must be later than --from-s. Both count from the file's start."),
@@ -90,6 +90,8 @@ def command(
     model = load_model(model_path)
     if model.card.purpose == "research":
         click.echo(RESEARCH_NOTICE, err=True)
+    if language and not model.card.sentence:
+        click.echo("This model has not learned from speech, so only vowels count.", err=True)
     choices = Choices(model, language, channel, min_duration_s, from_s, to_s, bool(pages_dir))
     skipped = Skipped()
     visits = _visits(paths, skipped, together=together)
@@ -129,6 +131,8 @@ def _visits(paths: Sequence[str], skipped: Skipped, *, together: bool) -> list[F
 
 
 class _Quiet:
+    prints_takes = False
+
     def record(self, path: str, record: Found) -> None:
         pass
 
@@ -137,6 +141,8 @@ class _Quiet:
 
 
 class _Json(_Quiet):
+    prints_takes = True
+
     def record(self, path: str, record: Found) -> None:
         click.echo(to_json(record))
 
@@ -146,6 +152,8 @@ class _Json(_Quiet):
 
 class _Lines(_Quiet):
     """Prints a visit's line, after its windows and takes if it has more than one of them."""
+
+    prints_takes = True
 
     def __init__(self) -> None:
         self._held: list[str] = []
@@ -179,9 +187,7 @@ class _Batch:
         progress, together = Progress(len(visits)), self._choices.model.card.sentence
 
         def on_record(path: str, record: Found) -> None:
-            if type(self._printer) is not _Quiet and (
-                self._windows or not isinstance(record, Window)
-            ):
+            if self._printer.prints_takes and (self._windows or not isinstance(record, Window)):
                 progress.clear()
                 self._printer.record(path, record)
 

@@ -112,11 +112,13 @@ def speech_advice(
     if not recording.speech_s or "sentence" in recording.basis:
         return None
     if recording.score is None:
-        return f'For a verdict, score the speech with a held "aaah" of that person: {joining}.'
+        cure = f'For a verdict, score the speech with a held "aaah" of that person: {joining}.'
+        return cure if recording.reason == "no_vowel" else None
     if recording.language:
+        learned = " and ".join(sorted(languages))
         return (
             f"The model has not learned the language {recording.language}, so speech gave measures "
-            f"and ratings, and the verdict is the vowel's. It knows {' and '.join(languages)}."
+            f"and ratings, and the verdict is the vowel's. It knows {learned}."
         )
     return f"Speech gave measures and ratings only. For a better verdict, add {known}."
 

@@ -10,6 +10,7 @@ from voxbooth.history.quantities import OF_VOWEL, RATINGS, SCORE, Quantity, rate
 Result = Visit | Recording
 _PITCHES = ("f0_hz", "speech_f0_hz")
 _NEAR_ZERO = 0.01
+_JUMP_OCTAVES = 0.8
 
 
 class Change(NamedTuple):
@@ -35,6 +36,11 @@ def distance(quantity: Quantity, one: float, other: float) -> float:
     return abs(placed(other) - placed(one))
 
 
+def is_octave_jump(one_hz: float | None, other_hz: float | None) -> bool:
+    """A rough vowel's pitch can read an octave apart in two halves of the same breath."""
+    return bool(one_hz and other_hz and abs(math.log2(other_hz / one_hz)) > _JUMP_OCTAVES)
+
+
 def limit_name(quantity: Quantity, result: Result) -> str:
     """Ratings and scores vary less when more was heard, so each case has a limit of its own."""
     if quantity is SCORE:
@@ -49,6 +55,8 @@ def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
     limit = repeatability.LIMITS.get(name)
     if one is None or other is None or limit is None or name != limit_name(quantity, earlier):
         return None
+    if quantity.key in ("f0_hz", "f0_sd_hz") and is_octave_jump(earlier.f0_hz, later.f0_hz):
+        return None
     is_models = quantity is SCORE or quantity in RATINGS
     if is_models and not earlier.model == later.model == repeatability.MODEL:
         return None
@@ -61,4 +69,7 @@ def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
 
 
 def microphone_of(result: Result) -> str | None:
-    return result.microphone if isinstance(result, Visit) else None
+    """Two booths may have the same make, but not the same microphone and room."""
+    return (
+        f"{result.microphone or 'unnamed'} in {result.booth}" if isinstance(result, Visit) else None
+    )

@@ -27,6 +27,7 @@ from voxbooth.history.rendering import moment, render
 
 MOST_VISITS = 500
 _ANOTHER_VOICE_SEMITONES = 7
+_COLUMNS_IN_A_TABLE = 6
 _GROUPS = {"Result": (SCORE,), "Ratings of 100": RATINGS, "Vowel": OF_VOWEL, "Speech": OF_SPEECH}
 
 
@@ -89,10 +90,18 @@ def following_page(person: str, columns: Sequence[Column], warnings: Sequence[st
         served=False,
         person=person,
         columns=columns,
+        tables=_shared_out(len(columns)),
         groups=groups,
         breaks=breaks,
+        microphone_of=microphone_of,
         warnings=[*warnings, *_doubts(columns)],
     )
+
+
+def _shared_out(count: int) -> list[range]:
+    """Split a long series evenly, so that no visit stands alone."""
+    tables = math.ceil(count / _COLUMNS_IN_A_TABLE)
+    return [range(*ends) for ends in pairwise(at * count // tables for at in range(tables + 1))]
 
 
 def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
@@ -111,8 +120,9 @@ def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
     first, last = usable[0], usable[-1]
     moved = change(quantity, first.result, last.result) if last is not first else None
     overall = Cell(moved.by if moved else None, moved, last is not first and not moved)
+    measured = [at for at in usable if at.result.model == repeatability.MODEL]
     (latest,) = gauges(last.result, [quantity], last.card, last.sex)
-    return Row(quantity, cells, overall, _limit(quantity, last), latest)
+    return Row(quantity, cells, overall, _limit(quantity, (measured or usable)[-1]), latest)
 
 
 def _limit(quantity: Quantity, printout: Printout) -> str:
@@ -151,13 +161,15 @@ def _breaks(before: Sequence[Column], column: Column) -> list[str]:
 
 def _doubts(columns: Sequence[Column]) -> list[str]:
     results = [column.printout.result for column in columns]
-    pitches = [at.f0_hz for at in results if at.f0_hz and at.score is not None]
+    # The speaking pitch comes first, because a rough vowel's can read an octave low.
+    heard = (value_of(at, "speech_f0_hz") or at.f0_hz for at in results if at.score is not None)
+    steps = (12 * math.log2(later / earlier) for earlier, later in pairwise(filter(None, heard)))
     doubts = []
-    if any(abs(12 * math.log2(b / a)) > _ANOTHER_VOICE_SEMITONES for a, b in pairwise(pitches)):
+    if any(abs(step) > _ANOTHER_VOICE_SEMITONES for step in steps):
         doubts.append("The pitch differs widely between visits. Check that they are one person's.")
     if any(at.score is not None and at.model != repeatability.MODEL for at in results):
         doubts.append(
             "How much scores and ratings vary between takes was not measured for a model that is "
-            "used here, so they are shown without marks."
+            "used here, so that model's figures get no marks."
         )
     return doubts

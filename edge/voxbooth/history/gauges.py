@@ -40,7 +40,8 @@ class Gauge(NamedTuple):
             float(format(each, self.quantity.layout))
             for each in (self.value, self.healthy.low, self.healthy.high)
         )
-        return "below" if value < low else "above" if value > high else None
+        side = "below" if value < low else "above" if value > high else None
+        return None if side == self.quantity.harmless else side
 
     def at(self, value: float) -> str:
         """Return a value's place along the gauge, as a percentage."""

@@ -6,11 +6,12 @@
 import base64
 import gzip
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
-from voxbooth.core.records import Visit
+from voxbooth.core.records import Phonation, Sentence, Visit
 from voxbooth.history.cards import find_cards
 from voxbooth.history.findings import follow_up
 from voxbooth.history.gauges import Sex
@@ -71,7 +72,8 @@ def printouts_of(
     logs: Logs, visits: Sequence[Visit], models: Sequence[Path], sex: Sex | None
 ) -> list[Printout]:
     wanted = {take for visit in visits for take in visit.takes}
-    takes = {take.id: take for take in logs.takes(Period()) if take.id in wanted}
+    logged: Iterable[Phonation | Sentence] = chain(logs.takes(Period()), logs.sentences(Period()))
+    takes = {take.id: take for take in logged if take.id in wanted}
     cards = find_cards({visit.model for visit in visits}, models)
     return [
         Printout(each, [takes[at] for at in each.takes if at in takes], cards.get(each.model), sex)

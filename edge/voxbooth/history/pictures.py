@@ -25,6 +25,8 @@ _FRAME = 1024  # 41 ms: narrow bands, which show each harmonic and what lies bet
 _COLUMNS = 600
 _DEPTH_DB = 60
 _PAUSE_DB = 25  # under the loudest frame
+_LARGEST_STEP_OCTAVES = 0.25
+_HIGHEST_OVER_USUAL_OCTAVES = 1.4
 _MARGIN_S = 0.15
 _OPENING_S = 10.0
 _KEPT_S = LONGEST_S + 10  # A take's record comes a few seconds after its end.
@@ -116,12 +118,16 @@ class Illustrator:
 def draw(title: str, start_s: float, signal: Floats) -> Picture:
     """`signal` is at 25 kHz, and holds at least one frame."""
     table = frames.frame_table(signal)
-    energy_db = table[:, frames.ENERGY_DB]
+    energy_db, octaves = table[:, frames.ENERGY_DB], table[:, frames.PITCH_OCTAVES]
     voiced = (table[:, frames.HNR_DB] > VOICED_HNR_DB) & (energy_db > energy_db.max() - _PAUSE_DB)
+    # A lone frame has found a formant or noise, and would stretch the axis for nothing.
+    steps = np.abs(np.diff(octaves))
+    joined = voiced[:-1] & voiced[1:] & (steps < _LARGEST_STEP_OCTAVES)
+    voiced = np.append(joined, False) | np.append(False, joined)
+    if voiced.any():  # So has a short run far above the rest, in a hiss.
+        voiced &= octaves < np.median(octaves[voiced]) + _HIGHEST_OVER_USUAL_OCTAVES
     times_s = start_s + (np.flatnonzero(voiced) * spectrum.STEP + spectrum.FRAME / 2) / RATE_HZ
-    pitch = zip(
-        times_s.tolist(), np.exp2(table[voiced, frames.PITCH_OCTAVES]).tolist(), strict=True
-    )
+    pitch = zip(times_s.tolist(), np.exp2(octaves[voiced]).tolist(), strict=True)
     image = base64.b64encode(_png(_shades(signal))).decode()
     end_s = start_s + len(signal) / RATE_HZ
     return Picture(title, start_s, end_s, f"data:image/png;base64,{image}", list(pitch))

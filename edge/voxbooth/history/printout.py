@@ -60,9 +60,14 @@ class Printout:
         return gauges(self.result, quantities.OF_SPEECH, self.card, self.sex)
 
     @property
-    def unused(self) -> list[tuple[str, int]]:
-        """Why takes were not used, and how many, with the commonest reason first."""
-        return Counter(str(take.reason) for take in self.takes if take.reason).most_common()
+    def unused(self) -> list[tuple[str, str, int]]:
+        """Why takes were not used, their task and their number, with the commonest first."""
+        counts = Counter(
+            (take.reason, "vowel" if isinstance(take, Phonation) else "sentence")
+            for take in self.takes
+            if take.reason
+        )
+        return [(*why, count) for why, count in counts.most_common()]
 
     @property
     def traced(self) -> Phonation | None:

@@ -15,7 +15,9 @@ class Quantity(NamedTuple):
     unit: str
     scale: tuple[float, float]
     by_ratio: bool = False
-    """Whether it varies in proportion to its size, so that a change is a percentage."""
+    """Whether it varies in proportion to its size, so that a change is a factor."""
+    harmless: Literal["below", "above"] | None = None
+    """The side of the healthy range that is no sign of a disorder."""
 
 
 RATINGS = (
@@ -25,15 +27,17 @@ RATINGS = (
     Quantity("strain", "Strain", ".0f", "", (0, 100)),
 )
 OF_VOWEL = (
-    Quantity("cpps_db", "Smoothed cepstral peak (CPPS)", ".1f", "dB", (0, 25)),
-    Quantity("hnr_db", "Harmonics-to-noise ratio", ".1f", "dB", (0, 40)),
-    Quantity("jitter_percent", "Jitter", ".2f", "%", (0, 3), by_ratio=True),
-    Quantity("shimmer_percent", "Shimmer", ".2f", "%", (0, 15), by_ratio=True),
+    Quantity("cpps_db", "Cepstral peak (CPPS)", ".1f", "dB", (0, 25), harmless="above"),
+    Quantity("hnr_db", "Harmonics-to-noise ratio", ".1f", "dB", (0, 40), harmless="above"),
+    Quantity("jitter_percent", "Jitter", ".2f", "%", (0, 3), by_ratio=True, harmless="below"),
+    Quantity("shimmer_percent", "Shimmer", ".2f", "%", (0, 15), by_ratio=True, harmless="below"),
     Quantity("f0_hz", "Pitch (f0)", ".0f", "Hz", (50, 400), by_ratio=True),
-    Quantity("f0_sd_hz", "Standard deviation of pitch", ".1f", "Hz", (0, 15), by_ratio=True),
+    Quantity(
+        "f0_sd_hz", "Its standard deviation", ".1f", "Hz", (0, 15), by_ratio=True, harmless="below"
+    ),
 )
 OF_SPEECH = (
-    Quantity("speech_cpps_db", "CPPS without the pauses", ".1f", "dB", (0, 25)),
+    Quantity("speech_cpps_db", "CPPS without the pauses", ".1f", "dB", (0, 25), harmless="above"),
     Quantity("speech_f0_hz", "Speaking pitch", ".0f", "Hz", (50, 400), by_ratio=True),
 )
 SCORE = Quantity("score", "Score", ".2f", "", (0, 1))

@@ -1,0 +1,127 @@
+import csv
+import io
+import json
+
+import pytest
+
+from tests.support.clinic import real, record, voxbooth
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.cli import progress
+from voxbooth.core.clock import RATE_HZ
+
+CLEAR, HOARSE = clear_voice(1.6, RATE_HZ), hoarse_voice(2.4, RATE_HZ)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def table(*arguments, **dialect):
+    text = voxbooth("score", "--csv", *arguments).stdout_bytes.decode("utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text, newline=""), **dialect))
+
+
+def records(*arguments):
+    return [
+        json.loads(line) for line in voxbooth("score", "--json", *arguments).stdout.splitlines()
+    ]
+
+
+@pytest.fixture(scope="module")
+def visit(data_dir):
+    return [data_dir / "pvqd" / task / "SJ7001.flac" for task in ("a", "speech")]
+
+
+def test_the_table_has_a_row_for_each_file_with_the_figures_of_its_record(tmp_path):
+    record(tmp_path / "clinic" / "a.wav", HOARSE[:40_000], 1.5, HOARSE)
+    (tmp_path / "clinic" / "b.wav").write_text("no audio")
+    good, bad = table("clinic")
+    *takes, recording = records("clinic/a.wav")
+    figures = {key: str(value) for key, value in recording.items() if isinstance(value, float)}
+    assert figures.items() <= good.items()
+    assert float(good["longest_vowel_s"]) == takes[1]["duration_s"] == pytest.approx(2.4, abs=0.15)
+    assert (bad["file"], bad["reason"], bad["score"]) == ("clinic/b.wav", "unreadable", "")
+    assert bad["error"].startswith("clinic/b.wav: ")
+
+
+def test_a_name_stays_text_in_either_locale(tmp_path):
+    name = record(tmp_path / "=Müller; 1.5.wav", CLEAR).name
+    (english,), (german,) = table(name), table(name, "--decimal-comma", delimiter=";")
+    assert english["file"] == german["file"] == f"'{name}"
+    assert german["cpps_db"] == english["cpps_db"].replace(".", ",") != english["cpps_db"]
+    assert voxbooth("score", "--csv", name).stdout_bytes.startswith(b"\xef\xbb\xbf")
+
+
+def test_a_stretch_is_scored_alone_and_timed_from_the_files_start(tmp_path):
+    path = record(tmp_path / "a.wav", CLEAR, 2.0, HOARSE)
+    whole = records(path)[:2]
+    for options, wanted in zip((["--to-s", 4], ["--from-s", 4.1]), whole, strict=True):
+        take, recording = records(path, *options)
+        assert take["start_s"] == pytest.approx(wanted["start_s"], abs=0.07)
+        assert recording["f0_hz"] == pytest.approx(wanted["f0_hz"], rel=0.02)
+    late = voxbooth("score", path, "--from-s", 60)
+    assert late.exit_code == 1
+    assert "ends at 9.00 s" in late.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["--csv --json", "--csv --windows", "--decimal-comma", "--sex f", "--from-s 2 --to-s 2"],
+)
+def test_options_that_cannot_be_obeyed_are_refused(options):
+    result = voxbooth("score", "a.wav", *options.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert options.split()[0] in result.stderr
+
+
+def test_speech_counts_only_in_a_language_that_the_model_knows(visit):
+    (vowel,) = table(visit[0])
+    (counted,) = table("--together", "--language", "EN", *visit)
+    assert counted["basis"] == "vowel sentence"
+    assert counted["score"] != vowel["score"]
+    for options, advice in (([], "add --language"), (["--language", "fr"], "not learned")):
+        (row,) = table("--together", *options, *visit)
+        assert (row["basis"], row["score"]) == ("vowel", vowel["score"])
+        assert row["severity"] == counted["severity"]
+        assert row["speech_cpps_db"] == counted["speech_cpps_db"] != ""
+        assert advice in voxbooth("score", "--together", *options, *visit).stderr
+    said = voxbooth("score", "--together", "--language", "en", *visit)
+    assert ("from vowel and speech" in said.stdout, said.stderr) == (True, "")
+
+
+def test_speech_alone_is_measured_and_rated_and_gets_no_verdict(visit):
+    said = voxbooth("score", "--language", "en", visit[1])
+    assert "retry (no_vowel). Speech gets no verdict" in said.stdout
+    assert all(name in said.stdout for name in ("severity", "strain", "speech CPPS"))
+    assert "--together" in said.stderr
+
+
+def test_another_vowel_is_measured_though_it_gets_no_verdict(data_dir, tmp_path):
+    sound = real(min((data_dir / "svd" / "other").glob("*-i_n.flac")))
+    line = voxbooth("score", record(tmp_path / "i.wav", sound)).stdout
+    assert "retry (no_vowel)" in line
+    assert ("CPPS" in line, "severity" in line) == (True, False)
+
+
+def test_a_visit_with_an_unreadable_file_has_no_verdict(tmp_path):
+    (row,) = table("--together", record(tmp_path / "a.wav", CLEAR), "absent.wav")
+    assert (row["reason"], row["score"]) == ("unreadable", "")
+
+
+def test_several_people_are_not_pooled_in_silence(tmp_path):
+    paths = [record(tmp_path / "anna" / "a.wav", CLEAR), record(tmp_path / "ben" / "a.wav", HOARSE)]
+    refused = voxbooth("score", "--together", ".")
+    assert (refused.exit_code, "2 folders" in refused.stderr) == (2, True)
+    assert "vowels disagree" in voxbooth("score", "--together", *paths).stderr
+    assert "at most 50" in voxbooth("score", "--together", *range(51)).stderr
+
+
+def test_a_long_batch_shows_progress_beside_a_clean_table(tmp_path, monkeypatch):
+    for name in "abc":
+        record(tmp_path / f"{name}.wav")
+    assert voxbooth("score", "--csv", ".").stderr == ""
+    monkeypatch.setattr(progress, "monotonic", iter(range(0, 999, 60)).__next__)
+    result = voxbooth("score", "--csv", ".")
+    assert result.stderr.splitlines()[0] == "1 of 3 done, about 2 min to go."
+    assert len(result.stdout.splitlines()) == 4

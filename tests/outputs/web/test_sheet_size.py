@@ -1,0 +1,53 @@
+"""The most that a sheet can hold, printed by Chromium."""
+
+import re
+from typing import get_args
+
+from msgspec.structs import replace
+
+from tests.support.made_up_log import phonation
+from voxbooth.audio.synthetic import clear_voice
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.records import Finding, Reason, Recording, Visit
+from voxbooth.history.pictures import draw
+from voxbooth.history.printout import Printout
+from voxbooth.history.quantities import OF_SPEECH, OF_VOWEL, RATINGS
+from voxbooth.history.rendering import render
+
+WIDE = "W" * 500
+FIGURES = {each.key: 99.0 for each in (*RATINGS, *OF_VOWEL, *OF_SPEECH)}
+FIGURES |= {"findings": get_args(Finding), "level_dbfs": -20.0, "snr_db": 30.0, "threshold": 0.5}
+
+
+def fullest(card):
+    spoilt = [phonation(reason=reason) for reason in get_args(Reason)]
+    takes = [phonation(0.1, trace=(0.1, 0.9)), phonation(0.9), *spoilt]
+    pictures = [draw("Speech, not used", 0, clear_voice(1, RATE_HZ))] * 2
+    file = Recording(
+        **FIGURES, file=WIDE, verdict=WIDE, score=0.9, model=WIDE, speech_s=9.0, language="fr"
+    )
+    spoilt_file = replace(file, verdict="retry", score=None, reason="too_long")
+    texts = dict.fromkeys(("booth", "microphone", "model", "verdict"), WIDE)
+    texts |= {"id": "a" * 32, "participant": WIDE[:32], "calibration": "c" * 12, "takes": ()}
+    when = {"time": "2026-03-01T09:00:00Z", "clock_synced": False, "start_s": 0, "end_s": 1}
+    visit = Visit(**FIGURES, **texts, **when, score=0.9)
+    return [
+        *(
+            Printout(each, takes, card, "f", pictures, ["A note. " * 12] * 2)
+            for each in (file, spoilt_file)
+        ),
+        Printout(replace(file, basis=("vowel", "sentence")), takes[1:], card, "f", pictures),
+        Printout(visit, [takes[0], *spoilt[1:5]], card, "f"),
+    ]
+
+
+def test_each_sheet_is_one_page_whatever_its_warnings(open_page, bundled_model, tmp_path):
+    printouts, path = fullest(bundled_model.card), tmp_path / "sheets.html"
+    path.write_text(render("printable.html", served=False, printouts=printouts))
+    page = open_page(path.as_uri())
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == len(printouts)
+    # A page that is too wide would be shrunk to fit, and the count would not tell.
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": round(178 / 25.4 * 96), "height": 900})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
