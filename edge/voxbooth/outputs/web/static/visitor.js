@@ -22,6 +22,7 @@ function drawWords(screen) {
   const words = wording[root.lang];
   const before = document.body.textContent;
   document.body.dataset.screen = screen;
+  document.body.toggleAttribute("data-advises", Boolean(view.reason));
   document.title = words.heading;
   each("[data-says]", (element) => write(element, words[element.dataset.says]));
   each("[data-labelled]", (element) => element.setAttribute("aria-label", words[element.dataset.labelled]));
