@@ -146,7 +146,7 @@ def test_a_file_is_logged_and_a_kill_at_the_prompt_loses_no_verdict(env, tmp_pat
     assert logged(tmp_path / "log", "visit") == []
     soundfile.write(tmp_path / "visit.wav", scene(woman.vowel, 1, woman.sentence), RATE_HZ)
     ended = voxbooth("monitor", "--input", tmp_path / "visit.wav", *BOTH, *log, env=env)
-    assert ended.stdout.count("The sentence counted") == 1
+    assert ended.stdout.count("from vowel and speech") == 1
     killed, whole = logged(tmp_path / "log", "visit")
     assert (killed["id"], killed["score"]) == (vowel["visit"], vowel["score"])
     (read,) = logged(tmp_path / "log", "sentence")
@@ -155,6 +155,11 @@ def test_a_file_is_logged_and_a_kill_at_the_prompt_loses_no_verdict(env, tmp_pat
     arguments = [tmp_path / "visit.wav", "--language", "de", "--json"]
     scored = json.loads(voxbooth("score", *arguments, env=env).stdout.splitlines()[-1])
     assert scored["score"] == pytest.approx(whole["score"], abs=0.02)
+
+
+def test_a_files_bit_rate_is_judged_as_by_score(env, data_dir):
+    ended = voxbooth("monitor", "--input", data_dir / "field/LA9015-opus16.ogg", env=env)
+    assert "retry (compressed)" in ended.stdout
 
 
 def test_a_terminal_prompts_by_default_and_enter_skips(microphone, tmp_path, woman):

@@ -82,15 +82,7 @@ def describe(record: Record) -> str:
         return f"Take at {when}: {_outcome(record)}"
     ending = f"The visit ended with no result. Takes: {len(record.takes)}."
     unsaved = "  NOT SAVED YET" if record.saved is False else ""
-    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{_reading(record)}{unsaved}"
-
-
-def _reading(visit: Visit) -> str:
-    if visit.speech_cpps_db is None:
-        return ""
-    pitch = f", f0 {visit.speech_f0_hz:.0f} Hz" if visit.speech_f0_hz else ""
-    use = "counted" if "sentence" in visit.basis else "counted for the ratings only"
-    return f". The sentence {use} (CPPS {visit.speech_cpps_db:.1f} dB{pitch})"
+    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{unsaved}"
 
 
 def is_told(record: Record) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import HOP_S, RATE_HZ, Floats
 from voxbooth.core.records import Phonation, Sentence
 from voxbooth.model.loading import Model
@@ -99,6 +100,10 @@ class Scorer:
         """Audio was lost, or a stream begins: an open phonation ends as a retry."""
         self._feed_rest()
         self._end(self._screener.gap(lost_s, rate_hz=rate_hz))
+
+    def begin_file(self, rate_hz: int, coding: Coding) -> None:
+        self._screener.coding = coding
+        self.gap(rate_hz=rate_hz)
 
     def finish(self) -> None:
         self._feed_rest()

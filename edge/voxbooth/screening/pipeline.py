@@ -65,7 +65,7 @@ class Screener:
         self.min_duration_s = min_duration_s
         self.voices: dict[str, Voice] = {}
         """Those of the answered takes that the latest call returned, by id."""
-        self._coding, self._finds_speech = coding, finds_speech
+        self.coding, self._finds_speech = coding, finds_speech
         self._scores: list[float] = []
         self._spectrum: Floats | None = None
         self._floor = NoiseFloor()
@@ -244,7 +244,7 @@ class Screener:
 
     @property
     def _criteria(self) -> Criteria:
-        source = Source(self._rate_hz, self._coding)
+        source = Source(self._rate_hz, self.coding)
         return Criteria(self.model, self.thresholds, self.min_duration_s, source, self._origin_s)
 
     def _is_remainder(self, take: Take) -> bool:

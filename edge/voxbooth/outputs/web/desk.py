@@ -29,6 +29,7 @@ def desk_view(booth: Booth) -> dict[str, object]:
         "level_dbfs": None if state == "deaf" else _whole(snapshot.level_dbfs),
         "noise_floor_dbfs": _whole(snapshot.noise_floor_dbfs),
         "held_s": snapshot.held_s,
+        "reading": snapshot.prompt is not None,
         "rolling": snapshot.rolling if state == "holding" else None,
         "spectrum": None if spectrum is None else _as_shades(spectrum),
         "faults": snapshot.faults,

@@ -49,7 +49,7 @@ function drawParts(view) {
   notify("faults", Object.entries(view.faults).filter(([name]) => !placed.includes(name)).map(([, text]) => text).join(" "));
 }
 
-function drawTake({ state, rolling, held_s: heldS, threshold, spectrum }) {
+function drawTake({ state, reading, rolling, held_s: heldS, threshold, spectrum }) {
   if (rolling !== null) {
     if (curve.at(-1)?.ended || heldS < curve.at(-1)?.heldS) curve = [];
     curve = [...curve.slice(-600), { heldS, rolling, spectrum }];
@@ -63,7 +63,8 @@ function drawTake({ state, rolling, held_s: heldS, threshold, spectrum }) {
   byId("curve").setAttribute("points", curve.map((at) => `${480 * at.heldS / spanS},${100 - 100 * at.rolling}`).join(" "));
   byId("threshold").setAttribute("d", `M0 ${100 - 100 * threshold}h480`);
   write(byId("rolling"), fixed(rolling, 2));
-  write(byId("held"), { holding: `held for ${fixed(heldS, 1)} s`, waiting: "waiting for a voice", deaf: "" }[state]);
+  const waiting = reading ? "the sentence is up" : "waiting for a voice";
+  write(byId("held"), { holding: `held for ${fixed(heldS, 1)} s`, waiting, deaf: "" }[state]);
 }
 
 function drawLevel({ level_dbfs: level, noise_floor_dbfs: floor }) {
