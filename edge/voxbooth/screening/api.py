@@ -12,6 +12,7 @@ from voxbooth.audio.files.decoded import MAX_RATE_HZ, MIN_RATE_HZ, Coding
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.languages import language_code
 from voxbooth.core.records import Phonation, Recording, Sentence
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening.recording import screen_recording
@@ -95,6 +96,10 @@ def _screen(
     file: str = "",
     coding: Coding | None = None,
 ) -> Screening:
+    try:
+        language = language and language_code(language)
+    except ValueError as error:
+        raise VoxboothError(f"Bad `language`: {error}.") from error
     takes = []
     for record in screen_recording(
         blocks,
