@@ -16,7 +16,7 @@ from voxbooth_trainer.learning.tasks import NEITHER
 
 THRESHOLD = 0.5
 MOST_SEVERE_CLEARED = 0.1
-# With no ratings to go by, a calibration must still find half of the patients.
+# Whatever the ratings allow, and where there are none, a site must find half of the patients.
 _MOST_PATIENTS_CLEARED = 0.5
 _SHRINKAGE = 0.01
 _LEAST_WEIGHT = 0.02
@@ -72,11 +72,12 @@ def placed(weights: tuple[float, ...], cases: Cases, among: Mask, specificity: f
 
 
 def highest_threshold(scores: Reals, cases: Cases) -> float:
-    """Return the most that a site may raise the threshold to, going by the score alone."""
-    if cases.rated_severe.any():
-        highest = _most_cleared(scores[cases.rated_severe], MOST_SEVERE_CLEARED)
-    else:
-        highest = _most_cleared(scores[cases.labels == 1], _MOST_PATIENTS_CLEARED)
+    """Return the most that a site may raise the threshold to."""
+    lifted = np.where(cases.always_referred, scores.max(), scores)
+    highest = min(
+        _most_cleared(lifted[cases.rated_severe], MOST_SEVERE_CLEARED),
+        _most_cleared(lifted[cases.labels == 1], _MOST_PATIENTS_CLEARED),
+    )
     return max(THRESHOLD, int(highest * 1e4) / 1e4)
 
 
