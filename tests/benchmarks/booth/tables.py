@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from tests.benchmarks.booth import conditions
 from voxbooth.core.records import Phonation, Sentence
 from voxbooth.model.hearing import RATINGS
-from voxbooth_trainer.evaluation.confounds import AGE_BANDS, MATCHED_YEARS
+from voxbooth_trainer.evaluation.confounds import AGE_BANDS, matched_auc
+from voxbooth_trainer.evaluation.outcomes import Cases
 from voxbooth_trainer.metrics import auc, pearson_r
 
 LABELS = ("healthy", "pathological")
@@ -54,17 +55,11 @@ def ranking(pairs, value=lambda entry, result: result.score):
 
 def matched_ranking(pairs, value=lambda entry, result: result.score):
     """Hold each patient against the healthy of their sex and age. Patients weigh the same."""
-    healthy, patients = ([at for at in answered(pairs) if at[0].label == label] for label in LABELS)
-    wins = [
-        [
-            (np.sign(value(*patient) - value(*other)) + 1) / 2
-            for other in healthy
-            if other[0].sex == patient[0].sex
-            and abs(other[0].age - patient[0].age) <= MATCHED_YEARS
-        ]
-        for patient in patients
-    ]
-    return f"{np.mean([np.mean(own) for own in wins if own]):.3f}"
+    known = [pair for pair in answered(pairs) if pair[0].label]
+    entries, values = [entry for entry, _ in known], np.array([value(*at) for at in known], float)
+    labels = np.array([LABELS.index(entry.label) for entry in entries])
+    cases = Cases(np.arange(len(known)), values, np.zeros(len(known), bool))
+    return f"{matched_auc(entries, labels, [cases]).auc_by_patient:.3f}"
 
 
 def ratings(pairs, name):

@@ -11,16 +11,19 @@ import numpy as np
 from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.cli import options
-from voxbooth_trainer.corpora.manifest import SENTENCE, Entry, read_manifests, read_sounds
+from voxbooth_trainer.corpora.manifest import Entry, read_manifests, read_sounds
 from voxbooth_trainer.dataset.speakers import check_speakers
 from voxbooth_trainer.destination import prepare_folder, write_whole
 from voxbooth_trainer.evaluation.comparison import compare
+from voxbooth_trainer.evaluation.finished import BUNDLED, load_finished
 from voxbooth_trainer.evaluation.protocols import (
+    NoTraining,
     OtherCorpus,
     Protocol,
     RepeatedFolds,
     SeventyThirty,
 )
+from voxbooth_trainer.evaluation.recordings import hold_vowels
 from voxbooth_trainer.evaluation.study import Study
 from voxbooth_trainer.learning.classifiers import OwnClassifier
 from voxbooth_trainer.learning.tasks import Task, chosen_task, pair_tasks, rest_tasks
@@ -48,9 +51,15 @@ from voxbooth_trainer.workers import Workers
     "recipe_names",
     metavar=options.RECIPE_METAVAR,
     multiple=True,
-    default=[DEFAULT_RECIPE],
-    show_default=True,
-    help=f"Your own file, or one of {options.RECIPE_NAMES}. Repeat it to compare recipes.",
+    help=f"Your own file, or one of {options.RECIPE_NAMES}. Repeat it to compare recipes.  "
+    f"[default: {DEFAULT_RECIPE}, unless there is a --model]",
+)
+@click.option(
+    "--model",
+    "model_names",
+    metavar=f"FILE|{BUNDLED}",
+    multiple=True,
+    help="Measure a finished model, with no training. Repeat it to compare models.",
 )
 @click.option(
     "--test",
@@ -81,6 +90,7 @@ def command(
     manifests: tuple[Path, ...],
     output: Path,
     recipe_names: tuple[str, ...],
+    model_names: tuple[str, ...],
     test_manifests: tuple[Path, ...],
     folds: int | None,
     split_70_30: bool,
@@ -91,20 +101,28 @@ def command(
     sound_lists: tuple[Path, ...],
     seed: int,
 ) -> None:
-    """Measure recipes on speakers that they did not train on."""
-    recipes = _recipes(recipe_names)
-    training, test = _vowels(manifests), _vowels(test_manifests)
+    """Measure recipes on speakers that they did not train on, or finished models."""
+    recipes = _recipes(recipe_names or (() if model_names else (DEFAULT_RECIPE,)))
+    models = load_finished(model_names)
+    _require_distinct([*(recipe.name for recipe in recipes), *(model.name for model in models)])
+    if not recipes and (test_manifests or folds or split_70_30 or repeats or sound_lists):
+        raise VoxboothError(
+            "--model trains nothing, and tests on all of MANIFEST. Leave out --test, --folds, "
+            "--repeats, --split-70-30 and --sounds, or add a --recipe to compare it with."
+        )
+    training, test = _with_vowels(manifests), _with_vowels(test_manifests)
     entries = training + test
     tested = np.arange(len(entries)) >= len(training)
-    protocol = _protocol(tested, folds, split_70_30, repeats)
+    protocol = _protocol(tested, folds, split_70_30, repeats) if recipes else NoTraining()
     tasks = _tasks(entries, diagnoses, against, each)
-    study = Study(entries, tasks, protocol, read_sounds(sound_lists), seed)
+    study = Study(entries, tasks, protocol, read_sounds(sound_lists), seed, models=models)
     prepare_folder(output)
     workers = Workers.for_terminal()
     check = check_speakers(entries, workers, test=tested, fewest=max(folds or 0, MIN_SPEAKERS))
     try:
         study = replace(study, entries=check.renamed(entries), speaker_check=check)
         results = [result for recipe in recipes for result in study.run(recipe, workers)]
+        results += study.run_models(workers)
     except VoxboothError:
         # They explain a count of speakers that is lower than the manifest's.
         for warning in check.warnings():
@@ -118,16 +136,13 @@ def command(
     click.echo(f"Wrote report.html, metrics.json and scores.csv in {output}")
 
 
-def _vowels(manifests: Sequence[Path]) -> list[Entry]:
-    listed = read_manifests(manifests)
-    vowels = [entry for entry in listed if entry.task != SENTENCE]
-    if listed and not vowels:
+def _with_vowels(manifests: Sequence[Path]) -> list[Entry]:
+    entries = read_manifests(manifests)
+    if entries and not hold_vowels(entries).any():
         raise VoxboothError(
-            f"{manifests[0]} lists only sentences. Recipes are measured on vowels, so add those."
+            f"{manifests[0]} lists only sentences. Every verdict needs a vowel, so add those."
         )
-    if sentences := len(listed) - len(vowels):
-        click.echo(f"Left out: {sentences} sentences, since recipes are measured on vowels.")
-    return vowels
+    return entries
 
 
 def _recipes(names: Sequence[str]) -> list[Recipe]:
@@ -137,12 +152,16 @@ def _recipes(names: Sequence[str]) -> list[Recipe]:
         recipe.make_front_end()
         if recipe.classifier.kind in recipe.import_paths:
             OwnClassifier(recipe.classifier.kind).unfitted()
-    [(name, count)] = Counter(recipe.name for recipe in recipes).most_common(1)
+    return recipes
+
+
+def _require_distinct(names: Sequence[str]) -> None:
+    [(name, count)] = Counter(names).most_common(1)
     if count > 1:
         raise VoxboothError(
-            f"{count} different recipes are called '{name}'. Rename a file, or set `name` in it."
+            f"{count} different recipes or models are called '{name}'. "
+            "Rename a file, or set `name` in a recipe."
         )
-    return recipes
 
 
 def _protocol(test: Mask, folds: int | None, split_70_30: bool, repeats: int | None) -> Protocol:

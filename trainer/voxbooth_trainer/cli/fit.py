@@ -27,7 +27,7 @@ from voxbooth_trainer.judge.training import fit_judge
 from voxbooth_trainer.learning.tasks import chosen_task
 from voxbooth_trainer.learning.training import MIN_SPEAKERS
 from voxbooth_trainer.recipes.loading import DEFAULT_RECIPE, load_recipe
-from voxbooth_trainer.report.terminal import describe_fit
+from voxbooth_trainer.report.fit_summary import describe_fit
 from voxbooth_trainer.workers import Workers, reproducible_arithmetic
 
 

@@ -60,9 +60,9 @@ def extract(
 
     outcomes = workers.map(take, range(len(entries)), f"{recipe.name}: features")
     extractor.cache.trim()
-    _refuse([outcome for outcome in outcomes if isinstance(outcome, str)])
+    refuse([outcome for outcome in outcomes if isinstance(outcome, str)])
     takes = [outcome for outcome in outcomes if not isinstance(outcome, str)]
-    _refuse(_repeated_audio(entries, takes))
+    refuse(_repeated_audio(entries, takes))
     window, copy, slot = np.hstack([take.rows for take in takes])
     return FeatureTable(
         entries=entries,
@@ -76,6 +76,12 @@ def extract(
         degraded=copy > 0,
         slot=slot,
     )
+
+
+def level_of(signal: Floats) -> float:
+    """Return a recording's level in dBFS."""
+    power = float(np.var(signal, dtype=np.float64)) if len(signal) else 0.0
+    return float(10 * np.log10(max(power, 10 ** (SILENCE_DBFS / 10))))
 
 
 class _UnreadableError(Exception):
@@ -106,8 +112,7 @@ class _Extractor:
         except VoxboothError as error:
             raise _UnreadableError(error) from error
         content = digest(signal)
-        power = float(np.var(signal, dtype=np.float64)) if len(signal) else 0.0
-        level_dbfs = 10 * np.log10(max(power, 10 ** (SILENCE_DBFS / 10)))
+        level_dbfs = level_of(signal)
         windows, unscored = self._windows(entry, signal, rate_hz, level_dbfs)
         parts = [np.empty((3, 0), np.intp)]
         for copy in range(0 if unscored else 1 + copies):
@@ -173,7 +178,7 @@ def _repeated_audio(entries: Sequence[Entry], takes: Sequence[_Take]) -> list[st
     return problems
 
 
-def _refuse(problems: list[str]) -> None:
+def refuse(problems: list[str]) -> None:
     if len(problems) == 1:
         raise VoxboothError(problems[0])
     if problems:

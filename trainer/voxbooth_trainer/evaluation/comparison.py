@@ -34,12 +34,12 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def compare(study: Study, results: Sequence[Result]) -> list[Comparison]:
-    """Return each pair of recipes on each task, by recording."""
+    """Return each pair of recipes, models and kinds of visit on each task, by recording."""
     speakers = np.unique([entry.speaker for entry in study.entries], return_inverse=True)[1]
     comparisons: list[Comparison] = []
     for task in study.tasks:
-        own = [result for result in results if result.task is task]
-        cases = {r.recipe.name: recording_cases(r.outcomes, task.labels) for r in own}
+        own = [series for result in results if result.task is task for series in result.series]
+        cases = {at.summary.recipe: recording_cases(at.outcomes, task.labels) for at in own}
         comparisons += paired(task.name, cases, task.labels, speakers, study.seed)
     return comparisons
 
@@ -68,7 +68,7 @@ def paired(
         common = [np.intersect1d(one.recording, other.recording) for one, other in repeats]
         scored = reduce(np.union1d, common)
         gaps = np.full((1, len(METRICS)), np.nan)
-        if len(np.unique(labels[scored])) == 2:
+        if len(scored):
             gaps = figures(first, common) - figures(second, common)
         differences = {
             name: Difference(float(gap[0]), percentile_interval(gap[1:]))

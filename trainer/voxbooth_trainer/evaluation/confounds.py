@@ -9,9 +9,9 @@ from scipy import sparse, stats
 from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
-from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.evaluation.intervals import Interval, known_mean, percentile_interval
 from voxbooth_trainer.evaluation.outcomes import Cases
+from voxbooth_trainer.evaluation.recordings import Recordings
 from voxbooth_trainer.export.card import corpus_name
 from voxbooth_trainer.metrics import auc
 
@@ -33,6 +33,9 @@ class Matched(msgspec.Struct, frozen=True):
     auc: float
     pairs: int
     interval: Interval | None
+    auc_by_patient: float
+    """Each of the second class's recordings weighs the same, however many partners it has."""
+    interval_by_patient: Interval | None
 
 
 class Subgroup(msgspec.Struct, frozen=True):
@@ -43,15 +46,15 @@ class Subgroup(msgspec.Struct, frozen=True):
     specificity: float
 
 
-def confounds(table: FeatureTable, labels: Indices, tested: Mask) -> dict[str, Confound]:
+def confounds(recordings: Recordings, labels: Indices, tested: Mask) -> dict[str, Confound]:
     """Return how well each known property tells the tested recordings' labels by itself."""
-    entries, y = table.entries, np.where(tested, labels, -1)
+    entries, y = recordings.entries, np.where(tested, labels, -1)
     found = {
         "age": _by_number(np.array([entry.age for entry in entries], float), y),
-        "level": _by_number(table.level_dbfs, y),
+        "level": _by_number(recordings.level_dbfs, y),
         "sex": _by_category([entry.sex for entry in entries], y),
         "site": _by_category(_sites(entries, tested), y),
-        "sample_rate": _by_category([str(rate) for rate in table.rate_hz], y),
+        "sample_rate": _by_category([str(rate) for rate in recordings.rate_hz], y),
     }
     return {name: confound for name, confound in found.items() if confound}
 
@@ -72,15 +75,23 @@ def matched_auc(
     if not meetings.any():
         return None
     won_by_pair, met_by_pair = (
-        sparse.csr_array((counts, (first, second)), (len(labels), len(labels)))
+        sparse.csr_array((counts, (second, first)), (len(labels), len(labels)))
         for counts in (wins, meetings)
     )
-    resampled = [
-        weights @ (won_by_pair @ weights) / (weights @ (met_by_pair @ weights) or np.nan)
-        for weights in draws
-    ]
-    interval = percentile_interval(np.array(resampled))
-    return Matched(float(wins.sum() / meetings.sum()), int(np.count_nonzero(meetings)), interval)
+
+    def areas(weights: Reals) -> tuple[float, float]:
+        """Return the AUC in which pairs weigh the same, and that in which patients do."""
+        won, met = won_by_pair @ weights, met_by_pair @ weights
+        counted = weights * (met > 0)
+        if not counted.any():
+            return np.nan, np.nan
+        shares = won / np.where(met > 0, met, 1)
+        return float(weights @ won / (weights @ met)), float(counted @ shares / counted.sum())
+
+    by_pair, by_patient = areas(np.ones(len(labels)))
+    resampled = np.array([areas(weights) for weights in draws]).reshape(-1, 2)
+    of_pairs, of_patients = map(percentile_interval, resampled.T)
+    return Matched(by_pair, int(np.count_nonzero(meetings)), of_pairs, by_patient, of_patients)
 
 
 def subgroups(
@@ -95,7 +106,7 @@ def subgroups(
     found = {}
     for column, values in columns.items():
         names = {values[index] or "unknown" for index in np.flatnonzero(tested).tolist()}
-        if names != {"unknown"}:
+        if names - {"unknown"}:
             group_of = np.array([value or "unknown" for value in values])
             order = sorted(names, key=lambda name: (name == "unknown", name != "under 18", name))
             found[column] = {n: _subgroup(tested & (group_of == n), labels, cases) for n in order}
@@ -126,6 +137,8 @@ def _by_number(values: Reals, y: Indices) -> Confound | None:
 def _by_category(values: Sequence[str | None], y: Indices) -> Confound | None:
     """Score each recording by the second class's share of its category."""
     known = np.array([value is not None for value in values]) & (y >= 0)
+    if not known.any():
+        return None
     category = np.unique(np.array(values, str)[known], return_inverse=True)[1]
     counts = stats.contingency.crosstab(category, y[known]).count
     if min(counts.shape) < 2:
@@ -147,7 +160,8 @@ def _matched_pairs(entries: Sequence[Entry], y: Indices) -> tuple[Indices, Indic
         np.flatnonzero((y == 0) & (sex == sex[one]) & (np.abs(age - age[one]) <= MATCHED_YEARS))
         for one in second
     ]
-    return np.concatenate(partners), np.repeat(second, [len(group) for group in partners])
+    first = np.concatenate([np.empty(0, np.intp), *partners])
+    return first, np.repeat(second, np.array([len(group) for group in partners], np.intp))
 
 
 def _sites(entries: Sequence[Entry], tested: Mask) -> list[str | None]:

@@ -8,11 +8,13 @@ from msgspec import structs
 
 from voxbooth_trainer.arrays import Mask, Reals, chunks
 from voxbooth_trainer.learning.hosvd import Hosvd
-from voxbooth_trainer.learning.learner import Draw, Problem
+from voxbooth_trainer.learning.learner import Candidate, Draw, Problem
 from voxbooth_trainer.learning.sampling import cap_evenly
-from voxbooth_trainer.learning.search import SizeTrial, search
+from voxbooth_trainer.learning.search import SearchResult, SizeTrial, search
 from voxbooth_trainer.learning.selection import Selector
+from voxbooth_trainer.learning.tasks import Task
 from voxbooth_trainer.learning.training import Trained
+from voxbooth_trainer.recipes.recipe import Recipe
 from voxbooth_trainer.workers import SERIAL
 
 SPECTRA_FOR_A_MEAN = 500
@@ -31,6 +33,22 @@ class Spectra:
 class Sweep:
     sizes: list[SizeTrial]
     grid: dict[tuple[float, float], float]
+    chosen: Candidate
+
+    @classmethod
+    def of(cls, found: SearchResult) -> "Sweep":
+        return cls(found.sizes, found.grid, found.best)
+
+
+@dataclass(frozen=True)
+class Learned:
+    recipe: Recipe
+    task: Task
+    searches: list[Sweep]
+    """Each split's own."""
+    spectra: Spectra | None = None
+    """Of the first split, like `sweep`."""
+    sweep: Sweep | None = None
 
 
 def spectra(problem: Problem, training: Mask, trained: Trained) -> Spectra | None:
@@ -71,7 +89,7 @@ def sweep(problem: Problem, training: Mask) -> Sweep | None:
         ),
     )
     found = search(replace(problem, recipe=widened), training & problem.table.scored, SERIAL)
-    return Sweep(found.sizes, found.grid)
+    return Sweep.of(found)
 
 
 def _mean_spectrum(problem: Problem, recordings: Mask) -> Reals:

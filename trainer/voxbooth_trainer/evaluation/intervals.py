@@ -38,7 +38,7 @@ def percentile_interval(draws: Reals) -> Interval | None:
 def repeat_interval(values: Reals) -> Interval | None:
     """Return Student's interval of the mean, as in the papers. It shrinks with more repeats
     although the speakers stay the same, so it says nothing about other speakers."""
-    if len(values) < 2:
+    if len(values) < 2 or np.isnan(values).any():
         return None
     margin = stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
     return max(0.0, float(values.mean() - margin)), min(1.0, float(values.mean() + margin))

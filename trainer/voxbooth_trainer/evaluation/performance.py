@@ -55,20 +55,24 @@ class _Repeat:
     def confusion(self, weights: Reals) -> Reals:
         return np.asarray(np.bincount(self._cell, weights[self._recording], 4), np.float64)
 
-    def metrics(self, weights: Reals) -> list[float] | None:
-        """Return METRICS with a weight for each recording, or None if a class has no weight."""
+    def metrics(self, weights: Reals) -> list[float]:
+        """Return METRICS with a weight for each recording. One class gives only its own rate."""
         cleared, false_alarms, missed, found = cells = self.confusion(weights)
-        if not (cleared + false_alarms and missed + found):
-            return None
+        rates = _share(found, missed), _share(cleared, false_alarms)
+        if np.isnan(rates).any():
+            return [np.nan, np.nan, np.nan, np.nan, *rates]
         curve = self._ranking.curve(weights[self._recording])
-        accuracy = (cleared + found) / cells.sum()
-        rates = found / (missed + found), cleared / (cleared + false_alarms)
-        return [curve.auc, curve.eer, curve.dcf_opt, accuracy, *rates]
+        return [curve.auc, curve.eer, curve.dcf_opt, (cleared + found) / cells.sum(), *rates]
+
+
+def _share(right: float, wrong: float) -> float:
+    return right / (right + wrong) if right + wrong else np.nan
 
 
 def _by_repeat(repeats: Sequence[_Repeat], weights: Reals) -> Reals:
-    rows = [row for repeat in repeats if (row := repeat.metrics(weights))]
-    return np.array(rows or [[np.nan] * len(METRICS)])
+    rows = np.array([repeat.metrics(weights) for repeat in repeats])
+    whole = ~np.isnan(rows).any(axis=1)
+    return np.asarray(rows[whole]) if whole.any() else rows
 
 
 def mean_metrics(cases: Sequence[Cases], labels: Indices, draws: Iterable[Reals]) -> Reals:
@@ -93,15 +97,11 @@ def measure(cases: Sequence[Cases], labels: Indices, draws: Iterable[Reals]) -> 
 
 def predictive_values(sensitivity: float, specificity: float) -> list[PredictiveValues]:
     """Return how often a referral, and a clearance, would be right among a booth's visitors."""
-
-    def share(right: float, wrong: float) -> float:
-        return right / (right + wrong) if right + wrong else np.nan
-
     return [
         PredictiveValues(
             prevalence=ill,
-            positive=share(sensitivity * ill, (1 - specificity) * (1 - ill)),
-            negative=share(specificity * (1 - ill), (1 - sensitivity) * ill),
+            positive=_share(sensitivity * ill, (1 - specificity) * (1 - ill)),
+            negative=_share(specificity * (1 - ill), (1 - sensitivity) * ill),
         )
         for ill in SCREENING_PREVALENCES
     ]

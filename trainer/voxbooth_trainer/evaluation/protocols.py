@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from voxbooth.core.clock import Indices
 from voxbooth.core.errors import VoxboothError
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.evaluation.recordings import hold_vowels
 from voxbooth_trainer.learning.sampling import speaker_folds
 from voxbooth_trainer.learning.tasks import Task
 from voxbooth_trainer.learning.training import MIN_SPEAKERS, MIN_TRAINING_SPEAKERS
@@ -107,14 +109,35 @@ class OtherCorpus:
         return [[Split(0, 0, ~self.test, self.test)] for _ in tasks]
 
 
-Protocol = RepeatedFolds | SeventyThirty | OtherCorpus
+@dataclass(frozen=True)
+class NoTraining:
+    """For finished models alone. It needs no labels, and gives the figures that they allow."""
+
+    def __str__(self) -> str:
+        return "a test on every recording, with no training"
+
+    def require(self, entries: Sequence[Entry], task: Task, among: Mask, note: str = "") -> None:
+        pass
+
+    def splits(
+        self, entries: Sequence[Entry], tasks: Sequence[Task], duration_s: Reals, seed: int
+    ) -> list[list[Split]]:
+        everyone = np.ones(len(entries), bool)
+        return [[Split(0, 0, ~everyone, everyone)] for _ in tasks]
+
+
+Protocol = RepeatedFolds | SeventyThirty | OtherCorpus | NoTraining
 
 
 def _deal(entries: Sequence[Entry], tasks: Sequence[Task], folds: int, seed: list[int]) -> Indices:
+    """Return each recording's fold. A speaker with no vowel is in none, and so always trains."""
     rated = [entry.severity is not None for entry in entries]
     strata = np.column_stack([*(task.labels for task in tasks), tasks[0].basis_labels, rated])
-    speakers = [entry.speaker for entry in entries]
-    return speaker_folds(speakers, map(tuple, strata.tolist()), folds, seed)
+    vowels = hold_vowels(entries)
+    speakers = [entry.speaker for entry in compress(entries, vowels)]
+    dealt = speaker_folds(speakers, map(tuple, strata[vowels].tolist()), folds, seed)
+    fold_of = dict(zip(speakers, dealt.tolist(), strict=True))
+    return np.array([fold_of.get(entry.speaker, -1) for entry in entries], np.intp)
 
 
 def _equalise(
@@ -123,7 +146,7 @@ def _equalise(
     """Leave out random speakers of the longer class until it is about as long as the other."""
     totals = [duration_s[side & (labels == label)].sum() for label in (0, 1)]
     longer = side & (labels == np.argmax(totals))
-    drawn = rng.permutation(np.unique(speakers[longer]))
+    drawn = rng.permutation(np.unique(speakers[longer & (duration_s > 0)]))
     if len(drawn) <= MIN_TRAINING_SPEAKERS:
         return side
     so_far = np.cumsum(np.bincount(speakers[longer], duration_s[longer])[drawn])

@@ -1,11 +1,12 @@
-"""Everything measured for one recipe on one task: an item of `results` in metrics.json."""
+"""Everything measured for one recipe or model on one task: `results` in metrics.json."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
+from voxbooth.model.hearing import RATINGS
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.evaluation.confounds import (
     Confound,
@@ -23,19 +24,9 @@ from voxbooth_trainer.evaluation.performance import (
     measure,
     predictive_values,
 )
-from voxbooth_trainer.learning.learner import Problem
-from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.evaluation.recordings import Recordings, hold_vowels
+from voxbooth_trainer.learning.tasks import NEITHER, Task
 from voxbooth_trainer.metrics import pearson_r
-
-FEW_SPEAKERS = 20
-MANY_UNSCORED = 0.03
-CONFOUND_ADVICE = {
-    "age": "Trust the matched AUC more than the plain one.",
-    "level": "A recipe that depends on level may be measuring the microphone's gain.",
-    "sex": "Trust the matched AUC, and the results by sex.",
-    "site": "A model can learn the room; trust a site with both classes, or another corpus.",
-    "sample_rate": "A model can learn the equipment; test on another corpus.",
-}
 
 
 class Counts(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,10 +35,20 @@ class Counts(msgspec.Struct, frozen=True, kw_only=True):
     speakers: int
     recordings: int
     unscored: dict[str, int]
-    """By reason. They are in no other figure."""
+    """By reason, in any repeat."""
 
 
-class SeverityFit(msgspec.Struct, frozen=True):
+class Answered(msgspec.Struct, frozen=True, kw_only=True):
+    """Of the tested visits, with a label or without. Counts are those of an average repeat."""
+
+    visits: float
+    share: float
+    retries: dict[str, float]
+    sentences: dict[str, float]
+    """Of the answered visits: `counted`, or why the verdict is the vowel's."""
+
+
+class RatingFit(msgspec.Struct, frozen=True):
     pearson_r: float
     mean_absolute_error: float
     recordings: int
@@ -57,112 +58,97 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     recipe: str
     task: str
     classes: tuple[str, str]
-    window: Performance
+    window: Performance | None
+    """None for vowel and sentence, since a sentence has no window scores."""
     recording: Performance
     threshold: float
     """The mean of the folds' thresholds, each chosen in training."""
+    answered: Answered
     counts: dict[str, Counts]
     left_out: dict[str, int]
     matched: Matched | None
     confounds: dict[str, Confound]
     subgroups: dict[str, dict[str, Subgroup]]
     predictive_values: list[PredictiveValues]
-    severity: SeverityFit | None
-    warnings: list[str]
+    severity: RatingFit | None
+    ratings: dict[str, RatingFit]
+    warnings: list[str] = []
+    with_sentence: "Summary | None" = None
 
 
-def summarise(problem: Problem, outcomes: Sequence[Outcome]) -> Summary:
-    table, task, labels = problem.table, problem.task, problem.task.labels
-    tested = np.any([outcome.split.test for outcome in outcomes], axis=0) & (labels != NEITHER)
+def summarise(
+    name: str, recordings: Recordings, task: Task, outcomes: Sequence[Outcome], seed: int
+) -> Summary:
+    entries, labels = recordings.entries, task.labels
+    tested = np.any([outcome.tested for outcome in outcomes], axis=0) & (labels != NEITHER)
     cases = recording_cases(outcomes, labels)
     scored = np.isin(np.arange(len(labels)), np.concatenate([c.recording for c in cases]))
 
     def draws() -> Iterator[Reals]:
-        return speaker_draws(table.speaker, labels, scored, problem.seed)
+        return speaker_draws(recordings.speaker, labels, scored, seed)
 
     recording = measure(cases, labels, draws())
-    counts = {
-        name: _counts(problem, outcomes, tested & (labels == label))
-        for label, name in enumerate(task.classes)
-    }
-    found = confounds(table, labels, tested)
+    windows = window_cases(outcomes, labels) if outcomes[0].windows else None
     rates = recording.sensitivity, recording.specificity
+    ratings = _ratings(recordings.ratings, outcomes)
+    blank = int(np.sum((labels == NEITHER) & hold_vowels(entries)))
     return Summary(
-        recipe=problem.recipe.name,
+        recipe=name,
         task=task.name,
         classes=task.classes,
-        window=measure(window_cases(outcomes, labels), labels, draws()),
+        window=measure(windows, labels, draws()) if windows else None,
         recording=recording,
         threshold=float(np.mean([outcome.threshold for outcome in outcomes])),
-        counts=counts,
-        left_out={"recordings_with_a_blank_label": int(np.sum(labels == NEITHER))}
+        answered=_answered(outcomes),
+        counts={
+            side: _counts(recordings, outcomes, tested & (labels == label))
+            for label, side in enumerate(task.classes)
+        },
+        left_out={"recordings_with_a_blank_label": blank}
         if task.detection
         else {"speakers_on_both_sides": task.speakers_on_both_sides},
-        matched=matched_auc(table.entries, labels, cases, draws()),
-        confounds=found,
-        subgroups=subgroups(table.entries, labels, scored, cases),
+        matched=matched_auc(entries, labels, cases, draws()),
+        confounds=confounds(recordings, labels, tested),
+        subgroups=subgroups(entries, labels, scored, cases),
         predictive_values=predictive_values(*rates) if task.detection else [],
-        severity=_severity(table.ratings, outcomes),
-        warnings=[
-            *_data_warnings(counts, found),
-            *_recipe_warnings(problem, counts, scored, recording),
-        ],
+        severity=ratings.get("severity"),
+        ratings=ratings,
     )
 
 
-def distinct_warnings(summaries: Sequence[Summary]) -> list[str]:
-    """Recipes that were tested on the same recordings share the warnings about those."""
-    return list(dict.fromkeys(warning for summary in summaries for warning in summary.warnings))
-
-
-def _counts(problem: Problem, outcomes: Sequence[Outcome], members: Mask) -> Counts:
+def _counts(recordings: Recordings, outcomes: Sequence[Outcome], members: Mask) -> Counts:
     reasons = {i: why for outcome in outcomes for i, why in outcome.unscored.items() if members[i]}
     return Counts(
-        speakers=len(set(problem.table.speaker[members])),
+        speakers=len(set(recordings.speaker[members])),
         recordings=int(members.sum()),
         unscored=dict(Counter(reasons.values())),
     )
 
 
-def _severity(ratings: Reals, outcomes: Sequence[Outcome]) -> SeverityFit | None:
-    repeats = [np.fmax.reduce([o.severity for o in folds]) for folds in by_repeat(outcomes)]
-    rated = int(np.sum(~np.isnan(repeats).all(axis=0)))
-    if not rated:
-        return None
-    return SeverityFit(
-        pearson_r=known_mean([pearson_r(severity, ratings) for severity in repeats]),
-        mean_absolute_error=known_mean(np.abs(np.array(repeats) - ratings)),
-        recordings=rated,
+def _answered(outcomes: Sequence[Outcome]) -> Answered:
+    repeats = len(by_repeat(outcomes))
+
+    def tally(reasons: Iterable[dict[int, str]]) -> dict[str, float]:
+        counts = Counter(why for own in reasons for why in own.values())
+        return {why: count / repeats for why, count in counts.most_common()}
+
+    visits = sum(int(outcome.tested.sum()) for outcome in outcomes)
+    retries = sum(len(outcome.unscored) for outcome in outcomes)
+    return Answered(
+        visits=visits / repeats,
+        share=(visits - retries) / visits if visits else np.nan,
+        retries=tally(outcome.unscored for outcome in outcomes),
+        sentences=tally(outcome.sentences for outcome in outcomes),
     )
 
 
-def _data_warnings(counts: dict[str, Counts], found: dict[str, Confound]) -> Iterator[str]:
-    for name, confound in found.items():
-        if confound.predicts_label:
-            yield (
-                f"{name.replace('_', ' ').capitalize()} alone predicts the label "
-                f"(AUC {confound.auc:.2f}). {CONFOUND_ADVICE[name]}"
-            )
-    for name, count in counts.items():
-        if count.speakers < FEW_SPEAKERS:
-            yield f"Only {count.speakers} {name} speakers were tested, so the figures are rough."
-
-
-def _recipe_warnings(
-    problem: Problem, counts: dict[str, Counts], scored: Mask, recording: Performance
-) -> Iterator[str]:
-    recipe = problem.recipe
-    if min(recording.intervals["auc"].speakers or [recording.auc]) <= 0.5:
-        yield f"{recipe.name} is not shown to be better than chance."
-    for name, count in counts.items():
-        if (unscored := sum(count.unscored.values())) > MANY_UNSCORED * count.recordings:
-            yield (
-                f"{recipe.name} gave no score to {unscored} of {count.recordings} {name} "
-                "recordings. Its figures describe only the others."
-            )
-    bandwidth_hz = recipe.make_front_end().bandwidth_hz
-    if narrow := np.sum(problem.table.rate_hz[scored] < 2 * bandwidth_hz):
-        yield (
-            f"{recipe.name} reads up to {bandwidth_hz / 1000:g} kHz, which {narrow} tested "
-            "recordings do not carry. They were scored all the same."
-        )
+def _ratings(truths: Reals, outcomes: Sequence[Outcome]) -> dict[str, RatingFit]:
+    read = np.array([np.fmax.reduce([o.ratings for o in folds]) for folds in by_repeat(outcomes)])
+    fits = {}
+    for column, name in enumerate(RATINGS):
+        repeats, truth = read[..., column], truths[:, column]
+        errors = np.abs(repeats - truth)
+        if rated := int(np.sum(~np.isnan(errors).all(axis=0))):
+            correlation = known_mean([pearson_r(repeat, truth) for repeat in repeats])
+            fits[name] = RatingFit(correlation, known_mean(errors), rated)
+    return fits

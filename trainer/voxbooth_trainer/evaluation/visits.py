@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from voxbooth.core.records import Recording
+from voxbooth.core.records import Recording, Window
 from voxbooth.model.loading import Model
 from voxbooth.screening.recording import RecordedVisit
 from voxbooth_trainer.corpora.audio import open_recording
@@ -23,6 +23,8 @@ class Screened(NamedTuple):
     vowel: Recording
     """From the vowel's recording, with no speech counted."""
     both: Recording | None
+    windows: Sequence[float] = ()
+    """The window scores in the vowel's recording."""
 
 
 def listed_visits(entries: Sequence[Entry]) -> list[ListedVisit]:
@@ -38,16 +40,16 @@ def listed_visits(entries: Sequence[Entry]) -> list[ListedVisit]:
 def screen_visit(model: Model, listed: ListedVisit) -> Screened:
     language = listed.sentence.language if listed.sentence else None
     visit = RecordedVisit(model, language=language, min_duration_s=CLIP_MIN_DURATION_S)
-    _screen(visit, listed.vowel)
+    windows = _screen(visit, listed.vowel)
     alone = visit.result(listed.vowel.file, with_speech=False)
     if listed.sentence is None:
-        return Screened(alone, None)
+        return Screened(alone, None, windows)
     if listed.sentence is not listed.vowel:
         _screen(visit, listed.sentence)
-    return Screened(alone, visit.result(listed.sentence.file))
+    return Screened(alone, visit.result(listed.sentence.file), windows)
 
 
-def _screen(visit: RecordedVisit, entry: Entry) -> None:
+def _screen(visit: RecordedVisit, entry: Entry) -> list[float]:
     with open_recording(entry.path) as audio:
-        for _ in visit.screen(audio.blocks(), audio.rate_hz, audio.coding):
-            pass
+        records = visit.screen(audio.blocks(), audio.rate_hz, audio.coding)
+        return [record.score for record in records if isinstance(record, Window)]

@@ -13,6 +13,7 @@ from voxbooth.features.front_end import make_front_end
 from voxbooth.model.card import Card, Corpus
 from voxbooth.model.hearing import RATINGS
 from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.corpora.manifest import SENTENCE
 from voxbooth_trainer.learning.fusion import THRESHOLD
 from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.severity import out_of_fold_severity
@@ -49,7 +50,7 @@ def make_card(
         threshold=trained.threshold,
         highest_threshold=trained.highest_threshold,
         patient_percentiles=tuple(np.percentile(patients, range(101)).tolist()),
-        corpora=_corpora(problem, recordings, rates_severity=bool(trained.regressor or visits)),
+        corpora=_corpora(problem, trained, recordings, visits),
         credits=tuple(dict.fromkeys(credits)),
         results=_results(problem, trained, recordings),
     )
@@ -77,15 +78,21 @@ def corpus_name(manifest: Path) -> str:
     return (generic and manifest.resolve().parent.name) or manifest.stem
 
 
-def _corpora(problem: Problem, among: Mask, *, rates_severity: bool) -> tuple[Corpus, ...]:
+def _corpora(
+    problem: Problem, trained: Trained, among: Mask, visits: TrainedVisits | None
+) -> tuple[Corpus, ...]:
     table, task = problem.table, problem.task
-    rated = ~np.isnan(table.ratings) & rates_severity
+    used, rated = among & table.scored, ~np.isnan(table.ratings) & bool(trained.regressor)
+    if visits:
+        used[visits.heard] = True
+        rated = np.array([any(getattr(at, n) is not None for n in RATINGS) for at in table.entries])
     speakers: dict[Path, set[str]] = {}
     recordings: dict[Path, Counter[str]] = {}
-    for index in np.flatnonzero(among & table.scored & ((task.labels != NEITHER) | rated)).tolist():
+    for index in np.flatnonzero(used & ((task.labels != NEITHER) | rated)).tolist():
         entry, label = table.entries[index], task.labels[index]
         speakers.setdefault(entry.manifest, set()).add(entry.speaker)
         name = "rated only" if label == NEITHER else task.classes[label]
+        name += " sentences" if entry.task == SENTENCE else ""
         recordings.setdefault(entry.manifest, Counter())[name] += 1
     return tuple(
         Corpus(

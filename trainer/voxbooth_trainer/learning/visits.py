@@ -48,6 +48,8 @@ class TrainedVisits:
     scoring: TakeScoring
     vowel: Scored
     both: Scored | None
+    heard: Indices
+    """The recordings in which a take was found."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,9 @@ def train_visits(
         rating_errors=errors,
         healthy=_ranges(vowels, "") | _ranges(sentences, "speech_"),
     )
+    heard = np.union1d(vowels.recordings, sentences.recordings)
     return TrainedVisits(
-        {"vowel": vowels.heads, "sentence": sentences.heads}, scoring, scored, both
+        {"vowel": vowels.heads, "sentence": sentences.heads}, scoring, scored, both, heard
     )
 
 

@@ -56,6 +56,9 @@ def _settings(path: Path) -> dict[str, Any]:
             f"Choose one of {', '.join(BUNDLED)}."
         )
     merged = _settings(BUNDLED[base_name])
+    if settings.get("purpose") == "research":
+        # TOML cannot take a table away, and only a screening recipe may have this one.
+        merged.pop("takes", None)
     for key, value in settings.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value

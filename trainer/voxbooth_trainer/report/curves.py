@@ -1,6 +1,6 @@
 """ROC, DET and calibration curves, with the recipes overlaid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from voxbooth.core.clock import Indices
 from voxbooth_trainer.arrays import Reals
-from voxbooth_trainer.evaluation.outcomes import Cases, Outcome, recording_cases, window_cases
+from voxbooth_trainer.evaluation.outcomes import Cases, recording_cases, window_cases
 from voxbooth_trainer.evaluation.performance import Performance
-from voxbooth_trainer.evaluation.study import Result
+from voxbooth_trainer.evaluation.study import Series
 from voxbooth_trainer.learning.calibration import equal_class_weights
 from voxbooth_trainer.metrics import Ranking
 from voxbooth_trainer.report.images import COLOURS, Image, embed
@@ -24,8 +24,11 @@ MIN_RECORDINGS_IN_A_BIN = 10
 LINE_STYLES = ("-", "--", "-.")
 
 
-def curve_images(results: Sequence[Result]) -> list[Image]:
-    """Draw the results of one task."""
+def curve_images(series: Sequence[Series], labels: Indices) -> list[Image]:
+    """Draw the results of one task. A curve needs answered recordings of both classes."""
+    results = [at for at in series if not np.isnan(at.summary.recording.auc)]
+    if not results:
+        return []
     by_recording, by_window = Figure((10, 3.9)), Figure((6.8, 3.9))
     roc, det, calibration = by_recording.subplots(1, 3)
     window_axes = by_window.subplots(1, 2)
@@ -34,14 +37,16 @@ def curve_images(results: Sequence[Result]) -> list[Image]:
             "color": COLOURS[index % len(COLOURS)],
             "linestyle": LINE_STYLES[index // len(COLOURS) % len(LINE_STYLES)],
         }
-        recordings = _pooled(result, recording_cases)
+        recordings = _pooled(recording_cases(result.outcomes, labels), labels)
         _draw_errors((roc, det), *recordings, result.summary.recording, style)
         tested = sum(count.recordings for count in result.summary.counts.values())
         _draw_calibration(calibration, *recordings, tested, style)
-        _draw_errors(window_axes, *_pooled(result, window_cases), result.summary.window, style)
+        if result.summary.window:
+            windows = _pooled(window_cases(result.outcomes, labels), labels)
+            _draw_errors(window_axes, *windows, result.summary.window, style)
     _label_calibration(calibration)
-    names = [result.recipe.name for result in results]
     for figure, axes in ((by_recording, (roc, det)), (by_window, window_axes)):
+        names = [at.summary.recipe for at in results if at.summary.window or figure is by_recording]
         lines = axes[0].get_lines()[::2]
         figure.legend(lines, names, loc="outside lower center", ncols=4, frameon=False)
         _label_errors(*axes)
@@ -53,12 +58,9 @@ def curve_images(results: Sequence[Result]) -> list[Image]:
     ]
 
 
-def _pooled(
-    result: Result, cases_of: Callable[[Sequence[Outcome], Indices], list[Cases]]
-) -> tuple[Reals, Indices]:
-    cases = cases_of(result.outcomes, result.task.labels)
+def _pooled(cases: Sequence[Cases], labels: Indices) -> tuple[Reals, Indices]:
     recording = np.concatenate([repeat.recording for repeat in cases])
-    return np.concatenate([repeat.scores for repeat in cases]), result.task.labels[recording]
+    return np.concatenate([repeat.scores for repeat in cases]), labels[recording]
 
 
 def _probit(rates: Reals | float) -> Reals:
@@ -101,7 +103,7 @@ def _draw_calibration(
 ) -> None:
     bins = int(np.clip(recordings // MIN_RECORDINGS_IN_A_BIN, 2, CALIBRATION_BINS))
     weights = equal_class_weights(y)
-    groups = np.array_split(np.argsort(scores), bins)
+    groups = np.array_split(np.argsort(scores), min(bins, len(scores)))
     means = [[np.average(values[g], weights=weights[g]) for g in groups] for values in (scores, y)]
     axes.plot(*means, marker=".", **style)
 

@@ -8,14 +8,20 @@ from importlib.metadata import version
 import msgspec
 import numpy as np
 
+from voxbooth.model.hearing import RATINGS
 from voxbooth_trainer.evaluation.comparison import Comparison
+from voxbooth_trainer.evaluation.outcomes import Outcome
 from voxbooth_trainer.evaluation.study import Result, Study
-from voxbooth_trainer.learning.tasks import NEITHER
+from voxbooth_trainer.learning.tasks import NEITHER, Task
+from voxbooth_trainer.recipes.recipe import Recipe
+from voxbooth_trainer.report.wording import borrowed_parts
 
 FORMAT = 1
 COLUMNS = (
     *("recipe", "task", "repeat", "fold", "manifest", "file", "speaker", "label"),
-    *("score", "threshold", "predicted", "unscored", "rating", "severity"),
+    *("score", "threshold", "predicted", "unscored", "rating", *RATINGS),
+    "sentence",
+    *(f"{name}_with_sentence" for name in ("score", "predicted", *RATINGS)),
 )
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -34,13 +40,25 @@ def metrics_json(
         "results": [result.summary for result in results],
         "comparisons": comparisons,
         "speaker_check": study.speaker_check,
-        "recipes": {result.recipe.name: result.recipe for result in results},
+        "heard_before": borrowed_parts(study, results),
+        **settings(study, results),
     }
     return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
 
 
+def settings(study: Study, results: Sequence[Result]) -> dict[str, dict[str, object]]:
+    """Return what each recipe says, and each finished model's identity and card."""
+    sources = [result.source for result in results]
+    return {
+        "recipes": {source.name: source for source in sources if isinstance(source, Recipe)},
+        "models": {
+            at.name: {"sha256": at.model.sha256, "card": at.model.card} for at in study.models
+        },
+    }
+
+
 def scores_csv(study: Study, results: Sequence[Result]) -> bytes:
-    """A row for each time that a recording was tested, whether or not it got a score."""
+    """A row for each time that a vowel was tested, whether or not it got a score."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(COLUMNS)
@@ -50,18 +68,29 @@ def scores_csv(study: Study, results: Sequence[Result]) -> bytes:
 
 def _rows(study: Study, result: Result) -> Iterator[list[str | float | None]]:
     task = result.task
-    for outcome in result.outcomes:
+    for outcome, *spoken in zip(*(series.outcomes for series in result.series), strict=True):
         split = outcome.split
-        for index in sorted([*np.flatnonzero(~np.isnan(outcome.scores)), *outcome.unscored]):
-            entry, label, score = study.entries[index], task.labels[index], outcome.scores[index]
-            yield [
-                *(result.recipe.name, task.name, split.repeat + 1, split.fold + 1),
+        for index in np.flatnonzero(outcome.tested).tolist():
+            entry, label = study.entries[index], task.labels[index]
+            row = [
+                *(result.source.name, task.name, split.repeat + 1, split.fold + 1),
                 *(str(entry.manifest), entry.file, entry.speaker),
                 None if label == NEITHER else task.classes[label],
-                *(score, outcome.threshold),
-                None if np.isnan(score) else task.classes[int(score >= outcome.threshold)],
-                *(outcome.unscored.get(index), entry.severity, outcome.severity[index]),
+                *(outcome.scores[index], outcome.threshold, _predicted(task, outcome, index)),
+                *(outcome.unscored.get(index), entry.severity, *outcome.ratings[index]),
             ]
+            for both in spoken:
+                row += [
+                    both.sentences.get(index),
+                    both.scores[index],
+                    _predicted(task, both, index),
+                ]
+                row += both.ratings[index].tolist()
+            yield row + [None] * (len(COLUMNS) - len(row))
+
+
+def _predicted(task: Task, outcome: Outcome, index: int) -> str | None:
+    return None if np.isnan(outcome.scores[index]) else task.classes[int(outcome.called[index])]
 
 
 def _cell(value: str | float | None) -> str:

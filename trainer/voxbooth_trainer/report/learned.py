@@ -12,8 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from voxbooth.features import modulation
 from voxbooth.features.published import markaki
 from voxbooth_trainer.arrays import Reals
-from voxbooth_trainer.evaluation.insight import Spectra, Sweep
-from voxbooth_trainer.evaluation.study import Result
+from voxbooth_trainer.evaluation.insight import Learned, Spectra, Sweep
 from voxbooth_trainer.learning.selection import MaxRelevance
 from voxbooth_trainer.report.images import COLOURS, Image, embed
 
@@ -25,26 +24,26 @@ VECTORS_SHOWN = 4
 ACOUSTIC, MODULATION = "Acoustic frequency (kHz)", "Modulation frequency (Hz)"
 
 
-def learned_images(result: Result, *, with_bases: bool) -> Iterator[Image]:
-    if result.spectra:
-        yield _class_means(result, result.spectra)
+def learned_images(learned: Learned, *, with_bases: bool) -> Iterator[Image]:
+    if learned.spectra:
+        yield _class_means(learned, learned.spectra)
         if with_bases:
-            yield _bases(result, result.spectra)
-        yield _selection(result.spectra)
-    searches = [result.sweep] if result.sweep else [Sweep(o.sizes, o.grid) for o in result.outcomes]
+            yield _bases(learned, learned.spectra)
+        yield _selection(learned.spectra)
+    searches = [learned.sweep] if learned.sweep else learned.searches
     if len(searches[0].sizes) > 1 or len(searches[0].grid) > 1:
-        yield _search(result, searches)
+        yield _search(learned, searches)
 
 
-def _class_means(result: Result, spectra: Spectra) -> Image:
-    acoustic_hz, modulation_hz = AXES_HZ[result.recipe.front_end]
-    linear = result.recipe.front_end == "markaki"
+def _class_means(learned: Learned, spectra: Spectra) -> Image:
+    acoustic_hz, modulation_hz = AXES_HZ[learned.recipe.front_end]
+    linear = learned.recipe.front_end == "markaki"
     means_db = 20 * (np.log10(spectra.class_means) if linear else spectra.class_means / np.log(10))
     figure = Figure((10, 3.3))
     axes = figure.subplots(1, 3, sharey=True)
     extent = (modulation_hz[0], modulation_hz[-1], acoustic_hz[0] / 1000, acoustic_hz[-1] / 1000)
     layout = {"origin": "lower", "aspect": "auto", "extent": extent}
-    for panel, mean_db, name in zip(axes, means_db, result.task.classes, strict=False):
+    for panel, mean_db, name in zip(axes, means_db, learned.task.classes, strict=False):
         image = panel.imshow(mean_db, vmin=means_db.min(), vmax=means_db.max(), **layout)
         panel.set(title=_short(name), xlabel=MODULATION)
     figure.colorbar(image, ax=axes[:2], label="dB")
@@ -59,8 +58,8 @@ def _class_means(result: Result, spectra: Spectra) -> Image:
     return embed(figure, "Class-mean modulation spectra", caption)
 
 
-def _bases(result: Result, spectra: Spectra) -> Image:
-    acoustic_hz, modulation_hz = AXES_HZ[result.recipe.front_end]
+def _bases(learned: Learned, spectra: Spectra) -> Image:
+    acoustic_hz, modulation_hz = AXES_HZ[learned.recipe.front_end]
     bases = spectra.bases
     figure = Figure((10, 3.1))
     acoustic, modulated, shares = figure.subplots(1, 3)
@@ -119,7 +118,7 @@ def _selection(spectra: Spectra) -> Image:
     return embed(figure, title, f"{caption} in the first split.")
 
 
-def _search(result: Result, searches: list[Sweep]) -> Image:
+def _search(learned: Learned, searches: list[Sweep]) -> Image:
     drawn = [
         (title, draw)
         for title, draw, trials in (
@@ -132,8 +131,8 @@ def _search(result: Result, searches: list[Sweep]) -> Image:
     for axes, (_, draw) in zip(
         figure.subplots(1, len(drawn), squeeze=False)[0], drawn, strict=True
     ):
-        draw(axes, result, searches)
-    if result.sweep:
+        draw(axes, learned, searches)
+    if learned.sweep:
         caption = (
             "The recipe fixes these settings. This sweep around them, inside the first split's "
             "training speakers and on fewer rows, is for this figure only."
@@ -148,45 +147,45 @@ def _search(result: Result, searches: list[Sweep]) -> Image:
     return embed(figure, f"Search: {' and '.join(title for title, _ in drawn)}", caption)
 
 
-def _draw_sizes(axes: Axes, result: Result, searches: list[Sweep]) -> None:
+def _draw_sizes(axes: Axes, learned: Learned, searches: list[Sweep]) -> None:
     trials: Reals = np.mean([search.sizes for search in searches], axis=0)
     sizes = [trial.size for trial in searches[0].sizes]
-    chosen = Counter(outcome.chosen.size for outcome in result.outcomes)
+    chosen = Counter(search.chosen.size for search in learned.searches)
     order = np.argsort(trials[:, 1])
     features, errors = trials[order, 1], trials[order, 2]
     axes.plot(features, 100 * errors, "o-", color=COLOURS[0])
-    axes.set(xscale="log", xlabel="Features", ylabel=_error_name(result))
-    labels = [f"{trials[i, 1]:.0f}{_times(result, chosen[sizes[i]])}" for i in order]
+    axes.set(xscale="log", xlabel="Features", ylabel=_error_name(learned))
+    labels = [f"{trials[i, 1]:.0f}{_times(learned, chosen[sizes[i]])}" for i in order]
     axes.set_xticks(features, labels)
     axes.set_xticks([], minor=True)
     axes.grid()
 
 
-def _draw_grid(axes: Axes, result: Result, searches: list[Sweep]) -> None:
+def _draw_grid(axes: Axes, learned: Learned, searches: list[Sweep]) -> None:
     cs, gammas = (sorted(set(values)) for values in zip(*searches[0].grid, strict=True))
     grids = [[[search.grid[c, gamma] for gamma in gammas] for c in cs] for search in searches]
     errors = 100 * np.mean(grids, axis=0)
-    chosen = Counter(outcome.chosen[1:] for outcome in result.outcomes)
+    chosen = Counter(search.chosen[1:] for search in learned.searches)
     # The scale's dark end is never reached, so black text stays readable.
     darkest = errors.min() + 1.6 * np.ptp(errors) + 1
     axes.imshow(errors, "Oranges", origin="lower", aspect="auto", vmax=darkest)
     for (row, column), error in np.ndenumerate(errors):
-        text = f"{error:.1f}{_times(result, chosen[cs[row], gammas[column]])}"
+        text = f"{error:.1f}{_times(learned, chosen[cs[row], gammas[column]])}"
         axes.text(column, row, text, ha="center", va="center")
     axes.set_yticks(range(len(cs)), [f"{c:g}" for c in cs])
-    axes.set(ylabel="C", title=_error_name(result), xticks=[])
-    if result.recipe.classifier.kind == "rbf-svm":
+    axes.set(ylabel="C", title=_error_name(learned), xticks=[])
+    if learned.recipe.classifier.kind == "rbf-svm":
         axes.set_xticks(range(len(gammas)), [f"{gamma:g}" for gamma in gammas])
-        relative = result.recipe.classifier.gamma_over_features
+        relative = learned.recipe.classifier.gamma_over_features
         axes.set_xlabel("Gamma x features" if relative else "Gamma")
 
 
-def _times(result: Result, count: int) -> str:
-    return f"\n({count})" if count and not result.sweep else ""
+def _times(learned: Learned, count: int) -> str:
+    return f"\n({count})" if count and not learned.sweep else ""
 
 
-def _error_name(result: Result) -> str:
-    return "EER by row (%)" if result.recipe.search.criterion == "eer" else "Error by row (%)"
+def _error_name(learned: Learned) -> str:
+    return "EER by row (%)" if learned.recipe.search.criterion == "eer" else "Error by row (%)"
 
 
 def _short(name: str) -> str:

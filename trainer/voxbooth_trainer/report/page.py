@@ -9,13 +9,17 @@ import jinja2
 import msgspec
 import numpy as np
 
+from voxbooth.model.hearing import RATINGS
+from voxbooth_trainer.evaluation.cautions import distinct_warnings
 from voxbooth_trainer.evaluation.comparison import Comparison
 from voxbooth_trainer.evaluation.intervals import DRAWS, Interval
 from voxbooth_trainer.evaluation.protocols import OtherCorpus
-from voxbooth_trainer.evaluation.study import Result, Study
-from voxbooth_trainer.evaluation.summary import distinct_warnings
+from voxbooth_trainer.evaluation.study import Result, Study, through_booth
 from voxbooth_trainer.export.card import corpus_name
+from voxbooth_trainer.recipes.recipe import Recipe
+from voxbooth_trainer.report import wording
 from voxbooth_trainer.report.curves import curve_images
+from voxbooth_trainer.report.data_files import settings
 from voxbooth_trainer.report.images import report_style
 from voxbooth_trainer.report.learned import learned_images
 
@@ -32,35 +36,44 @@ def report_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": _figure, "span": _span}
+    environment.filters |= {"figure": _figure, "span": _span, "json": _json}
+    environment.filters |= {"number": wording.count, "tally": wording.tally}
     with report_style():
         sections = [
             _section([r for r in results if r.task is task], first=task is study.tasks[0])
             for task in study.tasks
         ]
+    recipes = [(at.source, at.task) for at in results if isinstance(at.source, Recipe)]
     return environment.get_template("report.html.j2").render(
         study=study,
         corpora=_corpora(study),
         sections=sections,
         comparisons=comparisons,
-        recipes={
-            r.recipe.name: msgspec.json.format(msgspec.json.encode(r.recipe)) for r in results
-        },
-        gated=any(result.recipe.screening for result in results),
+        **settings(study, results),
+        gate_retrained=study.sounds and any(recipe.screening for recipe, _ in recipes),
+        screened=study.models or any(through_booth(*pair) for pair in recipes),
+        borrowed=wording.borrowed_parts(study, results),
+        ratings=RATINGS,
         draws=DRAWS,
         version=version("voxbooth"),
     )
 
 
 def _section(results: list[Result], *, first: bool) -> dict[str, Any]:
-    summaries = [result.summary for result in results]
+    series = [series for result in results for series in result.series]
+    summaries = [at.summary for at in series]
     return {
         "task": results[0].task,
         "summaries": summaries,
         "warnings": distinct_warnings(summaries),
-        "curves": curve_images(results),
+        "left_out": list(wording.left_out(results)),
+        "curves": curve_images(series, results[0].task.labels),
         # Tasks share their bases, so those are drawn once.
-        "learned": {r.recipe.name: list(learned_images(r, with_bases=first)) for r in results},
+        "learned": {
+            at.source.name: list(learned_images(at.learned, with_bases=first))
+            for at in results
+            if at.learned
+        },
     }
 
 
@@ -71,6 +84,10 @@ def _corpora(study: Study) -> list[str]:
         roles = np.where(protocol.test, ", for testing", ", for training").tolist()
     counts = Counter(zip((entry.manifest for entry in study.entries), roles, strict=True))
     return [f"{corpus_name(path)} ({n} recordings{role})" for (path, role), n in counts.items()]
+
+
+def _json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()
 
 
 def _figure(value: float, spec: str = ".3f") -> str:

@@ -1,104 +1,101 @@
-"""What the commands print."""
+"""What `evaluate` prints."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from voxbooth_trainer.dataset.table import UNSCORED_REASONS
+from voxbooth.model.hearing import RATINGS
+from voxbooth_trainer.evaluation.cautions import distinct_warnings
 from voxbooth_trainer.evaluation.comparison import Comparison
 from voxbooth_trainer.evaluation.study import Result, Study
-from voxbooth_trainer.evaluation.summary import FEW_SPEAKERS, Summary, distinct_warnings
-from voxbooth_trainer.fitting import Fitted
-from voxbooth_trainer.learning.tasks import NEITHER
-from voxbooth_trainer.metrics import auc
-
-WEAK_AUC = 0.7
-
-
-def describe_fit(fitted: Fitted) -> Iterator[str]:
-    for corpus in fitted.card.corpora:
-        counts = ", ".join(f"{count} {label}" for label, count in corpus.recordings.items())
-        yield f"Learned from {corpus.name}: {corpus.speakers} speakers; recordings: {counts}"
-    yield from _left_out(fitted)
-    for name, value in fitted.card.results.items():
-        yield f"  {value:.3f}  {name}"
-    yield f"  {fitted.card.threshold:.3f}  threshold"
-    table, labels = fitted.problem.table, fitted.problem.task.labels
-    fewest = min(len(set(table.speaker[table.scored & (labels == label)])) for label in (0, 1))
-    if fewest < FEW_SPEAKERS:
-        yield f"Warning: one class has only {fewest} speakers, so these figures say little."
-    vowel = fitted.visits.vowel if fitted.visits else None
-    scored = (vowel.scores, vowel.cases.labels) if vowel else (fitted.trained.out_of_fold, labels)
-    if auc(*scored) < WEAK_AUC:
-        yield "Warning: this model hardly tells the classes apart. Do not rely on its verdicts."
-
-
-def _left_out(fitted: Fitted) -> Iterator[str]:
-    table, task = fitted.problem.table, fitted.problem.task
-    if task.detection and (blank := np.sum(task.labels == NEITHER)):
-        use = "; those with a rating count for severity" if fitted.trained.regressor else ""
-        yield f"Left out for a blank label: {blank} recordings{use}"
-    if task.speakers_on_both_sides:
-        yield f"Left out for a diagnosis on both sides: {task.speakers_on_both_sides} speakers"
-    for reason, count in Counter(filter(None, table.unscored)).most_common():
-        example = table.entries[table.unscored.index(reason)]
-        yield f"Left out: {count} {UNSCORED_REASONS[reason]}, such as the one in {example.place}"
+from voxbooth_trainer.evaluation.summary import Summary
+from voxbooth_trainer.report import wording
 
 
 def print_results(
     study: Study, results: Sequence[Result], comparisons: Sequence[Comparison] = ()
 ) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    for warning in study.warnings:
-        console.print(f"Warning: {warning}", soft_wrap=True)
-    console.print(f"By recording, from {study.protocol}", soft_wrap=True)
-    for task in study.tasks:
-        summaries = [result.summary for result in results if result.task is task]
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for heading in ("Recipe", "AUC (95%)", "Matched", "EER", "Sens.", "Spec.", "Unscored"):
-            table.add_column(heading, overflow="fold")
-        for summary in summaries:
-            table.add_row(*_cells(summary))
-        console.print(f"\n{task.classes[1]} against {task.classes[0]}", soft_wrap=True)
-        console.print(table)
-        if pairs := [pair for pair in comparisons if pair.task == task.name]:
-            console.print(_pairs_table(pairs))
-        left_out = summaries[0].left_out.items()
-        lines = [f"Left out: {count} {why.replace('_', ' ')}" for why, count in left_out if count]
-        lines += [
-            f"Severity from {summary.recipe}: Pearson r {summary.severity.pearson_r:.3f}"
-            for summary in summaries
-            if summary.severity
-        ]
-        lines += [f"Warning: {warning}" for warning in distinct_warnings(summaries)]
+
+    def say(*lines: str) -> None:
         for line in lines:
             console.print(line, soft_wrap=True)
 
+    say(*(f"Warning: {warning}" for warning in study.warnings))
+    say(f"By recording, from {study.protocol}")
+    for task in study.tasks:
+        own = [result for result in results if result.task is task]
+        summaries = [series.summary for result in own for series in result.series]
+        say(f"\n{task.classes[1]} against {task.classes[0]}")
+        headings = (
+            "",
+            "AUC (95%)",
+            "Matched\npairs",
+            "Matched\npatients",
+            "EER",
+            "Sens.",
+            "Spec.",
+        )
+        console.print(_table(headings, map(_errors, summaries)))
+        if rated := [summary for summary in summaries if summary.ratings]:
+            headings_of_ratings = "r (mean error)", *map(str.capitalize, RATINGS)
+            console.print(_table(headings_of_ratings, map(_ratings, rated)))
+        if pairs := [pair for pair in comparisons if pair.task == task.name]:
+            console.print(
+                _table(("In pairs", "AUC difference (95%)", "Higher AUC"), map(_pair, pairs))
+            )
+        say(*map(_answered, summaries), *wording.left_out(own))
+        say(*(f"Warning: {warning}" for warning in distinct_warnings(summaries)))
+    if borrowed := wording.borrowed_parts(study, results):
+        say(borrowed)
 
-def _pairs_table(pairs: Sequence[Comparison]) -> Table:
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in ("In pairs", "AUC difference (95%)", "Higher AUC"):
+    for heading in headings:
         table.add_column(heading, overflow="fold")
-    for pair in pairs:
-        gap = pair.differences["auc"]
-        interval = " ({:+z.3f} to {:+z.3f})".format(*gap.interval) if gap.interval else ""
-        figure = f"{gap.difference:+z.3f}{interval}" if not np.isnan(gap.difference) else "-"
-        table.add_row(" minus ".join(pair.recipes), figure, pair.higher_auc or "unclear")
+    for row in rows:
+        table.add_row(*row)
     return table
 
 
-def _cells(summary: Summary) -> list[str]:
-    recording = summary.recording
+def _figure(value: float, spec: str = ".3f") -> str:
+    return "-" if np.isnan(value) else format(value, spec)
+
+
+def _errors(summary: Summary) -> list[str]:
+    recording, matched = summary.recording, summary.matched
     interval = recording.intervals["auc"].speakers
-    unscored = sum(sum(count.unscored.values()) for count in summary.counts.values())
+    rates = recording.eer, recording.sensitivity, recording.specificity
     return [
         summary.recipe,
-        f"{recording.auc:.3f}" + (" ({:.2f}-{:.2f})".format(*interval) if interval else ""),
-        f"{summary.matched.auc:.3f}" if summary.matched else "-",
-        *(f"{rate:.1%}" for rate in (recording.eer, recording.sensitivity, recording.specificity)),
-        str(unscored),
+        _figure(recording.auc) + (" ({:.2f}-{:.2f})".format(*interval) if interval else ""),
+        *(map(_figure, (matched.auc, matched.auc_by_patient)) if matched else "--"),
+        *(_figure(rate, ".1%") for rate in rates),
     ]
+
+
+def _ratings(summary: Summary) -> list[str]:
+    fits = map(summary.ratings.get, RATINGS)
+    cells = (
+        f"{_figure(at.pearson_r)} ({at.mean_absolute_error:.1f})" if at else "-" for at in fits
+    )
+    return [summary.recipe, *cells]
+
+
+def _pair(pair: Comparison) -> list[str]:
+    gap = pair.differences["auc"]
+    interval = " ({:+z.3f} to {:+z.3f})".format(*gap.interval) if gap.interval else ""
+    figure = _figure(gap.difference, "+z.3f") + interval
+    return [" minus ".join(pair.recipes), figure, pair.higher_auc or "unclear"]
+
+
+def _answered(summary: Summary) -> str:
+    answered = summary.answered
+    counts = (wording.count(answered.visits * share) for share in (answered.share, 1))
+    line = f"{summary.recipe} answered {' of '.join(counts)} ({_figure(answered.share, '.1%')})."
+    tallies = {"Retries": answered.retries, "Sentences": answered.sentences}
+    return line + "".join(f" {name}: {wording.tally(at)}." for name, at in tallies.items() if at)

@@ -1,0 +1,105 @@
+"""The warnings that go with a summary's figures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from voxbooth_trainer.evaluation.finished import Finished
+from voxbooth_trainer.evaluation.outcomes import COUNTED, OTHER_LANGUAGE, Outcome
+from voxbooth_trainer.evaluation.recordings import Recordings
+from voxbooth_trainer.evaluation.summary import Summary
+from voxbooth_trainer.learning.tasks import Task
+from voxbooth_trainer.recipes.recipe import Recipe
+
+FEW_SPEAKERS = 20
+MANY_UNSCORED = 0.03
+MANY_SENTENCES_UNUSED = 0.1
+CONFOUND_ADVICE = {
+    "age": "Trust the matched AUC more than the plain one.",
+    "level": "A recipe that depends on level may be measuring the microphone's gain.",
+    "sex": "Trust the matched AUC, and the results by sex.",
+    "site": "A model can learn the room; trust a site with both classes, or another corpus.",
+    "sample_rate": "A model can learn the equipment; test on another corpus.",
+}
+
+
+def about(
+    summary: Summary,
+    source: Recipe | Finished,
+    task: Task,
+    recordings: Recordings,
+    outcomes: Sequence[Outcome],
+) -> Iterator[str]:
+    spoken = summary.window is None
+    if not spoken:
+        yield from _confounded(summary)
+    yield from _few_speakers(summary, " with a sentence" if spoken else "")
+    name, recording = summary.recipe, summary.recording
+    if min(recording.intervals["auc"].speakers or [recording.auc]) <= 0.5:
+        yield f"{name} is not shown to be better than chance."
+    if spoken:
+        yield from _sentences(summary, source)
+        return
+    for label, count in summary.counts.items():
+        if (unscored := sum(count.unscored.values())) > MANY_UNSCORED * count.recordings:
+            yield (
+                f"{name} gave no score to {unscored} of {count.recordings} {label} "
+                "recordings. Its figures describe only the others."
+            )
+    if isinstance(source, Finished):
+        return
+    if source.takes and source.import_paths and task.detection:
+        yield (
+            f"{name} names your own code, so it makes no model for a booth to run. Its figures "
+            "are those of its windows alone, without [takes] and the booth's checks."
+        )
+    bandwidth_hz = source.make_front_end().bandwidth_hz
+    scored = np.any([~np.isnan(outcome.scores) for outcome in outcomes], axis=0)
+    if narrow := np.sum(recordings.rate_hz[scored] < 2 * bandwidth_hz):
+        yield (
+            f"{name} reads up to {bandwidth_hz / 1000:g} kHz, which {narrow} tested "
+            "recordings do not carry. They were scored all the same."
+        )
+
+
+def distinct_warnings(summaries: Sequence[Summary]) -> list[str]:
+    """Recipes that were tested on the same recordings share the warnings about those."""
+    return list(dict.fromkeys(warning for summary in summaries for warning in summary.warnings))
+
+
+def _confounded(summary: Summary) -> Iterator[str]:
+    for name, confound in summary.confounds.items():
+        if confound.predicts_label:
+            yield (
+                f"{name.replace('_', ' ').capitalize()} alone predicts the label "
+                f"(AUC {confound.auc:.2f}). {CONFOUND_ADVICE[name]}"
+            )
+
+
+def _few_speakers(summary: Summary, how: str) -> Iterator[str]:
+    for name, count in summary.counts.items():
+        if not count.speakers:
+            yield f"No {name} speakers were tested{how}, so there is no AUC."
+        elif count.speakers < FEW_SPEAKERS:
+            yield (
+                f"Only {count.speakers} {name} speakers were tested{how}, so the figures are rough."
+            )
+
+
+def _sentences(summary: Summary, source: Recipe | Finished) -> Iterator[str]:
+    uses = summary.answered.sentences
+    total = sum(uses.values())
+    if (unused := total - uses.get(COUNTED, 0)) > MANY_SENTENCES_UNUSED * total:
+        yield (
+            f"In {unused:.0f} of the {total:.0f} answered visits of {summary.recipe}, the sentence "
+            "did not count, and the verdict is the vowel's."
+        )
+    if OTHER_LANGUAGE in uses:
+        known = "one that enough training speakers of each class read in"
+        if isinstance(source, Finished):
+            scoring = source.model.card.sentence
+            known = ", ".join(scoring.languages if scoring else ()) or "none"
+        yield (
+            f"A sentence counts only in a language that {source.name} has learned ({known}). "
+            "Check the manifest's column language."
+        )
