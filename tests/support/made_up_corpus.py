@@ -13,6 +13,7 @@ from voxbooth_trainer.corpora.manifest import Entry
 
 RATE_HZ = 25_000
 DIAGNOSES = ("Polyp", "Ödem", "Paresis")
+QUICK_BOOTH = Path(__file__).with_name("quick_booth.toml")
 
 
 def write_corpus(folder, speakers=24, seed=0, duration_s=0.6):
@@ -21,7 +22,7 @@ def write_corpus(folder, speakers=24, seed=0, duration_s=0.6):
     rows = []
     for number in range(speakers):
         hoarse, kind = number % 2, number // 2 % len(DIAGNOSES)
-        hnr_db = rng.uniform(8, 14) if hoarse else rng.uniform(22, 32)
+        hnr_db = rng.uniform(4, 14) if hoarse else rng.uniform(22, 32)
         signal = vowel(
             duration_s,
             RATE_HZ,

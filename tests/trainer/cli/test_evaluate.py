@@ -1,16 +1,28 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import pytest
 import soundfile
+from click.testing import CliRunner
 from sklearn.metrics import roc_auc_score
 
-from tests.support.made_up_corpus import read_rows, run_trainer, write_corpus, write_rows
+from tests.support.made_up_corpus import (
+    QUICK_BOOTH,
+    read_rows,
+    run_trainer,
+    write_corpus,
+    write_rows,
+)
+from voxbooth.cli.main import main as voxbooth
+from voxbooth.model.hearing import RATINGS
+from voxbooth_trainer.augmentation.recorders import clip
 from voxbooth_trainer.evaluation import intervals, study
 from voxbooth_trainer.gate import bundled_gate
 
 QUICK = ("--recipe", "mfcc-gmm")
+FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "released" / "model.onnx"
 
 
 @pytest.fixture(autouse=True)
@@ -37,14 +49,17 @@ def test_two_recipes_on_the_same_folds(made_up_manifest, tmp_path):
     rows[2]["label"] = "pathological"
     rows = [row | {"site": "<b>Ward</b>"} for row in rows]
     manifest = write_rows(tmp_path / "manifest.csv", rows)
-    recipes = "--recipe", "booth", *QUICK
-    metrics, scores, page = evaluate(tmp_path, manifest, *recipes, "--repeats", 2, "--folds", 3)
+    recipes = "--recipe", QUICK_BOOTH, *QUICK
+    metrics, scores, page = evaluate(tmp_path, manifest, *recipes, "--repeats", 2, "--folds", 2)
 
     first, second = metrics["results"]
     assert (metrics["recording"], second["recipe"]) == (first["recording"], "mfcc-gmm")
     assert metrics["window"]["accuracy"] > 0.8
     assert metrics["recording"]["intervals"]["auc"]["repeats"]
-    assert metrics["counts"]["healthy"]["unscored"] == {"too_short": 1}
+    assert metrics["counts"]["healthy"]["unscored"] == {"no_vowel": 1}
+    assert second["counts"]["healthy"]["unscored"] == {"too_short": 1}
+    answered = {"visits": 24, "share": 23 / 24, "retries": {"no_vowel": 1}, "sentences": {}}
+    assert (metrics["answered"], metrics["with_sentence"]) == (answered, None)
     assert (metrics["severity"]["pearson_r"] > 0.8, second["severity"]) == (True, None)
     assert metrics["confounds"]["age"]["predicts_label"]
 
@@ -63,6 +78,7 @@ def test_two_recipes_on_the_same_folds(made_up_manifest, tmp_path):
     assert f"{gap:+z.3f}" in page.partition("Recipes in pairs")[2]
 
     assert "Age alone predicts the label" in page
+    assert "gate, judge and encoder have heard the speakers of SVD and PVQD" in page
     assert "&lt;b&gt;Ward" in page
     assert "<b>Ward" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
@@ -74,6 +90,95 @@ def test_two_recipes_on_the_same_folds(made_up_manifest, tmp_path):
         "Mutual information map",
         "Search",
     ]
+
+
+def test_a_recipe_is_reported_for_the_vowel_and_with_the_sentence(spoken_manifest, tmp_path):
+    rows = [row | {"pitch": ""} for row in read_rows(spoken_manifest)]
+    high = {"file": "high.wav", "pitch": "high"}
+    signal, rate_hz = soundfile.read(rows[0]["file"])
+    soundfile.write(tmp_path / "high.wav", signal, round(1.3 * rate_hz))
+    manifest = write_rows(tmp_path / "m.csv", [rows[0], *rows[2:], rows[0] | high])
+    options = "--recipe", QUICK_BOOTH, *QUICK, "--folds", 3
+    metrics, scores, page = evaluate(tmp_path, manifest, *options)
+
+    booth, research = metrics["results"]
+    both = booth["with_sentence"]
+    assert [at["answered"]["visits"] for at in (booth, both, research)] == [16, 15, 17]
+    assert booth["left_out"]["vowels_at_a_high_or_low_pitch"] == 1
+    assert research["left_out"]["sentences"] == 15
+    assert both["answered"]["sentences"]["counted"] >= 10
+    assert list(booth["ratings"]) == list(both["ratings"]) == list(RATINGS)
+    assert both["severity"]["pearson_r"] > 0.7
+    spoken = [row for row in scores if row["score_with_sentence"]]
+    area = roc_auc_score(
+        *zip(*((r["label"], float(r["score_with_sentence"])) for r in spoken), strict=True)
+    )
+    assert both["recording"]["auc"] == pytest.approx(area)
+    assert area > 0.8
+    assert any(row["score"] != row["score_with_sentence"] for row in spoken)
+    assert ["booth + sentence", "mfcc-gmm"] in [pair["recipes"] for pair in metrics["comparisons"]]
+    assert "booth + sentence" in page.partition("Ratings against")[2]
+
+
+def test_finished_models_of_both_formats_say_what_the_booth_says(spoken_manifest, tmp_path):
+    rows = read_rows(spoken_manifest)[:10]
+    signal, rate_hz = soundfile.read(rows[2]["file"])
+    soundfile.write(tmp_path / "loud.wav", 0.999 * (cut := clip(signal, 0.5)) / cut.max(), rate_hz)
+    rows[2]["file"], rows[5]["language"] = "loud.wav", "fi"
+    manifest = write_rows(tmp_path / "m.csv", rows)
+    metrics, scores, page = evaluate(tmp_path, manifest, "--model", "bundled", "--model", FORMAT_1)
+
+    new, old = metrics["results"]
+    assert (new["recipe"], old["recipe"], old["with_sentence"]) == ("bundled", "model.onnx", None)
+    assert new["answered"]["retries"] == old["answered"]["retries"] == {"clipped": 1}
+    assert (list(old["ratings"]), len(metrics["comparisons"])) == (["severity"], 3)
+    assert "bundled was trained on a corpus called pvqd" in page.partition("<h2")[0]
+    first, _, finnish = scores[:3]
+    assert (finnish["sentence"], finnish["score_with_sentence"]) == ("language", finnish["score"])
+    assert "only in a language that bundled has learned" in page
+
+    def scored(*arguments):
+        options = ["score", "--json", "--min-duration", "0.3", *map(str, arguments)]
+        return json.loads(CliRunner().invoke(voxbooth, options).stdout.splitlines()[-1])
+
+    together = scored("--together", "--language", "en", rows[0]["file"], rows[1]["file"])
+    for name in ("score", *RATINGS):
+        assert float(first[f"{name}_with_sentence"]) == together[name]
+    assert float(first["score"]) == scored(rows[0]["file"])["score"]
+    assert float(scores[5]["score"]) == scored("--model", FORMAT_1, rows[0]["file"])["score"]
+
+
+@pytest.mark.parametrize("label", ["healthy", "pathological", ""])
+def test_a_finished_model_needs_neither_both_classes_nor_any(made_up_manifest, tmp_path, label):
+    rows = [row | {"label": label} for row in read_rows(made_up_manifest)[:4]]
+    manifest = write_rows(tmp_path / "m.csv", rows)
+    metrics, scores, page = evaluate(tmp_path, manifest, "--model", FORMAT_1)
+    referred = [row["predicted"] for row in scores].count("pathological") / 4
+    expected = {"healthy": [None, None, 1 - referred], "pathological": [None, referred, None]}
+    figures = [metrics["recording"][name] for name in ("auc", "sensitivity", "specificity")]
+    assert (figures, metrics["answered"]["share"]) == (expected.get(label, [None] * 3), 1)
+    assert "so there is no AUC" in page
+    assert "was trained on a corpus" not in page
+
+
+def test_a_finished_model_meets_a_recipes_splits(made_up_model, made_up_manifest, tmp_path):
+    (tmp_path / "ours.onnx").write_bytes(made_up_model.content)
+    options = "--model", tmp_path / "ours.onnx", *QUICK, "--split-70-30", "--repeats", 2
+    metrics, scores, _ = evaluate(tmp_path, made_up_manifest, *options)
+    tested = [(row["repeat"], row["file"]) for row in scores]
+    assert tested[: len(tested) // 2] == tested[len(tested) // 2 :]
+    assert metrics["comparisons"][0]["recipes"] == ["mfcc-gmm", "ours.onnx"]
+    assert metrics["warnings"][0].startswith("ours.onnx was trained on a corpus called voices")
+
+
+def test_unreadable_recordings_are_all_named_before_a_model_runs(made_up_manifest, tmp_path):
+    rows = read_rows(made_up_manifest)[:3]
+    for number in (0, 2):
+        rows[number]["file"] = f"{number}.wav"
+        (tmp_path / f"{number}.wav").write_bytes(b"")
+    manifest = write_rows(tmp_path / "m.csv", rows)
+    result = run_trainer("evaluate", manifest, "--model", "bundled", "-o", tmp_path)
+    assert (result.exit_code, re.findall(r"row (\d)", result.stderr)) == (1, ["2", "4"])
 
 
 def test_another_corpus_is_tested_and_not_trained_on(made_up_manifest, tmp_path):
@@ -97,16 +202,23 @@ def test_each_pair_of_disorders_in_70_30_splits(made_up_manifest, tmp_path):
     assert all(task in page for task in tasks)
 
 
-def test_with_sounds_no_gate_hears_its_test_speakers(made_up_manifest, tmp_path, monkeypatch):
-    heard = []
+@pytest.mark.parametrize("takes", ["", "takes.degraded_copies = 0"])
+def test_with_sounds_no_gate_hears_its_test_speakers(
+    made_up_manifest, tmp_path, monkeypatch, takes
+):
+    heard, recipe = [], tmp_path / "plain.toml"
+    recipe.write_text(f'front_end = "booth"\npurpose = "screening"\nclassifier.c = [1, 2]\n{takes}')
+    manifest = write_rows(tmp_path / "few.csv", read_rows(made_up_manifest)[:12])
 
-    def train_gate(vowels, sounds, seed):
+    def train_gate(vowels, sounds, seed, ambience):
         heard.append({recording.speaker for recording in [*vowels, *sounds]})
         return bundled_gate()
 
     monkeypatch.setattr(study, "train_gate", train_gate)
     sounds = write_rows(tmp_path / "sounds.csv", read_rows(made_up_manifest)[:2])
-    _, scores, _ = evaluate(tmp_path, made_up_manifest, "--sounds", sounds, "--folds", 2)
+    options = "--sounds", sounds, "--folds", 2, "--recipe", recipe
+    _, scores, page = evaluate(tmp_path, manifest, *options)
+    assert "bundled gate" not in page
     folds = [{row["speaker"] for row in scores if row["fold"] == fold} for fold in "12"]
     assert heard in (folds, folds[::-1])
 
@@ -128,6 +240,9 @@ def test_training_voices_cannot_be_tested_on(made_up_manifest, tmp_path, rename,
     [
         (["--folds", 13], "at least 13 of each class"),
         (["--folds", 3, "--split-70-30"], "Choose one"),
+        (["--model", "bundled", "--folds", 3], "trains nothing"),
+        (["--model", "absent.onnx"], "Cannot read the model absent.onnx"),
+        (["--model", "bundled", "--diagnosis", "Polyp"], "Leave out --diagnosis"),
         (["--against", "Polyp"], "Name the other"),
         (["--each", "pair", "--diagnosis", "Polyp"], "at least twice"),
     ],

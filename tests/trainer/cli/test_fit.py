@@ -7,7 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from tests.support.made_up_corpus import read_rows, run_trainer, write_rows
+from tests.support.made_up_corpus import QUICK_BOOTH, read_rows, run_trainer, write_rows
 from voxbooth.cli.main import main as voxbooth
 from voxbooth.model.loading import load_model
 
@@ -16,9 +16,12 @@ def test_fit_writes_a_model_with_credits_and_without_paths(made_up_manifest, tmp
     rows = read_rows(made_up_manifest)
     rows[0]["label"] = ""
     manifest, output = write_rows(tmp_path / "clinic.csv", rows), tmp_path / "new" / "model.onnx"
-    result = run_trainer("fit", manifest, "-o", output, "--credit", "Voices: us, CC0")
+    result = run_trainer(
+        "fit", manifest, "-o", output, "--credit", "Voices: us, CC0", "--recipe", QUICK_BOOTH
+    )
     assert result.exit_code == 0
     assert "blank label: 1 recordings" in result.stdout
+    assert "rest on the vowel alone" in result.stdout
     card = load_model(output).card
     assert (card.purpose, card.classes) == ("screening", ("typical", "refer"))
     assert card.credits[0] == "Voices: us, CC0"

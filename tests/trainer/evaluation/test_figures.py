@@ -88,6 +88,20 @@ def test_only_pairs_of_one_sex_and_like_age_are_matched():
     assert "site" not in groups
 
 
+def test_by_patient_the_one_with_many_partners_does_not_outweigh_the_other():
+    entries = [entry(str(n), sex="f", age=age) for n, age in enumerate([20, 20, 20, 60, 20, 60])]
+    labels, cases = np.array([0, 0, 0, 0, 1, 1]), [cases_of([0.1, 0.2, 0.3, 0.9, 0.5, 0.5])]
+    draws = [np.array([1, 1, 1, 1, *patients]) for patients in [(2, 0), (0, 2)] * 20]
+    matched = matched_auc(entries, labels, cases, draws)
+    assert (matched.auc, matched.auc_by_patient, matched.interval_by_patient) == (0.75, 0.5, (0, 1))
+
+
+def test_one_class_gives_its_own_rate_and_no_other_figure():
+    found = measure([cases_of([0.1, 0.2, 0.3, 0.6])], np.zeros(4, int), [np.ones(4)])
+    assert found.specificity == 0.75
+    assert np.isnan([found.auc, found.accuracy, found.sensitivity]).all()
+
+
 def test_confounds_are_flagged_in_either_direction_and_only_where_real():
     rng, labels = np.random.default_rng(0), np.arange(200) % 2
     entries = [

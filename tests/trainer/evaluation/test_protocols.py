@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,3 +32,14 @@ def test_seventy_thirty_has_nine_repeats_with_equally_long_classes():
     for split in splits:
         training, test = (np.bincount(TASK.labels[s], DURATION_S[s]) for s in split[2:])
         assert [*training, *test] == pytest.approx([140, 140, 60, 60], abs=4)
+
+
+@pytest.mark.parametrize("protocol", [RepeatedFolds(), SeventyThirty(2)], ids=str)
+def test_sentences_follow_their_speakers_and_move_no_vowel(protocol):
+    sentences = [replace(row, task="sentence") for row in ENTRIES[::2]]
+    entries = [*ENTRIES, *sentences, entry("only reads", "healthy", task="sentence")]
+    duration_s = np.r_[DURATION_S, np.zeros(len(sentences) + 1)]
+    [splits] = protocol.splits(entries, [detection_task(entries)], duration_s, seed=0)
+    for split, plain in zip(splits, splits_of(protocol), strict=True):
+        assert split.training.tolist() == [*plain.training, *plain.training[::2], True]
+        assert split.test.tolist() == [*plain.test, *plain.test[::2], False]

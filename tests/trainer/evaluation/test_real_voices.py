@@ -21,9 +21,10 @@ def summary_of(entries, tmp_path):
     path = tmp_path / "quick.toml"
     path.write_text(
         'based_on = "booth"\nselection.counts = [10, 40]\n'
-        "rows = {final = 600, inner = 400, held_out_windows = 400, degraded_copies = 0}"
+        "rows = {final = 600, inner = 400, held_out_windows = 400, degraded_copies = 0}\n"
+        "takes.degraded_copies = 0\nclassifier.vectors = 1024"
     )
-    [result] = Study(entries, [detection_task(entries)], RepeatedFolds()).run(load_recipe(path))
+    [result] = Study(entries, [detection_task(entries)], RepeatedFolds(2)).run(load_recipe(path))
     return result.summary
 
 

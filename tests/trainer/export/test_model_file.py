@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from tests.support.made_up_corpus import QUICK_BOOTH
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features import gate
 from voxbooth.model.loading import Model
@@ -15,13 +16,22 @@ from voxbooth_trainer.export import model_file
 from voxbooth_trainer.fitting import fit_model
 from voxbooth_trainer.gate import bundled_gate
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
-from voxbooth_trainer.recipes.recipe import Classifier
+from voxbooth_trainer.recipes.recipe import Classifier, Severity
 from voxbooth_trainer.workers import Workers
+
+BOOTH = load_recipe(QUICK_BOOTH)
+BY_WINDOWS = structs.replace(BOOTH, takes=None, severity=Severity())
 
 
 @pytest.fixture(scope="module")
 def fitted(made_up_entries):
-    return fit_model(made_up_entries, load_recipe("booth"), bundled_gate())
+    """A screening model that scores windows alone, and rates severity from them."""
+    return fit_model(made_up_entries, BY_WINDOWS, bundled_gate())
+
+
+def screen(model, entry):
+    signal, rate_hz = load_signal(entry.path)
+    return list(screen_recording([signal], rate_hz, model, file=entry.file, min_duration_s=0.3))
 
 
 def run(fitted, rows):
@@ -30,22 +40,16 @@ def run(fitted, rows):
 
 @pytest.mark.parametrize("name", sorted(BUNDLED))
 def test_the_booth_scores_a_new_voice_as_the_trainer_does(name, made_up_entries):
-    fitted = fit_model(made_up_entries[:12], load_recipe(name), bundled_gate())
+    recipe = BOOTH if name == "booth" else load_recipe(name)
+    fitted = fit_model(made_up_entries[:12], recipe, bundled_gate())
     model, trained = Model(fitted.content, name), fitted.trained
-    scores = {}
     for new in made_up_entries[12:14]:
-        signal, rate_hz = load_signal(new.path)
-        *records, _, recording = screen_recording(
-            [signal], rate_hz, model, file=new.file, min_duration_s=0.3
-        )
-        table = extract([new], load_recipe(name))
+        *records, _, recording = screen(model, new)
+        table = extract([new], recipe)
         expected = trained.score_windows(table, table.test_rows(np.ones(1, bool))).values
         assert len(records) >= 3
         assert all(np.abs(expected - window.score).min() < 2e-4 for window in records)
-        assert recording.verdict == ("refer" if recording.score >= trained.threshold else "typical")
-        scores[new.label] = recording.score
-    # Twelve voices fix the order, but not always the threshold.
-    assert scores["healthy"] < scores["pathological"]
+        assert recording.verdict == {"healthy": "typical", "pathological": "refer"}[new.label]
 
 
 def test_a_huge_c_still_exports_exactly(made_up_entries):
@@ -58,16 +62,17 @@ def test_a_huge_c_still_exports_exactly(made_up_entries):
     trained, table = fitted.trained, fitted.problem.table
     trained.sigmoid.slope_ = 1.0
     sample = table.values(np.arange(len(table.slot)))
-    content = model_file.export_model(trained, bundled_gate().graph, fitted.card, sample)
+    content = model_file.export_model(trained, [bundled_gate().graph], fitted.card, sample)
     expected = trained.sigmoid.predict(trained.pipeline.decision_function(sample[:].astype(float)))
     scores = run(replace(fitted, content=content), sample[:]).score
     np.testing.assert_allclose(scores, expected, atol=1e-5)
 
 
-def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(fitted, made_up_entries):
-    arguments = made_up_entries, load_recipe("booth"), bundled_gate()
-    assert fit_model(*arguments, workers=Workers(3)).content == fitted.content
-    assert fit_model(*arguments, seed=1).content != fitted.content
+def test_the_same_seed_gives_the_same_bytes_on_any_number_of_cores(made_up_entries):
+    arguments = made_up_entries[:8], BOOTH, bundled_gate()
+    content = fit_model(*arguments).content
+    assert fit_model(*arguments, workers=Workers(3)).content == content
+    assert fit_model(*arguments, seed=1).content != content
 
 
 def test_either_input_may_have_no_rows(fitted):
@@ -84,16 +89,24 @@ def test_severity_follows_the_ratings(fitted):
     assert [r > 0.8 for name, r in fitted.card.results.items() if "Pearson" in name] == [True]
 
 
-def test_there_is_no_severity_without_ratings(made_up_entries):
-    unrated = [replace(row, severity=None) for row in made_up_entries[:8]]
-    content = fit_model(unrated, load_recipe("booth"), bundled_gate()).content
-    assert not Model(content, "model").rates_severity
+def test_every_made_up_voice_gets_its_verdict_and_a_severity(made_up_model, made_up_entries):
+    model = Model(made_up_model.content, "model")
+    results = [screen(model, entry)[-1] for entry in made_up_entries]
+    assert [(at.verdict, at.reason) for at in results] == [("typical", None), ("refer", None)] * 12
+    read = [result.severity for result in results]
+    assert np.corrcoef(read, [entry.severity for entry in made_up_entries])[0, 1] > 0.9
+    assert [r > 0.8 for name, r in model.card.results.items() if "Pearson" in name] == [True]
+    assert {result.roughness for result in results} == {None}
 
 
-def test_ratings_that_are_all_equal_export(made_up_entries):
-    entries = [replace(row, severity=30) for row in made_up_entries[:8]]
-    fitted = fit_model(entries, load_recipe("booth"), bundled_gate())
-    assert run(fitted, fitted.problem.table.values(np.arange(1))[:]).severity == pytest.approx(30)
+@pytest.mark.parametrize("recipe", [BOOTH, BY_WINDOWS], ids=["takes", "windows"])
+@pytest.mark.parametrize("rating", [None, 30])
+def test_ratings_that_are_absent_or_all_equal_export(made_up_entries, recipe, rating):
+    entries = [replace(row, severity=rating) for row in made_up_entries[:8]]
+    model = Model(fit_model(entries, recipe, bundled_gate()).content, "model")
+    assert model.rates_severity == bool(rating)
+    result = screen(model, entries[0])[-1]
+    assert (result.reason, result.severity) == (None, rating)
 
 
 @pytest.mark.parametrize(("slope", "offset"), [(-1, 0), (1, 0.01)])
@@ -105,4 +118,4 @@ def test_a_graph_that_differs_from_scikit_learn_is_refused(fitted, monkeypatch, 
     monkeypatch.setattr(model_file, "scoring_graph", lambda _, *rest: build(wrong, *rest))
     sample = fitted.problem.table.values(np.arange(50))
     with pytest.raises(VoxboothError, match="differ from scikit-learn's"):
-        model_file.export_model(fitted.trained, bundled_gate().graph, fitted.card, sample)
+        model_file.export_model(fitted.trained, [bundled_gate().graph], fitted.card, sample)

@@ -21,6 +21,7 @@ RECIPE = structs.replace(
     selection=Selection(counts=(5, 30), bins=4),
     classifier=Classifier(c=(1, 10)),
     severity=Severity(),
+    takes=None,
 )
 WIDTH = np.prod(RECIPE.matrix_shape) + 2
 ENTRIES = [

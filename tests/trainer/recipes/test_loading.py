@@ -23,6 +23,11 @@ def test_a_file_varies_only_what_it_names(tmp_path):
     assert (recipe.classifier.gamma, recipe.decision) == (base.classifier.gamma, base.decision)
 
 
+def test_booth_can_be_varied_for_research(tmp_path):
+    (tmp_path / "mine.toml").write_text('based_on = "booth"\npurpose = "Research"')
+    assert load_recipe(tmp_path / "mine.toml").takes is None
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -35,6 +40,7 @@ def test_a_file_varies_only_what_it_names(tmp_path):
         ('based_on = "booth"\n[classifier]\nc = nan', r"classifier\.c"),
         ('based_on = "booth"\n[selection]\ncounts = []', r"selection\.counts"),
         ('based_on = "booth"\n[classifier]\nc = 1\nC = 2', "`c` is set twice"),
+        ('based_on = "markaki"\n[takes]', "takes.. needs `purpose"),
         ('based_on = "markaki"\npurpose = "screening"', "depends on the recording's level"),
     ],
 )
