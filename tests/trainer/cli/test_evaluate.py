@@ -116,8 +116,10 @@ def test_a_recipe_is_reported_for_the_vowel_and_with_the_sentence(spoken_manifes
     assert both["recording"]["auc"] == pytest.approx(area)
     assert area > 0.8
     assert any(row["score"] != row["score_with_sentence"] for row in spoken)
-    assert ["booth + sentence", "mfcc-gmm"] in [pair["recipes"] for pair in metrics["comparisons"]]
-    assert "booth + sentence" in page.partition("Ratings against")[2]
+    assert ["booth with sentence", "mfcc-gmm"] in [
+        pair["recipes"] for pair in metrics["comparisons"]
+    ]
+    assert "booth with sentence" in page.partition("Ratings against")[2]
 
 
 def test_finished_models_of_both_formats_say_what_the_booth_says(spoken_manifest, tmp_path):

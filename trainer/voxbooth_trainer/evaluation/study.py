@@ -33,7 +33,7 @@ from voxbooth_trainer.learning.training import Trained, train
 from voxbooth_trainer.recipes.recipe import Recipe
 from voxbooth_trainer.workers import SERIAL, Workers, reproducible_arithmetic
 
-WITH_SENTENCE = " + sentence"
+WITH_SENTENCE = " with sentence"
 
 
 class Series(NamedTuple):

@@ -51,7 +51,7 @@ def curve_images(series: Sequence[Series], labels: Indices) -> list[Image]:
         figure.legend(lines, names, loc="outside lower center", ncols=4, frameon=False)
         _label_errors(*axes)
     dots = "A dot marks the threshold chosen in training. All folds and repeats are pooled."
-    balanced = " Calibration weights the two classes equally, as the scores do."
+    balanced = " Calibration weights the two classes equally."
     return [
         embed(by_recording, "By recording", dots + balanced),
         embed(by_window, "By window", dots),
