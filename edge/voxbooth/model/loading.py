@@ -1,6 +1,7 @@
 """Loading, verifying and running a model file."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,9 +117,11 @@ def open_session(content: bytes) -> onnxruntime.InferenceSession:
     # Both keep memory for large batches, and gain no time on graphs as small as ours.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(
+    session = onnxruntime.InferenceSession(
         content, options, providers=["CPUExecutionProvider"], enable_fallback=0
     )
+    session._model_bytes = None  # It would hold on to the file, only to change providers.
+    return session
 
 
 def self_test(session: onnxruntime.InferenceSession, front_end: FrontEnd) -> list[float]:
@@ -161,10 +164,11 @@ def _hear(session: onnxruntime.InferenceSession, signal: Floats, table: Floats) 
 
 def _finite(**inputs: Floats) -> dict[str, Floats]:
     # A comparison with NaN would give a confident verdict.
-    if not all(np.isfinite(values).all() for values in inputs.values()):
-        raise VoxboothError(
-            "The audio gave features that are not numbers. Check that its samples are valid."
-        )
+    for values in inputs.values():
+        if not math.isfinite(np.vdot(values, values)):
+            raise VoxboothError(
+                "The audio gave features that are not numbers. Check that its samples are valid."
+            )
     return inputs
 
 

@@ -2,19 +2,23 @@ import copy
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 from msgspec import structs
 
 from tests.support.made_up_corpus import QUICK_BOOTH
+from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features import gate
-from voxbooth.model.loading import Model
+from voxbooth.features.frames import frame_table
+from voxbooth.model.loading import BUNDLED_MODEL, Model
 from voxbooth.screening.recording import screen_recording
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.dataset.extraction import extract
 from voxbooth_trainer.export import model_file
 from voxbooth_trainer.fitting import fit_model
 from voxbooth_trainer.gate import bundled_gate
+from voxbooth_trainer.judge.network import load_encoder
 from voxbooth_trainer.recipes.loading import BUNDLED, load_recipe
 from voxbooth_trainer.recipes.recipe import Classifier, Severity
 from voxbooth_trainer.workers import Workers
@@ -87,6 +91,17 @@ def test_severity_follows_the_ratings(fitted):
     severity = run(fitted, table.values(rows)[:]).severity
     assert np.corrcoef(severity, table.ratings[table.recording[rows]])[0, 1] > 0.9
     assert [r > 0.8 for name, r in fitted.card.results.items() if "Pearson" in name] == [True]
+
+
+def test_the_encoder_is_stored_outside_its_branch_and_comes_out_whole(made_up_model, tmp_path):
+    (path := tmp_path / "model.onnx").write_bytes(made_up_model.content)
+    outside = sum(at.ByteSize() for at in onnx.load(path).graph.initializer)
+    assert outside > 0.8 * len(made_up_model.content)
+    signal = clear_voice(1, 25_000)
+    copied, original = (
+        load_encoder(at).describe(signal, frame_table(signal)) for at in (path, BUNDLED_MODEL)
+    )
+    assert np.allclose(copied, original, atol=1e-5)
 
 
 def test_every_made_up_voice_gets_its_verdict_and_a_severity(made_up_model, made_up_entries):

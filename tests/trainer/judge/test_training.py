@@ -32,7 +32,11 @@ def test_fit_learns_a_gate_and_a_judge_that_answer_new_voices(data_dir, tmp_path
     assert result.exit_code == 0, result.output
     model = load_model(output)
     assert list(model.card.sentence.languages) == ["de"]
-    assert load_encoder(output).graph == load_encoder(BUNDLED_MODEL).graph
+    copy, original = (load_encoder(path).graph for path in (output, BUNDLED_MODEL))
+    for part in ("node", "initializer"):
+        assert {at.SerializeToString() for at in getattr(copy, part)} == {
+            at.SerializeToString() for at in getattr(original, part)
+        }
 
     def results(task, change=lambda signal: signal):
         files = [row["file"] for row in rows if row["speaker"] in new and row["task"] == task]

@@ -29,6 +29,7 @@ def takes_graph(judge: Judge, heads: dict[Task, Heads], probe: Floats) -> onnx.G
     idle = GraphBuilder(np.float32, prefix="idle_")
     idle.apply("Identity", idle.constant(np.empty((0, hearing.WIDTH))), output="idle_take")
     outer = GraphBuilder(np.float32, prefix="take_")
+    _move_weights(inner, outer)
     outer.apply(
         "If",
         outer.apply("Greater", outer.apply("Size", "summary"), outer.integers(0)),
@@ -44,6 +45,15 @@ def takes_graph(judge: Judge, heads: dict[Task, Heads], probe: Floats) -> onnx.G
     ]
     inputs = values(log_mel=["frames", BANDS], summary=["takes", summary.WIDTH])
     return outer.finish(inputs, values(take=["takes", hearing.WIDTH]))
+
+
+def _move_weights(inner: GraphBuilder, outer: GraphBuilder) -> None:
+    """onnxruntime would keep a second copy of every weight that lies inside a branch."""
+    weights = {at.name for at in inner.constants if at.data_type == onnx.TensorProto.FLOAT16}
+    outer.constants += [at for at in inner.constants if at.name in weights]
+    outer.nodes += [node for node in inner.nodes if weights.intersection(node.input)]
+    inner.constants = [at for at in inner.constants if at.name not in weights]
+    inner.nodes = [node for node in inner.nodes if weights.isdisjoint(node.input)]
 
 
 def _heads(graph: GraphBuilder, heads: dict[Task, Heads]) -> str:

@@ -105,7 +105,8 @@ def load_encoder(path: Path) -> Encoder:
 
 def _part(graph: onnx.GraphProto, prefix: str) -> GraphBuilder:
     branches = (at.g for node in graph.node for at in node.attribute if at.name == "then_branch")
-    inner, part = next(branches, graph), GraphBuilder(np.float32)
-    part.nodes = [node for node in inner.node if node.output[0].startswith(prefix)]
-    part.constants = [at for at in inner.initializer if at.name.startswith(prefix)]
+    part = GraphBuilder(np.float32)
+    for each in (graph, *branches):
+        part.nodes += [node for node in each.node if node.output[0].startswith(prefix)]
+        part.constants += [at for at in each.initializer if at.name.startswith(prefix)]
     return part
