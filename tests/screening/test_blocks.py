@@ -1,15 +1,19 @@
 """How a stream is cut into blocks must not show in its records."""
 
 from functools import cache
+from itertools import islice
 
 import msgspec
 import numpy as np
 import pytest
+import soxr
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from tests.support.readers import readers
 from tests.support.scenes import phonations, scene
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.model.loading import Model
 from voxbooth.screening.pipeline import Screener
 
 # Single samples, the sizes that sound cards deliver, and more than the pipeline takes at once.
@@ -56,3 +60,28 @@ def test_a_source_may_reuse_its_buffer(bundled_model):
         assert np.array_equal(block, signal[start : start + len(buffer)])
     expected = screen_in_blocks(bundled_model, 25_000, (1000,))
     assert without_ids(records + screener.finish()) == without_ids(expected)
+
+
+def by_hop(model, signal, **options):
+    """Yield, for each hop, its records and whether talk is heard."""
+    screener = Screener(model, 48_000, finds_speech=True)
+    due_s = 0.0
+    for start in range(0, len(signal), 3072):
+        due_s = max(due_s, start / 48_000 + screener.spare_s)
+        records = without_ids(screener.feed(signal[start : start + 3072], **options))
+        assert not records or (start + 3072) / 48_000 >= due_s - 1e-6, "a doze would delay this"
+        yield records, screener.live.speaking
+
+
+def test_waiting_for_a_batch_saves_runs_and_delays_nothing(bundled_model, data_dir, monkeypatch):
+    runs, run = [], Model.run
+    monkeypatch.setattr(Model, "run", lambda *given: runs.append(1) or run(*given))
+    people = islice(readers(data_dir / "pvqd/visits.csv", every=30), 4)
+    parts = [part for at in people for part in (at.vowel, 0.6, at.sentence[:100_000], 1.2)]
+    signal = np.concatenate([soxr.resample(scene(*parts), 25_000, 48_000), visits(48_000)])
+    at_once = list(by_hop(bundled_model, signal))
+    runs_at_once = len(runs)
+    assert list(by_hop(bundled_model, signal, may_wait=True)) == at_once
+    assert len(runs) - runs_at_once < 0.85 * runs_at_once
+    kinds = {record["type"] for records, _ in at_once for record in records}
+    assert kinds == {"window", "phonation", "sentence"}

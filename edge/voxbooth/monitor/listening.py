@@ -1,11 +1,10 @@
 """The live loop: it keeps a capture child alive, and turns what goes wrong into faults."""
 
+import math
 import os
 import select
 import time
 from collections.abc import Callable
-
-import numpy as np
 
 from voxbooth.audio.capture.devices import MicrophoneError
 from voxbooth.audio.capture.mono_stream import MonoStream
@@ -22,13 +21,9 @@ SLOW_START_S = 5.0
 RETRY_S = 2.5
 MUTED_S = 3.0
 OVERFLOW_OVER_S = 3.0
-QUIET_DB = 4.0
-ONSET_DB = 18.0
-ONSET_SAMPLES = 384
-ONSET_LAG = 12
-# Waking costs more than a quiet block does. A vowel that begins after a quiet block has no whole
-# window until the fifth block from it, so waking before that one arrives delays no record.
-DOZE_S = 4.9 * HOP_S
+EARLY_S = 0.1 * HOP_S
+"""A doze ends this long before the block that may give a record."""
+CARD_DRIFT = 1.002
 
 
 class Listener:
@@ -41,7 +36,8 @@ class Listener:
         self._device = self._wanted.device
         self._mono: MonoStream | None = None
         """None until this capture's first block."""
-        self._newest_power = 0.0
+        self._sounded_s = math.inf
+        """When the newest block would have arrived, had nothing held it up."""
         self._channel_noted = False
         self._on_terminal = os.isatty(1)
         self._heard_s: float | None = None
@@ -50,10 +46,13 @@ class Listener:
 
     def run(self, on_tick: Callable[[], None]) -> None:
         """Listen until the booth is told to stop."""
+        tick_due_s = 0.0
         try:
             while self._booth.stop_reason is None:
-                on_tick()
-                self._follow_settings()
+                if (now_s := time.monotonic()) >= tick_due_s:
+                    tick_due_s = now_s + TICK_S
+                    on_tick()
+                    self._follow_settings()
                 self._step()
         finally:
             self._drop_capture(retry_in_s=0)
@@ -69,8 +68,7 @@ class Listener:
             assert capture.stream
             self._device = capture.device
             self._hear(blocks, capture.stream)
-            if self._may_doze():
-                time.sleep(max(0, blocks[-1].arrived_monotonic_s + DOZE_S - time.monotonic()))
+            self._doze(capture, blocks)
             return
         if capture.error:
             self._lose(capture.error)
@@ -83,17 +81,17 @@ class Listener:
             # A child that waits on a frozen sound server goes on the moment that it thaws.
             self._report(no_answer())
 
-    def _may_doze(self) -> bool:
-        """Whether the room is quiet, and no page or terminal shows its level hop by hop."""
-        hearing = self._booth.hearing
-        if hearing.holding or self._on_terminal or self._booth.settings.web.listen:
-            return False
-        level_dbfs, floor_dbfs = hearing.level_dbfs, hearing.noise_floor_dbfs
-        if level_dbfs is None or floor_dbfs is None:
-            return level_dbfs is None
-        # The pipeline's level lags by up to two hops, in which a voice may have begun.
-        onset = self._newest_power > 10 ** ((floor_dbfs + ONSET_DB) / 10)
-        return level_dbfs < floor_dbfs + QUIET_DB and not onset
+    def _doze(self, capture: Capture, blocks: list[Block]) -> None:
+        """Sleep through the blocks that can give no record: waking costs more than they do."""
+        heard_s = sum([HOP_S + block.lost_s for block in blocks])
+        self._sounded_s = min(
+            blocks[-1].arrived_monotonic_s, self._sounded_s + CARD_DRIFT * heard_s
+        )
+        if self._booth.hearing.holding or self._on_terminal or self._booth.settings.web.listen:
+            return  # A page or a terminal shows the level hop by hop.
+        hops = min(math.ceil(self._scorer.spare_s / HOP_S), capture.pipe_blocks // 2)
+        if hops > 2:
+            time.sleep(max(0, self._sounded_s + hops * HOP_S - EARLY_S - time.monotonic()))
 
     def _start_capture(self) -> None:
         wait_s = self._retry_s - time.monotonic()
@@ -132,7 +130,7 @@ class Listener:
 
     def _begin(self, stream: Stream, first: Block) -> None:
         self._mono = MonoStream(stream.channels, self._wanted.channel)
-        self._channel_noted = False
+        self._channel_noted, self._sounded_s = False, math.inf
         self._booth.microphone = stream.microphone
         lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
         self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
@@ -157,11 +155,6 @@ class Listener:
             return
         if self._booth.stands("muted") and not _is_constant(samples):
             self._booth.recover("muted")
-        if not self._booth.hearing.holding:
-            # A difference has neither DC nor rumble.
-            newest = samples[-ONSET_SAMPLES:]
-            swings = newest[ONSET_LAG:] - newest[:-ONSET_LAG]
-            self._newest_power = float(np.vdot(swings, swings)) / ONSET_SAMPLES
         self._scorer.feed(samples, stream.rate_hz, blocks[-1].arrived_monotonic_s)
         # The pipeline's count lags the newest samples, so those are looked at too.
         if self._scorer.constant_s >= MUTED_S and _is_constant(samples):

@@ -57,9 +57,16 @@ class Scorer:
             step = round(rate_hz * HOP_S)
             # A file's hops are whole, so that its time does not depend on its blocks.
             stop -= 0 if self._booth.live else stop % step
+            if self._booth.live and stop > step and stop <= (self.spare_s + HOP_S) * rate_hz:
+                step = stop  # Only its last hop can give a record.
         self._unfed, self._rate_hz = samples[stop:].copy(), rate_hz
         for start in range(0, stop, step or 1):
             self._feed(samples[start : start + step], rate_hz, arrived_monotonic_s)
+
+    @property
+    def spare_s(self) -> float:
+        """How much more audio must come before there can be a record."""
+        return self._screener.spare_s
 
     @property
     def _asks_sentence(self) -> bool:
@@ -74,7 +81,7 @@ class Scorer:
             self._follow_visit()  # Somebody may have pressed Skip, or chosen another language.
         if not booth.hearing.holding:
             self.follow_choice()
-        results = screener.feed(samples)
+        results = screener.feed(samples, may_wait=len(samples) < 2 * HOP_S * rate_hz - 1)
         live = screener.live
         self.constant_s = live.constant_s
         booth.hearing = Hearing(

@@ -114,15 +114,23 @@ class Screener:
         voice = self.voices.get(take.id) or self._expected.vowel._replace(f0_hz=take.f0_hz)
         return is_same_speaker(takes.limits, self._expected.vowel, voice)
 
-    def feed(self, samples: Floats) -> Records:
+    def feed(self, samples: Floats, *, may_wait: bool = False) -> Records:
+        """With `may_wait`, small blocks cost less. No record is later, but `live` may lag."""
         self._received += len(samples)
         self.voices, self._latest_vowel = {}, None
-        records = self._records(self._tracker.feed(self._resampler.process(samples)))
+        resampled = self._resampler.process(samples)
+        records = self._records(self._tracker.feed(resampled, may_wait=may_wait))
         self._swap_if_idle()
         return records
 
+    @property
+    def spare_s(self) -> float:
+        """How much more audio must come before there can be a record."""
+        return self._tracker.due_s - self._received / self._rate_hz
+
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> Records:
         """Audio was lost here. No window spans the gap, and a take that it cuts is a retry."""
+        waiting = self._records(self._tracker.catch_up())
         take = self._tracker.take
         still_the_same = self._cut_a_take and take is not None and self._is_remainder(take)
         records = self._records(self._tracker.end(interrupted=True))
@@ -133,12 +141,12 @@ class Screener:
             rate_hz or self._rate_hz, self._origin_s + self._received / self._rate_hz + lost_s
         )
         self._swap_if_idle()
-        return records
+        return waiting + records
 
     def finish(self) -> Records:
         """The stream has reached its natural end, which ends a phonation normally."""
         rest = self._resampler.process(np.empty(0, np.float32), last=True)
-        records = self._records(self._tracker.feed(rest))
+        records = self._records(self._tracker.feed(rest)) + self._records(self._tracker.catch_up())
         return records + self._records(self._tracker.end(interrupted=False))
 
     @property

@@ -12,6 +12,7 @@ from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
 
 SHORTEST_S = 1.0
 """Of a sentence, from its first word to its last. A shorter one is asked for again."""
+_CLICK_HOPS = 2
 _FRAGMENT_HOPS = round(0.5 / HOP_S)  # Less is a cough or a knock.
 _ENDING_HOPS = round(0.9 / HOP_S)
 # After only a word or two, the reader is more likely to have stumbled than to have finished.
@@ -53,7 +54,14 @@ class SpeechFinder:
 
     @property
     def speaking(self) -> bool:
-        return len(self._hops) - self._quiet_hops > 2
+        return len(self._hops) - self._quiet_hops > _CLICK_HOPS
+
+    @property
+    def spare_hops(self) -> int:
+        """How many more hops can neither begin `speaking` nor end an utterance."""
+        if not self.speaking:
+            return 0 if self._hops else _CLICK_HOPS
+        return min(_ENDING_HOPS - self._quiet_hops, _LONGEST_HOPS - len(self._hops)) - 1
 
     def add(self, hop: int, samples: Floats, level_db: float, floor: NoiseFloor) -> None:
         if not self._hops:

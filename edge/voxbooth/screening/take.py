@@ -158,7 +158,9 @@ class Take:
     def signal(self, windows: Sequence[Scored]) -> Floats:
         """Return the audio from the first of these windows to the last."""
         start, last = ((windows[at].window - self.first_window) * HOP for at in (0, -1))
-        return np.concatenate(self.hops)[start : last + WINDOW]
+        if len(self.hops) > 1:
+            self.hops = [np.concatenate(self.hops)]
+        return self.hops[0][start : last + WINDOW]
 
 
 def frames_of(windows: Sequence[Scored]) -> Floats:

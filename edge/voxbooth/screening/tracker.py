@@ -44,6 +44,7 @@ _PATIENCE_WINDOWS = round(0.9 / HOP_S)
 _LOOK_BACK_TICKS = round(1.5 / TICK_S)
 _SUSTAINED_WINDOWS = 8  # 0.7 s
 _SYLLABLE_WINDOWS = 5  # A drawn-out syllable can fill this many, so no fewer are shown.
+_OVERLAPPING_WINDOWS = 3  # So many later windows share sound with each one.
 _FAINTLY_A_VOWEL = 0.05
 _VOICE_OCTAVES = (5.5, 9.1)  # 45 to 550 Hz
 # Until the room has been heard, a fainter sound that the gate dislikes is taken for the room.
@@ -59,7 +60,7 @@ class Tracker:
 
     def __init__(self, assess: Callable[[Windows], list[Heard]], floor: NoiseFloor) -> None:
         self._assess = assess
-        self._ring = RingBuffer((BATCH_WINDOWS + 3 * _SUSTAINED_WINDOWS) * HOP + WINDOW)
+        self._ring = RingBuffer((BATCH_WINDOWS + 4 * _SUSTAINED_WINDOWS) * HOP + WINDOW)
         self._run: deque[Scored] = deque(maxlen=_SUSTAINED_WINDOWS)
         self._analyser = Analyser()
         self._next_window = 0
@@ -74,15 +75,29 @@ class Tracker:
         self.speech: SpeechFinder | None = None
         """Talk is followed, and kept in memory, only while this is set."""
 
-    def feed(self, samples: Floats) -> Iterator[Found]:
+    def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Found]:
+        """With `may_wait`, windows that can yield nothing yet are left for a cheaper batch."""
         for start in range(0, len(samples), BATCH_WINDOWS * HOP):
             self._ring.write(samples[start : start + BATCH_WINDOWS * HOP])
             self.levels.catch_up(self._ring)
-            available = count_windows(self._ring.written)
-            while self._next_window < available:
-                yield from self._step(self._next_window, available)
-                self._next_window += 1
-            self._heard = {}
+            if not may_wait or self._ring.written >= self._due(self._spare_windows()):
+                yield from self.catch_up()
+
+    def catch_up(self) -> Iterator[Found]:
+        available = count_windows(self._ring.written)
+        while self._next_window < available:
+            yield from self._step(self._next_window, available)
+            self._next_window += 1
+        self._heard = {}
+
+    @property
+    def due_s(self) -> float:
+        """The time in the stream before which nothing can be found, whatever is heard."""
+        spare = self._spare_windows()
+        latest = self.levels.window(self._next_window - 1) if self._next_window else []
+        if latest and not (self.take or self.speech or self._is_loud(mean_db(latest))):
+            spare += _OVERLAPPING_WINDOWS  # A voice that begins now leaves these broken.
+        return self._due(spare) / RATE_HZ
 
     def end(self, *, interrupted: bool) -> Iterator[Found]:
         """The stream stops here."""
@@ -91,6 +106,24 @@ class Tracker:
             yield from self._close(self.take, self.levels.ticks, paused=False, at_edge=True)
         if self.speech:
             yield from self.speech.end(interrupted=interrupted)
+
+    def _due(self, spare_windows: int) -> int:
+        return (self._next_window + spare_windows) * HOP + WINDOW
+
+    def _spare_windows(self) -> int:
+        """Return how many of the next windows can neither be reported nor end an attempt."""
+        take, run, window = self.take, self._run, self._next_window
+        if not self.judged or (take and take.sustained):
+            return 0
+        spare = [_SYLLABLE_WINDOWS]
+        if run and window - run[-1].window <= _OVERLAPPING_WINDOWS:
+            spare.append(_SUSTAINED_WINDOWS - len(run))
+        if take:
+            spare.append(_SYLLABLE_WINDOWS - len(take.scored))
+            spare.append(take.first_window + _BRIDGE_TICKS // TICKS_PER_HOP - window)
+        if self.speech:
+            spare.append(self.speech.spare_hops if window else 0)  # The first brings four hops.
+        return max(0, min(spare))
 
     def _step(self, window: int, available: int) -> Iterator[Found]:
         ticks = self.levels.window(window)
@@ -145,7 +178,7 @@ class Tracker:
     def _sustain(self, at: Scored) -> None:
         """Once a run of windows outlasts any syllable, all of it belongs to a take."""
         run = self._run
-        if run and at.window - run[-1].window > 3:  # Beyond this, two windows do not overlap.
+        if run and at.window - run[-1].window > _OVERLAPPING_WINDOWS:
             run.clear()
         run.append(at)
         if len(run) == _SUSTAINED_WINDOWS:

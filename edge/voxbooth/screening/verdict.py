@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from voxbooth.core.clock import HOP_S, WINDOW_S, Floats
 from voxbooth.core.records import Phonation, Reason, Sentence
+from voxbooth.features.analysis import FRAMES_PER_HOP
 from voxbooth.features.frames import frame_table
+from voxbooth.features.spectrum import FRAMES_PER_WINDOW
 from voxbooth.model.card import Card
 from voxbooth.model.hearing import Hearing
 from voxbooth.model.loading import Model
@@ -56,15 +58,15 @@ def judge_vowel(take: Take, criteria: Criteria, *, interrupted: bool) -> Vowel |
     """Return None for a sound that was no attempt."""
     card, hearing = criteria.model.card, None
     windows = take.voiced if card.takes else take.scored
+    if card.takes and not objections.may_be_attempt(take):
+        return None
+    table = frames_of(windows) if windows else None
     if card.takes:
-        if not objections.may_be_attempt(take):
-            return None
-        hearing = criteria.model.hear(*heard_part(take, windows))
+        hearing = criteria.model.hear(*heard_part(take, windows, table))
         if not objections.is_attempt(take, hearing, card.takes.limits):
             return None
     level_db = mean_db([at.level_db for at in windows] or [take.level_db])
     snr_db = _believed(noise.snr_db(level_db, take.noise_db), hearing)
-    table = frames_of(windows) if windows else None
     reason: Reason | None = "too_long" if take.endless else "interrupted" if interrupted else None
     reason = reason or _objection(take, table, hearing, snr_db, criteria)
     measures = Measures()
@@ -103,11 +105,15 @@ def judge_vowel(take: Take, criteria: Criteria, *, interrupted: bool) -> Vowel |
     return Vowel(phonation, voice, windows)
 
 
-def heard_part(take: Take, windows: Sequence[Scored]) -> tuple[Floats, Floats]:
-    """Return the audio and the frame table that the encoder is given of a vowel."""
+def heard_part(
+    take: Take, windows: Sequence[Scored], table: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Return the audio and the part of the windows' frame table that the encoder is given."""
+    table = frames_of(windows) if table is None else table
     middle = windows[max(0, (len(windows) - _HEARD_WINDOWS) // 2) :]
     middle = [at for at in middle if at.window < middle[0].window + _HEARD_WINDOWS]
-    return take.signal(middle), frames_of(middle)
+    start, last = ((middle[at].window - windows[0].window) * FRAMES_PER_HOP for at in (0, -1))
+    return take.signal(middle), table[start : last + FRAMES_PER_WINDOW]
 
 
 def _objection(

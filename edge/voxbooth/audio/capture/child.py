@@ -184,10 +184,12 @@ def read_blocks(stream: Any, frames: int) -> Iterator[tuple[Any, bool]]:
     """
     due_s = 0.0
     while True:
-        while stream.read_available < frames:
+        available = stream.read_available
+        if available >= frames:
+            due_s = time.monotonic() + BLOCK_S - EARLY_S
+            yield stream.read(frames)
+        if available < 2 * frames:
             time.sleep(max(due_s - time.monotonic(), POLL_S))
-        due_s = time.monotonic() + BLOCK_S - EARLY_S
-        yield stream.read(frames)
 
 
 def _tell(kind: bytes, content: object) -> None:

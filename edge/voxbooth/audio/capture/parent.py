@@ -12,11 +12,12 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 from voxbooth.audio.capture import child as capture_child
-from voxbooth.audio.capture.child import AUDIO, DEVICES, FAILED, HEADER, OPENED
+from voxbooth.audio.capture.child import AUDIO, BLOCK_S, DEVICES, FAILED, HEADER, OPENED
 from voxbooth.audio.capture.devices import Device, MicrophoneError
 
 # The most that Linux gives without privilege: 2.7 s of 48 kHz stereo.
 PIPE_BYTES = 2**20
+SMALL_PIPE_BYTES = 2**16
 # Under malloc's threshold for mapping fresh pages, which would cost more than the read.
 READ_BYTES = 120_000
 ANSWER_S = 30.0
@@ -51,7 +52,7 @@ class Capture:
         self.devices: list[Device] = []
         self.error: MicrophoneError | None = None
         """Set once the child has given up or died."""
-        self._buffer = bytearray()
+        self._buffer = b""
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", capture_child.__name__, json.dumps(request)],
             stdin=subprocess.DEVNULL,
@@ -62,9 +63,10 @@ class Capture:
         assert self._process.stdout
         self._pipe = self._process.stdout.fileno()
         os.set_blocking(self._pipe, False)
+        self._pipe_bytes = SMALL_PIPE_BYTES
         if sys.platform == "linux":
             with suppress(OSError):
-                fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+                self._pipe_bytes = fcntl.fcntl(self._pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +76,12 @@ class Capture:
 
     def fileno(self) -> int:
         return self._pipe
+
+    @property
+    def pipe_blocks(self) -> int:
+        """How many blocks of the open stream can wait to be read."""
+        assert self.stream
+        return int(self._pipe_bytes / (4 * self.stream.channels * self.stream.rate_hz * BLOCK_S))
 
     def wait_for_answer(self, timeout_s: float) -> None:
         """Wait until the child has opened a stream, listed devices or failed. Reads no audio."""
@@ -110,13 +118,13 @@ class Capture:
 
     def _parse(self) -> list[Block]:
         blocks = []
-        while len(self._buffer) >= HEADER.size:
-            kind, length, arrived_s, lost_s = HEADER.unpack_from(self._buffer)
-            end = HEADER.size + length
+        start = 0
+        while len(self._buffer) >= start + HEADER.size:
+            kind, length, arrived_s, lost_s = HEADER.unpack_from(self._buffer, start)
+            end = start + HEADER.size + length
             if len(self._buffer) < end:
                 break
-            payload = bytes(self._buffer[HEADER.size : end])
-            del self._buffer[:end]
+            payload, start = self._buffer[end - length : end], end
             if kind == AUDIO:
                 blocks.append(Block(payload, arrived_s, lost_s))
             elif kind == OPENED:
@@ -126,6 +134,7 @@ class Capture:
                 self.devices = [Device(*fields) for fields in json.loads(payload)]
             elif kind == FAILED:
                 self.error = MicrophoneError(*json.loads(payload))
+        self._buffer = self._buffer[start:]
         return blocks
 
     def _explain_exit(self) -> MicrophoneError:

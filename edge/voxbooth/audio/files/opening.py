@@ -113,10 +113,9 @@ def _decode(path: Path, stack: ExitStack) -> Decoded:
 
 
 def _check_samples(block: Floats, start_frame: int, rate_hz: int) -> None:
-    usable = np.abs(block) <= MAX_SAMPLE
-    if usable.all():
+    if not block.size or (block.min() >= -MAX_SAMPLE and block.max() <= MAX_SAMPLE):
         return
-    frame, channel = np.argwhere(~usable)[0]
+    frame, channel = np.argwhere(~(np.abs(block) <= MAX_SAMPLE))[0]
     value = block[frame, channel]
     place = f"at {(start_frame + frame) / rate_hz:.2f} s"
     if np.isfinite(value):
