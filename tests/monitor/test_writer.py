@@ -154,3 +154,21 @@ def test_status_is_deaf_when_the_scoring_loop_is_stuck(tmp_path):
     reporter.close()
     writer.close()
     assert read_status(tmp_path / "run") is None
+
+
+def test_windows_reach_the_log_and_only_the_outputs_that_want_them(tmp_path):
+    booth, writer, output = start(tmp_path)
+    indifferent = Collector()
+    writer.attach("indifferent", indifferent, windows=False)
+    booth.emit(window())
+    until(lambda: output.records)
+    writer.detach("collector")
+    writer.attach("another", Collector(), windows=False)
+    for _ in range(2 * saver_module.WINDOW_BATCH):
+        booth.emit(window())
+    until(lambda: logged(tmp_path, "window"))
+    booth.emit(phonation())
+    until(indifferent.phonations)
+    assert len(indifferent.records) == 1
+    assert writer.close() == 0
+    assert len(logged(tmp_path, "window")) == 1 + 2 * saver_module.WINDOW_BATCH

@@ -87,6 +87,8 @@ class RunningBooth:
         self._fault_began_s: dict[str, float] = {}
         self._fault_counts = Counter[str]()
         self._seq = 0
+        # Windows come too often to ask the kernel about the clock for each.
+        self._synced, self._synced_until_s = False, 0.0
 
     @property
     def lossless(self) -> bool:
@@ -142,12 +144,14 @@ class RunningBooth:
             elif isinstance(record, Sentence):
                 self.count("sentences_spoilt" if record.reason else "sentences_answered")
             self._seq += 1
+            if not isinstance(record, Window) or time.monotonic() > self._synced_until_s:
+                self._synced, self._synced_until_s = clock_synced(), time.monotonic() + 1
             stamped = replace(
                 record,
                 format=FORMAT,
                 booth=self.name,
                 time=format_time(time.time() if unix_s is None else unix_s),
-                clock_synced=clock_synced(),
+                clock_synced=self._synced,
                 run=self.run,
                 seq=self._seq,
             )

@@ -115,7 +115,8 @@ class Monitor:
             self._announce_start()
             resume(booth)
             open_outputs(booth, writer)
-            writer.attach("console", open_console(booth, as_json=self._invocation.as_json))
+            as_json = self._invocation.as_json
+            writer.attach("console", open_console(booth, as_json=as_json), windows=as_json)
             writer.thread.start()
             stack.push(self._announce_stop)
             for keeper in (self._retention, self._corrections):

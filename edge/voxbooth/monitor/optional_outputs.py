@@ -42,4 +42,5 @@ def _reopen(name: str, booth: RunningBooth, writer: Writer) -> None:
     booth.recover(name)
     if getattr(getattr(booth.settings, name), SWITCHES[name]) is not None:
         with needs_extra(name):
-            writer.attach(name, import_module(f"voxbooth.outputs.{name}").open_output(booth))
+            output = import_module(f"voxbooth.outputs.{name}").open_output(booth)
+            writer.attach(name, output, windows=False)

@@ -44,6 +44,7 @@ class Reception:
         self._booth = booth
         self._page_seen_monotonic_s = -math.inf
         self._visits = Visits()
+        self._followed: tuple[Settings, bool] | None = None
         self._lock = threading.Lock()
         self._code_state: CodeState | None = None
         self._heard_s, self._heard_monotonic_s = 0.0, time.monotonic()
@@ -135,6 +136,9 @@ class Reception:
 
     def _follow_settings(self) -> None:
         settings = self._booth.settings
+        if self._followed == (settings, self.has_terminal):
+            return
+        self._followed = settings, self.has_terminal
         has_words = settings.web.listen or (self.has_terminal and self.asks_sentence)
         self._visits.rules = Rules(
             result_s=settings.web.result_s,

@@ -16,6 +16,8 @@ class RecordQueue:
     def __init__(
         self, capacity: int, lossless: Callable[[], bool], on_drop: Callable[[Record], None]
     ) -> None:
+        self.window_batch = 1
+        """The consumer sleeps on until so many windows are queued, or any other record is."""
         self._capacity = capacity
         self._lossless = lossless
         self._on_drop = on_drop
@@ -24,6 +26,8 @@ class RecordQueue:
         self._closed = False
 
     def wait_for_room(self) -> None:
+        if not self._full():
+            return
         with self._changed:
             while self._full() and self._lossless() and not self._closed:
                 self._changed.wait(_RECHECK_S)
@@ -40,7 +44,8 @@ class RecordQueue:
                 index = next(windows, 0)
                 dropped = self._records[index]
                 del self._records[index]
-            self._changed.notify_all()
+            if len(self._records) >= self.window_batch or not isinstance(record, Window):
+                self._changed.notify_all()
         if dropped:
             self._on_drop(dropped)
 

@@ -4,9 +4,9 @@ import threading
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Phonation, Record, Sentence, Visit
+from voxbooth.core.records import Phonation, Record, Sentence, Visit, Window
 from voxbooth.monitor.booth import RunningBooth
-from voxbooth.monitor.saver import LogSaver
+from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
 from voxbooth.outputs.base import Output
 
 OUTPUT_QUEUE = 1024
@@ -16,7 +16,8 @@ CLOSING_S = 4.0
 class QueuedOutput:
     """An output on its own thread, so that one that is stuck or broken harms no other."""
 
-    def __init__(self, name: str, output: Output, booth: RunningBooth) -> None:
+    def __init__(self, name: str, output: Output, booth: RunningBooth, *, windows: bool) -> None:
+        self.takes_windows = windows
         self.queue = booth.make_queue(OUTPUT_QUEUE)
         self._name = name
         self._output = output
@@ -48,9 +49,15 @@ class Writer:
         self._outputs: dict[str, QueuedOutput] = {}
         self.thread = threading.Thread(target=self._run, name="writer", daemon=True)
 
-    def attach(self, name: str, output: Output) -> None:
+    def attach(self, name: str, output: Output, *, windows: bool = True) -> None:
+        """An output that has no use for `windows` is not woken by them."""
+        queued = QueuedOutput(name, output, self._booth, windows=windows)
         # The dictionary is replaced, never changed, because the thread may be going through it.
-        self._outputs = self._outputs | {name: QueuedOutput(name, output, self._booth)}
+        self._outputs = self._outputs | {name: queued}
+        # The log takes windows in batches anyway, and nobody watches a file's as they come.
+        is_watched = self._booth.live or self._booth.reception.may_stall
+        prompt = is_watched and any(each.takes_windows for each in self._outputs.values())
+        self._booth.records.window_batch = 1 if prompt else WINDOW_BATCH
 
     def detach(self, name: str) -> None:
         outputs = dict(self._outputs)
@@ -72,8 +79,9 @@ class Writer:
         for queued in self._booth.records:
             record = self._save(queued)
             for output in self._outputs.values():
-                output.queue.wait_for_room()
-                output.queue.put(record)
+                if output.takes_windows or not isinstance(record, Window):
+                    output.queue.wait_for_room()
+                    output.queue.put(record)
 
     def _save(self, record: Record) -> Record:
         """Return the record as it is to be shown."""
