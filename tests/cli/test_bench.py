@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -42,6 +43,22 @@ def test_it_reports_the_cost_of_vowels_that_got_their_verdicts(bench, bundled_mo
     assert figures["slowest_hop_ms"] == pytest.approx(16)
     assert len(bench.verdicts) > 3
     assert set(bench.verdicts) == {"typical"}
+
+
+def test_a_slower_board_makes_the_visitor_wait_longer(bench):
+    quick, slow = (json.loads(bench("--json", cpu_share=share).stdout) for share in (0.01, 0.9))
+    assert 0.3 < quick["vowel_wait_s"] < 0.6
+    assert 0.8 < quick["sentence_wait_s"] < 1.2
+    for name in ("vowel_wait_s", "sentence_wait_s"):
+        # The hop that ends a take is a quiet one.
+        assert slow[name] - quick[name] == pytest.approx(0.064 * 0.89 * 0.01)
+
+
+def test_a_model_that_hears_no_sentence_has_no_wait_for_one(bench):
+    released = Path(__file__).parents[1] / "fixtures/released/model.onnx"
+    printed = bench("--model", str(released), cpu_share=0.1).stdout
+    assert "After a vowel" in printed
+    assert "sentence" not in printed
 
 
 def test_a_board_that_cannot_keep_up_fails_after_showing_its_figures(bench):

@@ -11,7 +11,7 @@ from voxbooth.model.loading import Model
 from voxbooth.screening.pipeline import Screener
 
 RATE_HZ = 48_000
-_HOP = round(HOP_S * RATE_HZ)
+HOP = round(HOP_S * RATE_HZ)
 _VOWEL_S = 4.0
 _PAUSE_S = 0.64
 
@@ -44,8 +44,8 @@ def measure_headroom(model: Model, vowels: int = 3) -> Headroom:
 def _time_hops(screener: Screener, samples: Floats) -> tuple[float, float]:
     """Return the CPU time of all hops, and the wall time of the slowest."""
     slowest_s, began_s = 0.0, time.thread_time()
-    for start in range(0, len(samples), _HOP):
+    for start in range(0, len(samples), HOP):
         hop_began_s = time.perf_counter()
-        screener.feed(samples[start : start + _HOP])
+        screener.feed(samples[start : start + HOP])
         slowest_s = max(slowest_s, time.perf_counter() - hop_began_s)
     return time.thread_time() - began_s, slowest_s
