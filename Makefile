@@ -44,7 +44,7 @@ test-system: $(VENV)/.development
 test-distil: data $(VENV)/.distillation
 	$(BIN)/pytest tests/distillation
 
-bench: $(VENV)/.benchmarks
+bench: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.speed
 
 accuracy: data $(VENV)/.benchmarks

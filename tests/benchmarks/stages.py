@@ -7,9 +7,10 @@ from unittest.mock import patch
 import numpy as np
 
 from voxbooth.audio.resample import Resampler
-from voxbooth.features import analysis, frames, modulation, periodicity, spectrum
+from voxbooth.features import analysis, frames, modulation, periodicity, spectrum, summary
 from voxbooth.features.booth import BoothFrontEnd
 from voxbooth.features.front_end import BATCH_WINDOWS
+from voxbooth.model import loading
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening import pipeline
 
@@ -25,8 +26,10 @@ STAGES = {
         (pipeline, "gate_features"),
         (BoothFrontEnd, "rows"),
     ],
-    "ONNX graph": [(Model, "run")],
-    "Quality checks and measures": [(pipeline, "judge")],
+    "Gate and SVM": [(Model, "run")],
+    "The encoder's features": [(loading, "log_mel"), (summary, "summarise")],
+    "Encoder and judge": [(Model, "hear")],
+    "Checks and measures": [(pipeline, "judge_vowel")],
     "Levels and tracking": [(pipeline.Screener, "feed")],
 }
 
@@ -54,7 +57,7 @@ def by_stage(samples, rate_hz, block_s):
                 patches.enter_context(patch.object(owner, attribute, timer))
         screener, block = pipeline.Screener(model, rate_hz), round(block_s * rate_hz)
         for start in range(0, len(samples), block):
-            screener.feed(samples[start : start + block])
+            screener.feed(samples[start : start + block], may_wait=True)
     return used_s
 
 

@@ -1,4 +1,4 @@
-"""What fifty viewers, twenty of whom never read, cost a live booth over two minutes of vowels."""
+"""What fifty viewers, twenty of whom never read, cost a live booth over 20 s of vowels."""
 
 import time
 
@@ -11,7 +11,7 @@ from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
 from tests.support.web_client import metric, staff_link
 
-TAKES_A_ROUND, ROUNDS = 8, 3
+TAKES_A_ROUND = 4
 
 
 def play_round(name, microphone, monitor, port):
@@ -39,9 +39,8 @@ def main():
         with RunningMonitor(*options, env=microphone.env) as monitor:
             monitor.expect(event="listening")
             play_round("no viewers", microphone, monitor, port)
-            for _ in range(ROUNDS):
-                with Crowd(port, staff_link(microphone.env)):
-                    play_round("50 viewers", microphone, monitor, port)
+            with Crowd(port, staff_link(microphone.env)):
+                play_round("50 viewers", microphone, monitor, port)
 
 
 if __name__ == "__main__":

@@ -105,12 +105,6 @@ class VirtualMicrophone:
         (noise * 32768 * 10 ** (level_dbfs / 20)).round().astype("<i2").tofile(path)
         return self.play(path, "--raw", "--format=s16le", f"--rate={RATE_HZ}", "--channels=1")
 
-    def deliver_evenly(self):
-        """Hand over audio every few milliseconds, and not in bursts. It costs CPU."""
-        self._players.append(
-            self._start("parec", "-d", "mic.monitor", "--latency-msec=4", "--raw", os.devnull)
-        )
-
     def silence(self):
         for player in self._players:
             player.kill()

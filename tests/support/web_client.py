@@ -53,7 +53,7 @@ def metric(port, name):
     return float(value)
 
 
-def staff_link(env):
+def staff_link(env, *options):
     """Return the way in that `voxbooth status` shows, once it does."""
-    found = re.search(r"http\S+#token=\w+", voxbooth("status", env=env).stdout)
+    found = re.search(r"http\S+#token=\w+", voxbooth("status", *options, env=env).stdout)
     return found and found[0]
