@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxbooth.core.clock import Floats
-from voxbooth.features.spectrum import BIN_HZ
+from voxbooth.features.spectrum import BIN_HZ, inverse
 
 _RATE_HZ = 10_000
 _BINS = 513
@@ -22,7 +22,7 @@ _TREND_QUEFRENCY = _QUEFRENCY[_TREND].astype(np.float32)
 
 def cpps_db(power: Floats) -> Floats:
     """Return the prominence of each spectrum of `spectrum.power_spectra`, shape (frames,)."""
-    cepstrum = np.fft.irfft(np.log(power[:, :_BINS] * _PRE_EMPHASIS))[:, :_BINS]
+    cepstrum = inverse(np.log(power[:, :_BINS] * _PRE_EMPHASIS))[:, :_BINS]
     # The first coefficient holds the gain alone, and would swamp the running sum.
     cepstrum[:, 0] = 0
     sums = np.cumsum(np.square(cepstrum), axis=1, dtype=np.float64)

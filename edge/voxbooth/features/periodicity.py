@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxbooth.core.clock import RATE_HZ, Floats
-from voxbooth.features.spectrum import BIN_HZ, BINS, FFT_SIZE, TAPER_SIGMA
+from voxbooth.features.spectrum import BIN_HZ, BINS, FFT_SIZE, TAPER_SIGMA, inverse
 
 LOWEST_F0_HZ = 60
 HIGHEST_F0_HZ = 700
@@ -43,7 +43,7 @@ _MASK = np.asarray(
 def period(power: Floats) -> Floats:
     """Return each spectrum's likeliest period in samples, whether or not it is voiced."""
     weighted = np.sqrt(power[:, : len(_BIN_WEIGHTS)]) * _BIN_WEIGHTS
-    correlation = np.fft.irfft(weighted, FFT_SIZE // _LAG_STEP)[:, _SEARCHED] * _LAG_WEIGHTS
+    correlation = inverse(weighted, FFT_SIZE // _LAG_STEP)[:, _SEARCHED] * _LAG_WEIGHTS
     best = correlation[:, 1:-1].argmax(axis=1)
     before, peak, after = correlation[np.arange(len(best)), best + _NEIGHBOURS]
     slope = after - before

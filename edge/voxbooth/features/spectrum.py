@@ -26,6 +26,11 @@ def mean_spectrum(frames: Floats, size: int | None = None) -> NDArray[np.complex
     return np.asarray(np.fft.rfft(frames, size, norm="forward"), np.complex64)
 
 
+def inverse(spectra: Floats, size: int | None = None) -> Floats:
+    """Return the inverse real FFT. Given real numbers, numpy would compute it in float64."""
+    return np.asarray(np.fft.irfft(spectra.astype(np.complex64), size), np.float32)
+
+
 def power_spectra(signal: Floats) -> Floats:
     """Return spectra of a 25 kHz signal without its DC, shape (frames 32 ms apart, BINS)."""
     frames = overlapping(signal, FRAME, STEP)
