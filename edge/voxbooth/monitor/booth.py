@@ -95,6 +95,11 @@ class RunningBooth:
         """Whether a full queue makes the reader wait. Only a file can wait, and not past a stop."""
         return not self.live and self.stop_reason is None
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether somebody may be waiting for each window, as nobody does for a file's."""
+        return self.live or self.reception.may_stall
+
     def make_queue(self, capacity: int) -> RecordQueue:
         def count_drop(record: Record) -> None:
             self.count("windows_dropped" if isinstance(record, Window) else "records_dropped")

@@ -2,7 +2,7 @@
 
 import os
 
-from voxbooth.core.records import Event, Record, to_json
+from voxbooth.core.records import Event, Record, Window, to_json
 from voxbooth.core.wording import describe, is_told
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.outputs.base import Output
@@ -24,12 +24,17 @@ class Lines:
     def __init__(self, booth: RunningBooth, *, as_json: bool) -> None:
         self._booth = booth
         self._as_json = as_json
+        self._unprinted: list[bytes] = []
         # The journal has other readers and another retention than the log, so it gets no result.
         self._tells_results = not systemd.supervised()
 
     def send(self, record: Record) -> None:
         if self._as_json:
-            self._print(to_json(record), _OUTPUT)
+            self._unprinted.append(to_json(record))
+            # A take's windows are followed by its record, so a file's can go out in one write.
+            if self._booth.is_watched or not isinstance(record, Window):
+                lines, self._unprinted = self._unprinted, []
+                self._print(b"\n".join(lines), _OUTPUT)
         elif is_told(record) and self._tells_results:
             self._print(describe(record).encode(), _OUTPUT)
         elif isinstance(record, Event) and record.event != "heartbeat":

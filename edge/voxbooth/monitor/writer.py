@@ -10,6 +10,7 @@ from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
 from voxbooth.outputs.base import Output
 
 OUTPUT_QUEUE = 1024
+FILE_WINDOW_BATCH = 256
 CLOSING_S = 4.0
 
 
@@ -54,10 +55,12 @@ class Writer:
         queued = QueuedOutput(name, output, self._booth, windows=windows)
         # The dictionary is replaced, never changed, because the thread may be going through it.
         self._outputs = self._outputs | {name: queued}
-        # The log takes windows in batches anyway, and nobody watches a file's as they come.
-        is_watched = self._booth.live or self._booth.reception.may_stall
-        prompt = is_watched and any(each.takes_windows for each in self._outputs.values())
-        self._booth.records.window_batch = 1 if prompt else WINDOW_BATCH
+        if not self._booth.is_watched:
+            self._booth.records.window_batch = queued.queue.window_batch = FILE_WINDOW_BATCH
+        elif any(each.takes_windows for each in self._outputs.values()):
+            self._booth.records.window_batch = 1
+        else:
+            self._booth.records.window_batch = WINDOW_BATCH  # The log takes no fewer.
 
     def detach(self, name: str) -> None:
         outputs = dict(self._outputs)

@@ -12,6 +12,7 @@ import struct
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
+import numpy as np
 import soundfile
 
 from voxbooth.audio.files.decoded import (
@@ -163,6 +164,9 @@ def _blocks(source: _Source, header: Header, block_s: float) -> Iterator[Floats]
     block_bytes = round(block_s * rate_hz) * frame_bytes
 
     def samples(data: bytes) -> Floats:
+        if (encoding, bits, big_endian) == (1, 16, False):  # The usual kind, and far quicker so.
+            whole = np.frombuffer(data, "<i2", len(data) // frame_bytes * channels)
+            return np.asarray(whole.reshape(-1, channels) * np.float32(2**-15), np.float32)
         frames: Floats = soundfile.read(
             io.BytesIO(data),
             dtype="float32",
