@@ -21,7 +21,7 @@ help:
 	@echo "make lint         ruff on all code, strict mypy on the source"
 	@echo "make test-system  install on emulated machines; needs root, debootstrap and QEMU"
 	@echo "make test-distil  test the encoder's distillation; installs torch and downloads a teacher"
-	@echo "make bench        measure speed"
+	@echo "make bench        measure speed and memory; needs VOXBOOTH_DATA, pulseaudio and mosquitto"
 	@echo "make accuracy     measure the model card's figures on the recordings in VOXBOOTH_DATA"
 	@echo "make encoder      distil a new encoder from those recordings, into encoder.onnx"
 	@echo "make model        retrain the bundled model from the recordings in VOXBOOTH_DATA"
@@ -46,6 +46,9 @@ test-distil: data $(VENV)/.distillation
 
 bench: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.speed
+	$(BIN)/python -m tests.benchmarks.live
+	$(BIN)/python -m tests.benchmarks.viewers
+	$(BIN)/python -m tests.benchmarks.history export
 
 accuracy: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.booth

@@ -1,4 +1,7 @@
-"""How long `voxbooth report` and `export` take over five years of a booth with 200 visits a day."""
+"""How long `voxbooth report` and `export` take over five years of a booth with 200 visits a day.
+
+python -m tests.benchmarks.history [COMMAND...]    # all four unless given
+"""
 
 import os
 import subprocess
@@ -11,6 +14,7 @@ from pathlib import Path
 from tests.support.made_up_log import MadeUpLog, fill_busy_booth
 
 DAYS, TAKES_A_DAY = 1830, 200
+COMMANDS = ("report", "export", "export --by-visit", "export --by-participant")
 
 
 def measure(arguments, output):
@@ -32,7 +36,7 @@ def main():
         fill_busy_booth(log, datetime(2021, 1, 1), DAYS, lambda day: TAKES_A_DAY)
         size_mb = sum(path.stat().st_size for path in log.folder.iterdir()) / 1e6
         print(f"{DAYS * TAKES_A_DAY} visits of one take in a log of {size_mb:.0f} MB")
-        for command in ("report", "export", "export --by-visit", "export --by-participant"):
+        for command in sys.argv[1:] or COMMANDS:
             measure([*command.split(), "--log-dir", str(log.folder)], Path(folder, "output"))
 
 

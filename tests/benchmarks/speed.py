@@ -1,4 +1,4 @@
-"""Files through the whole program, beside openSMILE, Praat and the paper's spectrum: `make bench`.
+"""Files through the whole program, beside openSMILE, Praat and the paper's spectrum.
 
 One thread each, in one run, on the same PVQD speakers at 48 kHz. voxbooth also has to listen to the
 pauses between their takes, and is charged for it.

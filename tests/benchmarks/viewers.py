@@ -1,4 +1,4 @@
-"""What fifty viewers, twenty of whom never read, cost a live booth over 20 s of vowels."""
+"""What fifty viewers, twenty of whom never read, cost a live booth over 12 s of vowels."""
 
 import time
 
@@ -32,7 +32,7 @@ def play_round(name, microphone, monitor, port):
 def main():
     port = free_port()
     with VirtualMicrophone() as microphone:
-        voices = visit(*["clear", "hoarse"] * (TAKES_A_ROUND // 2), vowel_s=4)
+        voices = visit(*["clear", "hoarse"] * (TAKES_A_ROUND // 2), vowel_s=2)
         soundfile.write(microphone.folder / "voices.wav", voices, RATE_HZ)
         microphone.start_room_noise(300)
         options = ("--device", DEVICE, "--listen", port, "--tasks", "vowel")

@@ -73,6 +73,7 @@ class RunningBooth:
         self.in_use = in_use
         self.microphone: str | None = None
         self.pages: Pages | None = None
+        self.viewed_monotonic_s = float("-inf")
         self.hearing = Hearing()
         self.since_monotonic_s = self.started_monotonic_s
         """When it last went deaf, or began to hear."""

@@ -23,6 +23,7 @@ MUTED_S = 3.0
 OVERFLOW_OVER_S = 3.0
 EARLY_S = 0.1 * HOP_S
 """A doze ends this long before the block that may give a record."""
+VIEWED_S = 1.0
 CARD_DRIFT = 1.002
 
 
@@ -87,7 +88,8 @@ class Listener:
         self._sounded_s = min(
             blocks[-1].arrived_monotonic_s, self._sounded_s + CARD_DRIFT * heard_s
         )
-        if self._booth.hearing.holding or self._on_terminal or self._booth.settings.web.listen:
+        is_viewed = time.monotonic() - self._booth.viewed_monotonic_s < VIEWED_S
+        if self._booth.hearing.holding or self._on_terminal or is_viewed:
             return  # A page or a terminal shows the level hop by hop.
         hops = min(math.ceil(self._scorer.spare_s / HOP_S), capture.pipe_blocks // 2)
         if hops > 2:

@@ -51,6 +51,8 @@ class Booth(Protocol):
     """The running monitor. Any thread may use it, and nothing here blocks."""
 
     pages: Pages | None
+    viewed_monotonic_s: float
+    """When a live view was last drawn. While none is, the monitor wakes less often."""
 
     @property
     def settings(self) -> "Settings": ...

@@ -98,6 +98,7 @@ class Site:
 
     async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
         def view() -> View:
+            self._booth.viewed_monotonic_s = time.monotonic()
             self._booth.reception.note_page()
             snapshot = self._booth.snapshot
             shown = self._booth.recent.find(snapshot.turn.shown)
@@ -106,7 +107,11 @@ class Site:
         return await self._streams.serve(request, view)
 
     async def _operator_stream(self, request: web.Request) -> web.StreamResponse:
-        return await self._streams.serve(request, lambda: desk_view(self._booth))
+        def view() -> object:
+            self._booth.viewed_monotonic_s = time.monotonic()
+            return desk_view(self._booth)
+
+        return await self._streams.serve(request, view)
 
     async def _finish_visit(self, request: web.Request) -> web.Response:
         self._booth.reception.done()
