@@ -150,7 +150,7 @@ def delay(microphone, path):
 def starting(microphone, path):
     """Start it, and plug its microphone in again at moments spread over the retry interval."""
     starts_s, returns_s = [], []
-    for _ in range(1 + STARTS):
+    for _ in range(STARTS):
         began_s = time.monotonic()
         with RunningMonitor("--device", DEVICE, env=microphone.env) as monitor:
             starts_s.append(monitor.seen_s[monitor.expect(event="listening")["seq"]] - began_s)
@@ -165,7 +165,7 @@ def starting(microphone, path):
             microphone.start_room_noise(20)
             returns_s.append(monitor.seen_s[monitor.expect(event="listening")["seq"]] - began_s)
     return {
-        "start_to_listening_s": np.median(starts_s[1:]),
+        "start_to_listening_s": np.median(starts_s),
         "return_to_listening_slowest_s": max(returns_s),
     }
 

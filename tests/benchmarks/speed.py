@@ -31,8 +31,8 @@ PEOPLE = 20
 PAUSE_S = 0.7
 ROUNDS = 3
 # So many times over, so that the program's start, which is taken off, counts for little.
-VOWEL_COPIES, VISIT_COPIES = 10, 3
-SLOW_TOOLS_S = 15
+VOWEL_COPIES, VISIT_COPIES = 6, 2
+SLOW_TOOLS_S = 10
 BLOCKS_S = (2.0, HOP_S)
 MONITOR = ("monitor", "--json", "--log-dir", "log", "--input")
 SCORE = ("score", "--json", "--language", "en")

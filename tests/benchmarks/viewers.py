@@ -1,4 +1,4 @@
-"""What fifty viewers, twenty of whom never read, cost a live booth over 12 s of vowels."""
+"""What fifty viewers, twenty of whom never read, cost a live booth over 13 s of vowels."""
 
 import time
 
