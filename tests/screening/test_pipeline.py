@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -35,7 +37,13 @@ def test_each_vowel_gets_its_windows_and_then_its_verdict(bundled_model):
         assert np.diff([window.t_s for window in held]) == pytest.approx(HOP_S)
         so_far = [np.median(scores[: count + 1]) for count in range(len(held))]
         assert [window.rolling for window in held] == pytest.approx(so_far, abs=1e-4)
-        assert held[-1].rolling == take.score
+        assert take.trace == pytest.approx(scores, abs=1e-3)
+
+
+def test_with_a_model_of_format_1_the_last_rolling_score_is_the_result():
+    model = load_model(Path(__file__).parents[1] / "fixtures" / "released" / "model.onnx")
+    *_, last, take = screen(model, scene(HOARSE))
+    assert (last.rolling, take.verdict) == (take.score, "refer")
 
 
 def test_a_long_takes_trace_stays_short(bundled_model):

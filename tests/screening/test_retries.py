@@ -83,10 +83,8 @@ def test_clipping_is_found_under_full_scale(bundled_model, voice, share):
 
 @either_voice
 @pytest.mark.parametrize("share", [0.5, 0.7])
-def test_a_voice_clipped_into_a_buzz_gets_no_verdict(bundled_model, voice, share):
-    """The gate may take it for a buzzer, and then there is no phonation."""
-    takes = phonations(screen(bundled_model, clipped(scene(voice), voice, share)))
-    assert [take.reason for take in takes] in ([], ["clipped"])
+def test_a_voice_clipped_into_a_buzz_is_told_so(bundled_model, voice, share):
+    assert_retry(only_take(bundled_model, clipped(scene(voice), voice, share)), "clipped")
 
 
 @pytest.mark.parametrize("rate_hz", [16_000, 48_000])

@@ -77,6 +77,16 @@ def test_a_sentence_far_off_or_from_a_man_is_not_hers(bundled_model, data_dir, w
     assert read.reason is None
 
 
+@pytest.mark.parametrize("spoil", [lambda signal: signal, lambda signal: clip(signal, 0.3)])
+def test_a_second_vowel_is_hers_and_a_mans_is_not(bundled_model, data_dir, woman, spoil):
+    man = takes(next(at for at in speakers(data_dir) if at.vowel.sex == "m"))[0]
+    screener = Screener(bundled_model, RATE_HZ)
+    screener.feed(scene(woman[0]))
+    assert screener.expect_sentence("en")
+    vowels = (spoil(woman[0][5000:]), spoil(man))
+    assert [screener.is_visitors(screener.feed(scene(at))[-1]) for at in vowels] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("reason", "spoil"),
     [

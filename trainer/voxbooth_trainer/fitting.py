@@ -8,7 +8,6 @@ import numpy as np
 from voxbooth.core.clock import Floats
 from voxbooth.model.card import Card
 from voxbooth_trainer.arrays import Mask
-from voxbooth_trainer.augmentation.sounds import KINDS
 from voxbooth_trainer.corpora.manifest import Entry, Sound
 from voxbooth_trainer.dataset.extraction import extract
 from voxbooth_trainer.dataset.takes import WholeTake, whole_takes
@@ -16,7 +15,7 @@ from voxbooth_trainer.export.card import make_card
 from voxbooth_trainer.export.model_file import export_model
 from voxbooth_trainer.export.takes import takes_graph
 from voxbooth_trainer.gate import Gate
-from voxbooth_trainer.judge.examples import Studio
+from voxbooth_trainer.judge.examples import SYNTHETIC, Studio
 from voxbooth_trainer.judge.network import Judge, bundled_judge
 from voxbooth_trainer.judge.sources import sound_source
 from voxbooth_trainer.judge.training import Source
@@ -122,7 +121,7 @@ def judge_sources(
     entries = material.problem.table.entries
     with reproducible_arithmetic():
         others = workers.map(lambda at: sound_source(at, gate, studio), sounds, "other sounds")
-        synthetic = workers.map(studio.synthetic, list(KINDS), "synthetic sounds")
+        synthetic = workers.map(studio.synthetic, SYNTHETIC, "synthetic sounds")
     voices = ((entries[take.recording], take.examples) for take in material.takes)
     return [
         *((entry, Source(examples, entry)) for entry, examples in voices),

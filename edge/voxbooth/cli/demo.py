@@ -21,7 +21,7 @@ RATE_HZ = 48_000
 _VOWEL_S = 3.0
 _PAUSE_S = 1.0
 _VOICES = {"A clear voice": clear_voice, "A hoarse voice": hoarse_voice}
-_NOTICE = "These voices are synthetic. No microphone is used, and the model never trained on them."
+_NOTICE = "These voices are synthetic. No microphone is used."
 
 
 @click.command("demo")

@@ -1,10 +1,12 @@
 """The card: everything a model file says about itself, stored as JSON in its metadata."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
+
+from voxbooth.model.hearing import Fault
 
 FORMAT = 2
 FORMAT_KEY = "voxbooth.format"
@@ -43,10 +45,12 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """Of a held vowel, for a steady sound to get advice."""
     least_open_vowel: float
     least_gate: float
-    """The gate's mean probability of a vowel. It and the judge seldom like the same machine."""
+    """The gate's mean probability of a vowel. Only a sound that it flatly rejects is refused."""
     least_speech: float
-    most_spoilt_vowel: float
-    most_spoilt_sentence: float
+    most_spoilt: dict[str, float]
+    """By task: of all faults together."""
+    most_of_one_fault: dict[str, float]
+    """By fault. Most phones suppress a little, and harmlessly, so that needs more proof."""
     most_glide_semitones: float
     least_bit_rates: dict[str, int]
     """For each channel, by codec. The empty name stands for any other that loses sound."""
@@ -57,6 +61,10 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     most_fall_db: float
     """From the vowel to the sentence. Fainter talk is somebody else's."""
     likeness: Likeness
+
+    def spoils(self, task: str, faults: Mapping[Fault, float]) -> bool:
+        plain = any(chance > self.most_of_one_fault[fault] for fault, chance in faults.items())
+        return plain or sum(faults.values()) > self.most_spoilt[task]
 
 
 class Fusion(msgspec.Struct, frozen=True, kw_only=True):

@@ -53,8 +53,8 @@ class Hearing(NamedTuple):
         return self.sounds["open_vowel"] + self.sounds["other_vowel"]
 
     @property
-    def spoilt(self) -> float:
-        return 1 - self.conditions["clean"] - self.conditions["some_noise"]
+    def faults(self) -> dict[Fault, float]:
+        return {fault: self.conditions[fault] for fault in FAULTS}
 
 
 def evidence(window_score: float, *heads: Head) -> list[float]:

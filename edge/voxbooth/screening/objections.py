@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from voxbooth.audio.files.decoded import Coding
-from voxbooth.core.records import Reason
+from voxbooth.core.records import Reason, Task
 from voxbooth.model.card import Card, Limits
 from voxbooth.model.hearing import FAULTS, Hearing
 from voxbooth.screening.quality import is_clipped, is_narrowband
@@ -12,6 +12,8 @@ from voxbooth.screening.tracker import FEWEST_WINDOWS
 
 HELD_S = 0.8
 """Of windows. With its attack and its release, such a sound lasts about a second."""
+_HELD_SOUND_S = 0.92
+_SPEECH_SHARE = 0.25
 _ALONE_SHARE = 0.7
 # Every other fault's advice brings the visitor closer or leaves them be, which worsens clipping.
 _CLIPPED_FIRST = 0.3
@@ -26,15 +28,19 @@ class Source(NamedTuple):
 
 def may_be_attempt(take: Take) -> bool:
     """Say whether the judge should hear it. A syllable is short, and has talk around it."""
-    if take.reported or take.sustained or take.held_s >= HELD_S:
+    if take.reported or (take.held_s >= HELD_S and take.duration_s >= _HELD_SOUND_S):
         return True
-    fills_it = take.held_s >= _ALONE_SHARE * take.duration_s
+    fills_it = len(take.held) > 1 and take.held_s >= _ALONE_SHARE * take.duration_s
     return take.is_attempt and fills_it and (take.alone or take.interrupted)
 
 
 def is_attempt(take: Take, hearing: Hearing, limits: Limits) -> bool:
-    steady = take.sustained and take.held_s >= HELD_S
-    return bool(take.reported) or hearing.held_vowel >= (limits.least_attempt if steady else 0.5)
+    if take.reported:
+        return True
+    held_on = take.sustained and take.held_s >= HELD_S
+    # Among other words, a sound that is at all like speech is speech.
+    is_talk = not take.alone and hearing.sounds["speech"] > _SPEECH_SHARE * hearing.held_vowel
+    return not is_talk and hearing.held_vowel >= (limits.least_attempt if held_on else 0.5)
 
 
 def fault_of_source(source: Source, card: Card) -> Reason | None:
@@ -47,12 +53,11 @@ def fault_of_source(source: Source, card: Card) -> Reason | None:
     return None
 
 
-def fault_of_sound(
-    hearing: Hearing, most_spoilt: float, snr_db: float | None, card: Card
-) -> Reason | None:
+def fault_of_sound(hearing: Hearing, task: Task, snr_db: float | None, card: Card) -> Reason | None:
     """The pauses and the take's own sound must both be free of fault."""
     noisy = snr_db is not None and snr_db < card.min_snr_db
-    if not noisy and hearing.spoilt <= most_spoilt:
+    assert card.takes
+    if not noisy and not card.takes.limits.spoils(task, hearing.faults):
         return None
     if hearing.conditions["clipped"] >= _CLIPPED_FIRST:
         return "clipped"

@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterable
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from voxbooth.screening.voices import SCORE_DIGITS, Thresholds, Voice, is_same_s
 
 Found = Window | Phonation | Sentence
 Records = list[Found]
+_OWN_OCTAVES = 0.5
 
 
 class Live(NamedTuple):
@@ -110,9 +112,11 @@ class Screener:
         takes = self.model.card.takes
         if not (takes and self._expected):
             return True
+        if voice := self.voices.get(take.id):
+            return is_same_speaker(takes.limits, self._expected.vowel, voice)
         # Of a spoilt take, only the pitch is known.
-        voice = self.voices.get(take.id) or self._expected.vowel._replace(f0_hz=take.f0_hz)
-        return is_same_speaker(takes.limits, self._expected.vowel, voice)
+        known_hz = self._expected.vowel.f0_hz
+        return not (take.f0_hz and known_hz) or abs(log2(take.f0_hz / known_hz)) < _OWN_OCTAVES
 
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Records:
         """With `may_wait`, small blocks cost less. No record is later, but `live` may lag."""

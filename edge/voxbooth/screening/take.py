@@ -18,6 +18,7 @@ CERTAINTY = 0.85
 """The gate's least mean probability over a take. A machine can pass for a vowel, but barely."""
 SPOILT_WINDOWS = 10
 """This many of another vowel, or of one in loud noise, are an attempt too."""
+_ONE_SOUND_DB = 4
 
 
 class Heard(NamedTuple):
@@ -56,6 +57,8 @@ class Take:
     before_db: list[float]
     """The hop levels before the onset."""
     room_db: float | None
+    after_pause: bool
+    """Whether a pause, or the start of the stream, came before it."""
     hops: list[Floats]
     """The audio from the first window on. It lives in memory only, and only until the verdict."""
     held: dict[int, Scored] = field(default_factory=dict)
@@ -81,7 +84,7 @@ class Take:
     end_s: float = 0.0
     noise_db: float | None = None
     alone: bool = False
-    """Whether it has a pause, or an end of the stream, on both sides."""
+    """Whether a pause, or an end of the stream, follows it too."""
     interrupted: bool = False
     endless: bool = False
 
@@ -129,10 +132,13 @@ class Take:
 
     @property
     def voiced(self) -> list[Scored]:
-        """The windows of the open vowel in it or, if the gate found little of one, all of them."""
+        """The windows of the open vowel in it or, if the gate found little of one, its loudest."""
         if 3 * len(self.scored) >= len(self.held):
             return self.scored
-        return [self.held[window] for window in sorted(self.held)]
+        # In a loud room, the noise on both sides of the voice may have been held with it.
+        held = [self.held[window] for window in sorted(self.held)]
+        top_db = sorted(at.level_db for at in held)[-1 - len(held) // 8]
+        return [at for at in held if at.level_db > top_db - _ONE_SOUND_DB]
 
     def hold(self, at: Scored) -> None:
         self.held[at.window] = at

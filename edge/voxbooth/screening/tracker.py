@@ -226,7 +226,10 @@ class Tracker:
         if missed < _LOOK_BACK_TICKS:
             # A rough start that the gate missed is the voice and not the room.
             before = before[: max(0, len(before) - missed // TICKS_PER_HOP)]
+        pause = self.levels.between(start - missed - _BRIDGE_TICKS, start - missed - 2)
+        silence_db = _silence_db(level_db, side_level(before))
         return Take(
+            after_pause=sum(level > silence_db for level in pause) <= 2,  # A click or two.
             first_window=window,
             last_window=window,
             level_db=level_db,
@@ -243,7 +246,10 @@ class Tracker:
             enough = len(take.scored) >= max(FEWEST_WINDOWS, take.unscored_windows)
             certain = take.scored[-1].heard.open_vowel >= _CERTAIN
             take.announced = share >= STEADY_SHARE and take.is_voice and (enough or certain)
-        if take.announced and len(take.scored) > self.judged * _SYLLABLE_WINDOWS:
+        # Straight after other sound, a drawl lasts twice as long as any syllable.
+        fewest = _SYLLABLE_WINDOWS if take.after_pause else 2 * _SYLLABLE_WINDOWS
+        plain = len(take.scored) > max(fewest, len(take.held) // 2)
+        if take.announced and (plain or take.reported or not self.judged):
             yield from take.scored[take.reported :]
             take.reported = len(take.scored)
 
@@ -275,9 +281,7 @@ class Tracker:
         drowned = offset == now and not at_edge
         after = self.levels.hops(take.end_tick if drowned else offset, now)
         take.noise_db = noise_under(take.before_db, after, take.level_db, paused=paused)
-        earlier = self.levels.between(take.onset_tick - _BRIDGE_TICKS, take.onset_tick - 2)
-        sounding = sum(level > _silence_db(take.level_db, take.room_db) for level in earlier)
-        take.alone = (paused or at_edge) and sounding <= 2
+        take.alone = take.after_pause and (paused or at_edge)
         if self.judged or take.is_attempt:
             yield take
 

@@ -129,7 +129,7 @@ def _objection(
         return fault
     if card.takes and hearing and table is not None:
         limits, windows = card.takes.limits, take.voiced
-        fault = objections.fault_of_sound(hearing, limits.most_spoilt_vowel, snr_db, card)
+        fault = objections.fault_of_sound(hearing, "vowel", snr_db, card)
         gate = sum(at.heard.any_vowel for at in windows) / len(windows)
         if hearing.sounds["open_vowel"] < limits.least_open_vowel or gate < limits.least_gate:
             fault = fault or "no_vowel"
@@ -165,7 +165,7 @@ def judge_speech(
     snr_db = _believed(noise.snr_db(talk.level_db, talk.noise_db), hearing)
     fault: Reason | None = "interrupted" if talk.interrupted else None
     fault = fault or objections.fault_of_source(criteria.source, card)
-    fault = fault or objections.fault_of_sound(hearing, limits.most_spoilt_sentence, snr_db, card)
+    fault = fault or objections.fault_of_sound(hearing, "sentence", snr_db, card)
     reason = fault or ("too_short" if duration_s < SHORTEST_S else None)
     basis, score, threshold, ratings = (
         assess(card, criteria.thresholds, vowel, voice, language)

@@ -51,15 +51,12 @@ class LiveBooth:
         self.monitor.expect(event="listening")
 
     def say(self, voice, vowel_s=2.0):
-        """Return the phonation. A loaded machine may cut a take; the visitor then tries again."""
+        """Return the phonation."""
         path = self.folder / "voice.wav"
         soundfile.write(path, visit(voice, vowel_s=vowel_s)[RATE_HZ // 2 : -RATE_HZ // 2], RATE_HZ)
-        while True:
-            earlier = len(self.monitor.records)
-            self.microphone.play(path).wait()
-            take = until(lambda: self.monitor.matching(earlier, type="phonation"))[-1]  # noqa: B023
-            if take["verdict"] != "retry" or vowel_s < 1:
-                return take
+        earlier = len(self.monitor.records)
+        self.microphone.play(path).wait()
+        return until(lambda: self.monitor.matching(earlier, type="phonation"))[-1]
 
 
 @pytest.fixture

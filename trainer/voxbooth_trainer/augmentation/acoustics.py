@@ -90,6 +90,22 @@ def random_microphone(signal: Floats, rng: Generator) -> Floats:
     return filtered(signal, hz.tolist(), gain_db.tolist())
 
 
+def muffled(signal: Floats, rng: Generator) -> Floats:
+    """Sink the breath in a voice's upper bands under whatever noise comes later."""
+    hz = np.geomspace(200, 12_500, 24)
+    fall_db = -10 * np.log10(1 + (hz / log_uniform(rng, 1000, 3000)) ** rng.choice([2, 4, 4]))
+    return filtered(signal, hz.tolist(), fall_db.tolist())
+
+
+def odd_microphone(signal: Floats, rng: Generator) -> Floats:
+    """Colour a voice as wildly as any machine is coloured, so that colour tells neither apart."""
+    hz = np.geomspace(60, 12_500, int(rng.integers(8, 30)))
+    gain_db = rng.normal(0, rng.uniform(3, 7), len(hz)) + rng.normal(0, 2) * np.log2(hz / 1000)
+    if rng.random() < 0.4:
+        gain_db -= rng.uniform(10, 35) * (hz > log_uniform(rng, 2500, 6500))
+    return filtered(signal, hz.tolist(), gain_db.tolist())
+
+
 def coloured_noise(length: int, rng: Generator, slope: float) -> Floats:
     """Return noise whose power goes as 1 / f ** slope above 20 Hz: 0 is white and 1 is pink."""
     size = fft.next_fast_len(length, real=True)

@@ -61,8 +61,8 @@ def record(
 
 def _room(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floats, bool]:
     if fault == "echo":
-        direct_db = rng.uniform(-7, 4)
-        return acoustics.reverberate(signal, rng, rng.uniform(0.45, 1.4), direct_db), direct_db < 2
+        direct_db = rng.uniform(-6, 7)
+        return acoustics.reverberate(signal, rng, rng.uniform(0.45, 1.4), direct_db), direct_db < 3
     if rng.random() < 0.45:
         signal = acoustics.reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(7, 22))
     return signal, False
@@ -103,13 +103,16 @@ def _recorder(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floa
 
 def _compressed(signal: Floats, rng: Generator) -> tuple[Floats, bool]:
     coder = rng.random()
-    if coder < 0.5:
+    if coder < 0.4:
         kilobits = log_uniform(rng, 10, 36)
         return recorders.opus(signal, kilobits), kilobits < 19
-    if coder < 0.8:
+    if coder < 0.6:
         kilobits = log_uniform(rng, 16, 48)
         return recorders.mp3(signal, kilobits), kilobits < 30
     if coder < 0.9:
+        under_db = rng.uniform(8, 26)
+        return recorders.roughly_coded(signal, rng, under_db), under_db < 13
+    if coder < 0.95:
         return recorders.vorbis(signal, rng.uniform(0, 0.2)), False
     return recorders.adpcm(signal), False
 

@@ -56,6 +56,26 @@ def adpcm(signal: Floats) -> Floats:
     return _coded(signal, "WAV", "IMA_ADPCM")
 
 
+def roughly_coded(signal: Floats, rng: Generator, under_db: float) -> Floats:
+    """Do what any transform codec does when bits are short.
+
+    Each band gets noise `under_db` below its own level, and some upper bands become noise alone.
+    """
+    frame = int(rng.choice([512, 1024]))
+    spectra = _spectra(signal, frame)
+    edges = np.unique(np.r_[0, np.geomspace(frame / 64, frame / 2, 28).astype(int)])
+    widths = np.diff(edges, append=spectra.shape[1])
+    levels = np.sqrt(np.add.reduceat(np.square(np.abs(spectra)), edges, axis=1) / widths)
+    high = edges * RATE_HZ / frame > rng.uniform(2500, 7000)
+    replaced = np.repeat(high & (rng.random(levels.shape) < rng.random()), widths, axis=1)
+    noise = rng.standard_normal((len(spectra), 2 * spectra.shape[1]), np.float32).view(np.complex64)
+    noise *= np.repeat(levels, widths, axis=1)
+    # Weak bands get the fewest bits.
+    coarser = np.repeat((levels / (levels.max() + 1e-20) + 1e-2) ** -0.25, widths, axis=1)
+    coded = spectra + noise * np.minimum(coarser * 10 ** (-under_db / 20), 0.7)
+    return _as_long(_overlapped(np.where(replaced, noise, coded)), signal)
+
+
 def _coded(signal: Floats, container: str, codec: str, **options: float | str) -> Floats:
     file = io.BytesIO()
     gain = 0.5 / (np.abs(signal).max() + 1e-12)
@@ -87,23 +107,37 @@ def dropping(signal: Floats, rng: Generator, per_s: float, lost_s: float, *, cut
 def suppressed(noisy: Floats, noise: Floats, rng: Generator, *, harsh: bool = True) -> Floats:
     """Filter as a call's noise suppressor does. A harsh one takes some of the voice for noise."""
     frame = int(rng.choice([256, 400, 512, 800]))
-    taper = np.sin(np.pi * (np.arange(frame, dtype=np.float32) + 0.5) / frame)
-
-    def spectra(signal: Floats) -> np.ndarray:
-        halves = np.pad(signal, (frame // 2, frame - len(signal) % (frame // 2)))
-        halves = halves.reshape(-1, frame // 2)
-        return np.asarray(fft.rfft(np.hstack([halves[:-1], halves[1:]]) * taper))
-
-    heard = spectra(noisy)
+    heard = _spectra(noisy, frame)
     power = np.square(np.abs(heard)) + 1e-20
-    believed = np.square(np.abs(spectra(noise))).mean(axis=0) * rng.uniform(1, 4)
-    if harsh and rng.random() < 0.4:  # It learns a held sound, little by little.
+    believed = np.square(np.abs(_spectra(noise, frame))).mean(axis=0) * rng.uniform(1, 4)
+    habit = rng.random() if harsh else 1
+    if habit < 0.25:  # It learns a held sound, little by little.
         learned = np.linspace(0, rng.uniform(0.02, 0.6), len(power), dtype=np.float32)
         believed = believed + learned[:, None] * power.mean(axis=0)
+    elif habit < 0.55:  # Or it gives up one band after another.
+        when = np.interp(np.linspace(0, 11, power.shape[1]) ** 0.5, range(4), rng.random(4))
+        learned = np.clip(np.linspace(0, 8, len(power))[:, None] - 8 * (1.3 * when - 0.1), 0, 1)
+        believed = believed + 2 * learned * uniform_filter1d(power, 40, axis=0)
     smoothed = uniform_filter1d(power, int(rng.choice([1, 2, 4, 8])), axis=0) + 1e-20
     gain = np.maximum(1 - believed / smoothed, 0) ** rng.choice([0.5, 1])
-    frames = fft.irfft(heard * np.maximum(gain, 10 ** (-rng.uniform(8, 30) / 20))) * taper
-    return _as_long((frames[:-1, frame // 2 :] + frames[1:, : frame // 2]).ravel(), noisy)
+    floor = 10 ** (-rng.uniform(8, 30) / 20)
+    return _as_long(_overlapped(heard * np.maximum(gain, floor)), noisy)
+
+
+def _taper(frame: int) -> Floats:
+    return np.asarray(np.sin(np.pi * (np.arange(frame) + 0.5) / frame), np.float32)
+
+
+def _spectra(signal: Floats, frame: int) -> np.ndarray:
+    halves = np.pad(signal, (frame // 2, frame - len(signal) % (frame // 2)))
+    halves = halves.reshape(-1, frame // 2)
+    return np.asarray(fft.rfft(np.hstack([halves[:-1], halves[1:]]) * _taper(frame)))
+
+
+def _overlapped(spectra: np.ndarray) -> Floats:
+    half = spectra.shape[1] - 1
+    frames = fft.irfft(spectra) * _taper(2 * half)
+    return np.asarray(frames[:-1, half:] + frames[1:, :half], np.float32).ravel()
 
 
 def _places(length: int, rng: Generator, per_s: float) -> np.ndarray:

@@ -15,8 +15,8 @@ from voxbooth_trainer.arrays import Reals
 from voxbooth_trainer.augmentation import acoustics
 
 # The first two formants as multiples of an /a/'s, from Peterson and Barney's (1952) means.
-OPEN_VOWELS = ((0.88, 1.1), (0.75, 1.25), (0.9, 1.4), (0.82, 0.82))
-"""As in "cup", "about", "cat" and "caught"."""
+OPEN_VOWELS = ((0.88, 1.1), (0.75, 1.25), (0.9, 1.4), (0.82, 0.82), (0.7, 1.05))
+"""As in "cup", "about", "cat", "caught" and a slack "uh"."""
 # Gains in dB that move the formants of an /a/ to those of an /i/ and of a /u/.
 _CLOSING_HZ = [150, 300, 450, 700, 1300, 1800, 2400, 3200, 5000]
 _CLOSING_DB = np.array(
@@ -37,7 +37,7 @@ def faster(signal: Floats, factor: float) -> Floats:
 
 def unhuman(vowel: Floats, rng: Generator, length: int) -> Floats:
     """No human throat is twice as long as an adult's, and only an infant's is half as long."""
-    factor = rng.choice([rng.uniform(0.3, 0.5), rng.uniform(1.8, 2.6)])
+    factor = rng.choice([rng.uniform(0.3, 0.45), rng.uniform(2.2, 2.8)])
     return faster(excerpt(vowel, rng, int(factor * length)), factor)
 
 
@@ -132,8 +132,8 @@ def _tract(signal: Floats) -> Reals:
 
 def any_vowel(vowel: Floats, rng: Generator, *, is_open: bool = True) -> Floats:
     """Return a held vowel as anyone might hold it: from a creak to a high note, sick or well."""
-    vowel = faster(vowel, rng.uniform(0.88, 1.14))
-    if is_open and rng.random() < 0.25:
+    vowel = faster(vowel, rng.uniform(0.88, 1.14) if rng.random() < 0.75 else rng.uniform(0.8, 1.5))
+    if is_open and rng.random() < 0.3:
         vowel = other_open_vowel(vowel, rng)
     change = rng.random()
     if change < 0.08:
@@ -148,7 +148,7 @@ def any_vowel(vowel: Floats, rng: Generator, *, is_open: bool = True) -> Floats:
         vowel = breathy(vowel, rng)
     if rng.random() < 0.14:
         vowel = trembling(vowel, rng.uniform(3, 9), rng.uniform(0.2, 1.6), rng.uniform(0, 5))
-    return vowel
+    return acoustics.odd_microphone(vowel, rng) if rng.random() < 0.4 else vowel
 
 
 def like_throat(signal: Floats, rng: Generator, spread: float) -> Floats:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from voxbooth.audio.synthetic import vowel
 from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
 from voxbooth.features.frames import frame_table
-from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Condition, Sound
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Condition, Fault, Sound
 from voxbooth.screening.verdict import LONGEST_HEARD_S
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import booths, throats
+from voxbooth_trainer.augmentation.acoustics import log_uniform, muffled
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.judge.network import WIDTH, Encoder
 
@@ -21,8 +23,12 @@ UNKNOWN = -1
 _LIKE_THROAT = 0.06
 _VOWEL_S = (0.55, LONGEST_HEARD_S)
 _SENTENCE_S = (1.1, 4.0)
-_SOUND_COPIES = 16
+# Those that slip past a judge most often come more often, so that the heads learn to bear them.
+_FAULTS: tuple[Fault, ...] = (*FAULTS, "compressed", "compressed", "echo", "suppressed")
+_SOUND_COPIES = 24
 SYNTHETIC_PER_KIND = 200
+_VOICE = "voice"
+SYNTHETIC = (*KINDS, _VOICE)
 
 
 class Example(NamedTuple):
@@ -51,7 +57,7 @@ class Studio:
     seed: int = 0
 
     def voice(self, signal: Floats, sound: Sound, copies: int) -> Described:
-        """Return the same voice in `copies` booths, of which a third have a fault."""
+        """Return the same voice in `copies` booths, of which two in five have a fault."""
         return self._describe(self._booths(signal, sound, copies, self._rng(signal, 0)))
 
     def odd_voices(self, signal: Floats, sound: Sound) -> Described:
@@ -68,7 +74,12 @@ class Studio:
         return self._describe(self._anywhere(made, rng))
 
     def synthetic(self, kind: str) -> Described:
-        rng = np.random.default_rng([self.seed, list(KINDS).index(kind)])
+        """Return examples of one of SYNTHETIC."""
+        rng = np.random.default_rng([self.seed, SYNTHETIC.index(kind)])
+        if kind == _VOICE:
+            # No real patient's breath can be told from the room's noise for sure. A model's can.
+            vowels = (_model_vowel(rng) for _ in range(4 * SYNTHETIC_PER_KIND))
+            return self._describe(self._anywhere(((at, "open_vowel") for at in vowels), rng))
         # Somebody who hums has made an attempt, and is told to open their mouth.
         sound: Sound = "other_vowel" if kind == "humming" else "other"
         made = (
@@ -84,7 +95,9 @@ class Studio:
             copy = throats.like_throat(copy, rng, _LIKE_THROAT)
             if sound == "open_vowel" and rng.random() < 0.15:
                 copy = throats.other_open_vowel(copy, rng)
-            fault = FAULTS[rng.integers(len(FAULTS))] if number % 3 == 2 else None
+            if number % 5 == 1:
+                copy = muffled(copy, rng)
+            fault = _FAULTS[rng.integers(len(_FAULTS))] if number % 5 in (2, 4) else None
             recorded = booths.record(copy, rng, self.ambience, fault)
             yield Example(recorded.signal, sound, recorded.condition, same_voice=True)
 
@@ -120,14 +133,29 @@ def joined(parts: Iterable[Described]) -> Described:
     return Described(descriptions, sounds, conditions.astype(np.intp), same_voice)
 
 
-def _odd_vowels(vowel: Floats, sound: Sound, rng: Generator) -> Iterator[tuple[Floats, Sound]]:
+def _odd_vowels(held: Floats, sound: Sound, rng: Generator) -> Iterator[tuple[Floats, Sound]]:
     is_open = sound == "open_vowel"
-    for _ in range(3 if is_open else 8):
-        yield throats.any_vowel(_excerpt(vowel, rng, _VOWEL_S), rng, is_open=is_open), sound
+    for _ in range(5 if is_open else 8):
+        yield throats.any_vowel(_excerpt(held, rng, _VOWEL_S), rng, is_open=is_open), sound
     if is_open and rng.random() < 0.5:
-        yield throats.closed(_excerpt(vowel, rng, _VOWEL_S), rng), "other_vowel"
+        yield throats.closed(_excerpt(held, rng, _VOWEL_S), rng), "other_vowel"
     if is_open and rng.random() < 0.25:
-        yield throats.unhuman(vowel, rng, RATE_HZ), "other"
+        yield throats.unhuman(held, rng, RATE_HZ), "other"
+
+
+def _model_vowel(rng: Generator) -> Floats:
+    hoarseness = rng.random()
+    held = vowel(
+        rng.uniform(0.8, 2.2),
+        RATE_HZ,
+        f0_hz=log_uniform(rng, 70, 400),
+        jitter_percent=0.2 * 20 ** (hoarseness * rng.uniform(0.5, 1)),
+        shimmer_percent=18 ** (hoarseness * rng.uniform(0.6, 1)),
+        hnr_db=rng.normal(32 - 34 * hoarseness, 4),
+        drift_percent=rng.uniform(0.3, 2),
+        seed=int(rng.integers(2**16, 2**32)),
+    )
+    return throats.other_tract(held[2000:-2000], rng.uniform(0.85, 1.2))
 
 
 def _excerpt(signal: Floats, rng: Generator, range_s: tuple[float, float]) -> Floats:

@@ -14,8 +14,9 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.features import summary
 from voxbooth.features.log_mel import BANDS, log_mel
 from voxbooth.model.card import Limits
-from voxbooth.model.hearing import CONDITIONS, SOUNDS, TIMBRE_WIDTH
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, TIMBRE_WIDTH
 from voxbooth.model.loading import MAX_MODEL_BYTES, open_session
+from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.gate.network import bundled_parts
 from voxbooth_trainer.graphs import GraphBuilder, as_model, values
 
@@ -72,11 +73,11 @@ class Judge(_Network):
         rows: Floats = self._session.run(None, {"encoder_description": descriptions})[0]
         return rows
 
-
-def spoilt(findings: Floats) -> Floats:
-    """Return each take's probability of any fault."""
-    probability: Floats = findings[:, CONDITION][:, 2:].sum(axis=1)
-    return probability
+    def passes(self, task: str, descriptions: Floats) -> Mask:
+        """Say for each take whether a booth would find no fault in its sound."""
+        chances = self.findings(descriptions)[:, CONDITION][:, -len(FAULTS) :].tolist()
+        faults = (dict(zip(FAULTS, row, strict=True)) for row in chances)
+        return np.array([not self.limits.spoils(task, found) for found in faults])
 
 
 @cache

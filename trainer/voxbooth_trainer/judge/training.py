@@ -2,17 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
-from voxbooth.core.clock import Floats
+from voxbooth.core.clock import Floats, Indices
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.card import Likeness, Limits
-from voxbooth.model.hearing import CONDITIONS, SOUNDS
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.graphs import GraphBuilder, require_parity
 from voxbooth_trainer.judge.examples import UNKNOWN, Described, joined
@@ -21,6 +21,7 @@ from voxbooth_trainer.judge.timbre import Pair, fit_timbre
 
 _PARITY = 1e-3
 _FEWEST_SPEAKERS = 8
+_COMMITTEE = 3
 
 
 class Source(NamedTuple):
@@ -33,12 +34,15 @@ class Source(NamedTuple):
 def _limits(likeness: Likeness) -> Limits:
     """These were chosen by cross-validation. docs/model-card.md has their effects."""
     return Limits(
-        least_attempt=0.2,
+        least_attempt=0.25,
         least_open_vowel=0.6,
-        least_gate=0.5,
+        least_gate=0.1,
         least_speech=0.5,
-        most_spoilt_vowel=0.65,
-        most_spoilt_sentence=0.65,
+        most_spoilt={"vowel": 0.95, "sentence": 0.7},
+        most_of_one_fault={
+            **dict.fromkeys(FAULTS, 0.5),
+            "suppressed": 0.8,
+        },
         most_glide_semitones=7.0,
         least_bit_rates={"": 56_000, "opus": 40_000},
         severe_rating=40.0,
@@ -55,28 +59,41 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     scaled, pairs = scaler.transform(rows.descriptions), _pairs(sources, scaler)
     _require_every_class(rows, pairs)
     timbre = fit_timbre(pairs)
-    settings: dict[str, Any] = {"batch_size": 128, "max_iter": 14, "random_state": seed}
-    with warnings.catch_warnings():
-        # The fixed number of passes is part of the regularisation.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        networks = (
-            MLPClassifier((64,), alpha=0.1, **settings).fit(scaled, rows.sounds),
-            MLPClassifier((96,), alpha=0.2, **settings).fit(scaled[known], rows.conditions[known]),
-        )
+    sounds = _committee(scaled, rows.sounds, 48, 0.1, seed)
+    conditions = _committee(scaled[known], rows.conditions[known], 64, 0.2, seed)
     graph = GraphBuilder(np.float32, prefix="judge_")
     standard = graph.convert(scaler, "encoder_description")
-    parts = [graph.convert(network, standard) for network in networks]
+    parts = [
+        graph.apply("Mean", *(graph.convert(network, standard) for network in committee))
+        for committee in (sounds, conditions)
+    ]
     parts.append(graph.affine(standard, timbre.matrix, timbre.offset))
     graph.apply("Concat", *parts, output="judge_findings", axis=1)
     judge = Judge(graph.finish(*JUDGE_ENDS), encoder, _limits(timbre.likeness))
     probe = scaled[::50]
     expected = [
-        *(at.predict_proba(probe) for at in networks),
-        probe @ timbre.matrix + timbre.offset,
+        np.mean([at.predict_proba(probe) for at in all_], 0) for all_ in (sounds, conditions)
     ]
+    expected.append(probe @ timbre.matrix + timbre.offset)
     actual = judge.findings(rows.descriptions[::50])
     require_parity("judge", actual, np.column_stack(expected), _PARITY)
     return judge
+
+
+def _committee(
+    rows: Floats, classes: Indices, width: int, penalty: float, seed: int
+) -> list[MLPClassifier]:
+    """On a microphone unlike any in training, one network is sure of itself, and several differ."""
+    seeds = np.random.SeedSequence(seed).generate_state(_COMMITTEE).tolist()
+    # Little data gets smaller batches, and so enough steps.
+    settings = {"alpha": penalty, "batch_size": min(128, 8 + len(rows) // 100), "max_iter": 10}
+    with warnings.catch_warnings():
+        # The fixed number of passes is part of the regularisation.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return [
+            MLPClassifier((width,), random_state=own, **settings).fit(rows, classes)
+            for own in seeds
+        ]
 
 
 def _pairs(sources: Sequence[Source], scaler: StandardScaler) -> list[Pair]:

@@ -17,8 +17,10 @@ from voxbooth_trainer.learning.tasks import NEITHER
 from voxbooth_trainer.recipes.recipe import Takes
 
 MIN_RATED_SPEAKERS = 3
-_COLUMNS = np.r_[network.VOICE, network.SUMMARY.start : network.SUMMARY.start + VOICE_COLUMNS]
+# With the recording's quality in view, a regression can take out what it does to the voice.
+_COLUMNS = np.arange(network.SUMMARY.start + VOICE_COLUMNS)
 _AS_RECORDED_SHARE = 0.3
+_CORPUS_POWER = 0.5
 
 Heads = list[Ridge | None]
 """For the label and then for each rating; None where there was too little to learn from."""
@@ -49,13 +51,16 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     if not chosen:
         return [None] * HEAD_WIDTH
     entries, labels = [takes.entries[at] for at in chosen], takes.labels[among]
-    parts = [_stretched(takes.descriptions[at][:, _COLUMNS], settings.steadiness) for at in chosen]
-    rows, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
-    take_of = np.repeat(np.arange(len(parts)), [len(share) for _, share in parts])
+    copies = [takes.descriptions[at][:, _COLUMNS] for at in chosen]
+    shares = np.concatenate([_shares(len(rows)) for rows in copies])
+    take_of = np.repeat(np.arange(len(copies)), [len(rows) for rows in copies])
     scale = _scale(takes.as_recorded[among][:, _COLUMNS], settings.measure_weight)
-    rows = rows / scale
+    centres = (np.array([_shares(len(rows)) @ rows for rows in copies]) / scale)[take_of]
+    changes = np.concatenate(copies) / scale - centres
 
-    def regression(targets: Reals, weights: Reals, penalty: float) -> Ridge:
+    def regression(targets: Reals, weights: Reals, penalty: float, steadiness: float) -> Ridge:
+        # Exaggerating how one take's copies differ teaches the regression to ignore it.
+        rows = centres + steadiness * changes
         used = weights[take_of] > 0
         ridge = Ridge(penalty * len(_COLUMNS))
         ridge.fit(rows[used], targets[take_of][used], (weights[take_of] * shares)[used])
@@ -67,12 +72,13 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     heads: Heads = [None]
     if {0, 1} <= set(labels.tolist()):
         weights = fair_weights(entries, labels, settings.age_fairness)
-        heads = [regression(labels.astype(float), weights, settings.penalty)]
+        heads = [regression(labels.astype(float), weights, settings.penalty, settings.steadiness)]
     for ratings in takes.ratings[among].T:
         rated = ~np.isnan(ratings)
         weights = speaker_weights(entries) * rated
         enough = len({entries[at].speaker for at in np.flatnonzero(rated)}) >= MIN_RATED_SPEAKERS
-        heads.append(regression(ratings, weights, settings.rating_penalty) if enough else None)
+        how = settings.rating_penalty, settings.rating_steadiness
+        heads.append(regression(ratings, weights, *how) if enough else None)
     return heads
 
 
@@ -102,8 +108,11 @@ def fair_weights(entries: Sequence[Entry], labels: Indices, age_fairness: float)
     groups = [labelled & (corpora == corpus) for corpus in np.unique(corpora[labelled])]
     if not all(len(set(labels[group])) == 2 for group in groups):
         groups = [labelled]
-    for group in groups:
-        total, aged = weights[group].sum(), group & ~np.isnan(ages)
+    # A small corpus is the only witness to its clinics and its language, so it counts for more.
+    sizes = np.array([weights[group].sum() for group in groups])
+    totals = sizes**_CORPUS_POWER * sizes.sum() / np.sum(sizes**_CORPUS_POWER)
+    for group, total in zip(groups, totals, strict=True):
+        aged = group & ~np.isnan(ages)
         if len(set(labels[aged])) == 2:
             traits = np.column_stack([ages / 20, [entry.sex == "m" for entry in entries]])[aged]
             chances = LogisticRegression(class_weight="balanced").fit(traits, labels[aged])
@@ -114,17 +123,15 @@ def fair_weights(entries: Sequence[Entry], labels: Indices, age_fairness: float)
     return weights
 
 
-def _stretched(rows: Floats, steadiness: float) -> tuple[Reals, Reals]:
-    """Exaggerate how one take's copies differ, so that the regression learns to ignore it."""
-    shares = np.full(len(rows), (1 - _AS_RECORDED_SHARE) / max(1, len(rows) - 1))
+def _shares(copies: int) -> Reals:
+    shares = np.full(copies, (1 - _AS_RECORDED_SHARE) / max(1, copies - 1))
     shares[0] = 1 - shares[1:].sum()
-    centre = shares @ rows
-    return centre + steadiness * (rows - centre), shares
+    return shares
 
 
 def _scale(rows: Floats, measure_weight: float) -> Reals:
-    """The encoder's columns share one scale, as their sizes are the teacher's. Measures do not."""
+    """The voice's columns share one scale, since their sizes are the teacher's."""
     spread = rows.std(axis=0, dtype=np.float64) + 1e-6
-    spread[:-VOICE_COLUMNS] = np.sqrt(np.mean(np.square(spread[:-VOICE_COLUMNS])))
+    spread[network.VOICE] = np.sqrt(np.mean(np.square(spread[network.VOICE])))
     spread[-VOICE_COLUMNS:] = np.maximum(spread[-VOICE_COLUMNS:], 0.05) / measure_weight
     return np.asarray(spread)

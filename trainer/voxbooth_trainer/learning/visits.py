@@ -16,7 +16,7 @@ from voxbooth.screening.measures import Measures
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.takes import WholeTake
-from voxbooth_trainer.judge.network import Judge, spoilt
+from voxbooth_trainer.judge.network import Judge
 from voxbooth_trainer.learning import fusion
 from voxbooth_trainer.learning.heads import Heads, TaskTakes, fit_heads, predict
 from voxbooth_trainer.learning.learner import Problem
@@ -145,9 +145,7 @@ def _learn(problem: Problem, trained: Trained, whole: list[WholeTake], judge: Ju
 
 def _answered(take: WholeTake, judge: Judge) -> Mask:
     """The heads must be right about whatever the judge lets through, faults included."""
-    limits = judge.limits
-    most = limits.most_spoilt_vowel if take.task == "vowel" else limits.most_spoilt_sentence
-    passed = take.examples.same_voice & (spoilt(judge.findings(take.examples.descriptions)) <= most)
+    passed = take.examples.same_voice & judge.passes(take.task, take.examples.descriptions)
     passed[0] = True
     return passed
 
@@ -195,7 +193,9 @@ def _fuse(
         always_referred=diplophonic | (ratings[:, 0] >= limits.severe_rating),
         rated_severe=truth[:, 0] >= limits.severe_rating,
     )
-    weights = fusion.fit_weights(cases, settings.age_fairness)
+    of_windows, *others = fusion.fit_weights(cases, settings.age_fairness)
+    # The weights are fitted on clean takes, and noise moves the windows' score most.
+    weights = (settings.window_trust * of_windows, *others)
     fusions = {"": fusion.placed(weights, cases, np.ones(len(visits), bool), settings.specificity)}
     scores = cases.scores(fusions[""])
     # The words, and so the typical score, differ between languages. A held vowel has none.
