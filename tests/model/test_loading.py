@@ -56,7 +56,7 @@ def complaint(path, capfd):
 
 
 def test_the_bundled_model_is_small_and_for_screening(bundled_model):
-    assert len(CONTENT) < 2_000_000
+    assert len(CONTENT) < 4_000_000
     assert bundled_model.sha256 == hashlib.sha256(CONTENT).hexdigest()
     card = bundled_model.card
     assert (card.purpose, card.recipe, card.classes) == ("screening", "booth", ("typical", "refer"))

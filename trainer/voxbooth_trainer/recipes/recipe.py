@@ -76,11 +76,11 @@ class Severity(Section, frozen=True):
 class Takes(Section, frozen=True):
     degraded_copies: Annotated[int, Meta(ge=0, le=50)] = 12
     penalty: Positive = 1.0
-    rating_penalty: Positive = 0.2
+    rating_penalty: Positive = 0.3
     steadiness: Annotated[float, Meta(ge=1, le=10)] = 3.0
     rating_steadiness: Annotated[float, Meta(ge=1, le=10)] = 2.0
     measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 0.5
-    age_fairness: Annotated[float, Meta(ge=0, le=1)] = 0.8
+    age_fairness: Annotated[float, Meta(ge=0, le=1)] = 0.9
     window_trust: Annotated[float, Meta(ge=0, le=1)] = 0.5
     most_stretch: Annotated[float, Meta(ge=1, le=3)] = 1.5
     specificity: Annotated[float, Meta(ge=0.5, le=0.99)] = 0.85
