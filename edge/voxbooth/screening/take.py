@@ -138,7 +138,9 @@ class Take:
         # In a loud room, the noise on both sides of the voice may have been held with it.
         held = [self.held[window] for window in sorted(self.held)]
         top_db = sorted(at.level_db for at in held)[-1 - len(held) // 8]
-        return [at for at in held if at.level_db > top_db - _ONE_SOUND_DB]
+        loudest = [at for at in held if at.level_db > top_db - _ONE_SOUND_DB]
+        # The loudest syllable of a phrase, heard alone, would pass for a vowel.
+        return loudest if len(loudest) >= SPOILT_WINDOWS else held
 
     def hold(self, at: Scored) -> None:
         self.held[at.window] = at
