@@ -46,9 +46,10 @@ def prompted(model, *parts, language="en", block=HOP):
     return records
 
 
-@pytest.mark.parametrize(("chosen", "verdict"), [(slice(5), False), (slice(-8, -3), True)])
-def test_one_score_comes_from_the_vowel_and_the_sentence(bundled_model, data_dir, chosen, verdict):
-    for visit in speakers(data_dir)[chosen]:
+@pytest.mark.parametrize("verdict", [False, True], ids=["clearest healthy", "hoarsest"])
+def test_one_score_comes_from_the_vowel_and_the_sentence(bundled_model, data_dir, verdict):
+    healthy = [visit for visit in speakers(data_dir) if visit.vowel.label == "healthy"]
+    for visit in speakers(data_dir)[-8:-3] if verdict else healthy[:5]:
         vowel, sentence = takes(visit)
         _, read, *_ = prompted(bundled_model, vowel, 1.5, sentence)
         assert (read.reason, read.basis) == (None, ("vowel", "sentence"))

@@ -36,6 +36,7 @@ _FAULTS_OF_HOLDING = (None, "too_short", "unsteady", "no_vowel")
 # If the judge plainly hears noise under the voice, pauses this much quieter have been gated.
 _GATED_SNR_DB = 38
 _PLAINLY = 0.95
+_CANNOT_HOLD = 1.5
 
 
 class Criteria(NamedTuple):
@@ -135,6 +136,8 @@ def _objection(
             fault = fault or "no_vowel"
         enough = take.held_s >= min(STEADY_SHARE * take.duration_s, 1.5 * objections.HELD_S)
         steady = enough and glide_semitones(table) <= limits.most_glide_semitones
+        # The sickest voices cannot be held steady, and asking again would not help.
+        steady = steady or hearing.vowel.ratings[0] >= _CANNOT_HOLD * limits.severe_rating
     else:
         windows, steady = take.scored, take.is_steady
         fault = objections.fault_by_rule(take, snr_db, card)
