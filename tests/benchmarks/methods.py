@@ -2,8 +2,9 @@
 
 python -m tests.benchmarks.methods [ROW...]
 
-A row is a recipe, `age`, `cpps`, `opensmile` or `disorders`; the default is all of them. The folds
-depend on the manifest alone, so rows from separate runs can be compared.
+A row is a research recipe, `age`, `cpps`, `opensmile` or `disorders`; the default is all of them.
+The folds depend on the manifest alone, so rows from separate runs can be compared. The screening
+recipe is measured by tests.benchmarks.booth, on a harder set.
 """
 
 import os
@@ -21,7 +22,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.features.front_end import make_front_end
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import read_manifests
 from voxbooth_trainer.evaluation.confounds import matched_auc
@@ -54,7 +54,6 @@ COMPARISONS = (
     ("markaki", "markaki-linear"),
     ("markaki-spherical", "markaki-linear"),
     ("godino", "mfcc-gmm"),
-    ("booth", "opensmile"),
 )
 WORKERS = Workers.for_terminal()
 
@@ -131,12 +130,9 @@ def detection_row(name, cases, elsewhere):
     within = measure(cases, LABELS, speaker_draws(SPEAKERS, LABELS, CORPUS == "svd", 0))
     matched = matched_auc(EVERYONE, LABELS, cases)
     pvqd, voiced = (auc(elsewhere[c == CORPUS], LABELS[c == CORPUS]) for c in ("pvqd", "voiced"))
-    to_voiced = f"{voiced:.3f}"
-    if name in BUNDLED and make_front_end(load_recipe(name).front_end).bandwidth_hz > 4000:
-        to_voiced = "refused" if np.isnan(voiced) else f"[{to_voiced}]"
     unscored = len(SVD) - len(cases[0].scores), np.isnan(elsewhere[CORPUS == "pvqd"]).sum()
     figures = f"{within.eer:.1%}", f"{within.dcf_opt:.1%}", f"{matched.auc:.3f}", f"{pvqd:.3f}"
-    print_row(name, auc_cell(within), *figures, to_voiced, "{}, {}".format(*unscored))
+    print_row(name, auc_cell(within), *figures, f"{voiced:.3f}", "{}, {}".format(*unscored))
 
 
 def comparison_row(first, second, cases):
@@ -174,7 +170,8 @@ def disorders():
 
 
 def main(wanted):
-    rows = {name: partial(run_recipe, name) for name in sorted(BUNDLED)}
+    published = [name for name in sorted(BUNDLED) if not load_recipe(name).screening]
+    rows = {name: partial(run_recipe, name) for name in published}
     rows |= {"age": age, "cpps": cpps, "opensmile": egemaps}
     wanted = wanted or [*rows, "disorders"]
     if unknown := set(wanted) - {*rows, "disorders"}:
