@@ -1,5 +1,6 @@
 """The appliance on emulated machines. Run as root, with a network: `make test-system`."""
 
+import functools
 import os
 import shutil
 import sys
@@ -27,10 +28,11 @@ def checkout(tmp_path_factory):
 def make_wheels(checkout, tmp_path_factory):
     """Make a folder of wheels for a CPU, in the way that the set-up guide tells operators to."""
 
-    def make(cpu):
+    @functools.cache
+    def make(cpu, source=checkout):
         folder = tmp_path_factory.mktemp(f"wheels-{cpu}")
         path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        run(checkout / "deploy/make-wheels.sh", folder, cpu, env=os.environ | {"PATH": path})
+        run(source / "deploy/make-wheels.sh", folder, cpu, env=os.environ | {"PATH": path})
         return folder
 
     return make

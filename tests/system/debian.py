@@ -16,12 +16,21 @@ GUEST_SUITE = os.environ.get("VOXBOOTH_GUEST", "bookworm")
 GUEST_PACKAGES = (
     "systemd,systemd-sysv,udev,dbus,kmod,linux-image-amd64,python3,python3-venv,alsa-utils,jq"
 )
+CHROOT_ENV = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin", "DEBIAN_FRONTEND": "noninteractive"}
 
 
 def run(*command, **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert result.returncode == 0, f"{command}\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}"
     return result.stdout
+
+
+def chroot(root, *command):
+    return ["unshare", "--mount", f"--root={root}", "--mount-proc", *command]
+
+
+def inside(root, *command, env=CHROOT_ENV):
+    return run(*chroot(root, *command), env=env, input="")
 
 
 @contextmanager

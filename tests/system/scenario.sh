@@ -27,9 +27,13 @@ count() { cat "${2:-$LOG}"/{event,phonation}*.jsonl 2>/dev/null | jq -s "map(sel
 more_than() { (($(count "$2" "${3:-}") > $1)); }
 next_record() { eventually more_than "$(count "$@")" "$@"; }
 next_verdict() { next_record '.verdict == "typical" and .saved'; }
+staff_token() { voxbooth status | sed -n 's/.*#token=//p'; }
+# Takes an address, a token, and a form to post.
 fetch() {
     python3 -c 'import sys, urllib.request as r
-r.urlopen(r.Request(sys.argv[1], headers={"Authorization": "Bearer " + sys.argv[2]})).read()' "$1" "${2:-}"
+url, token, form = sys.argv[1:]
+request = r.Request(url, form.encode() or None, {"Authorization": "Bearer " + token})
+sys.stdout.buffer.write(r.urlopen(request).read())' "$1" "${2:-}" "${3:-}" >/tmp/page
 }
 
 # Plays a quiet room with a vowel in it, for ever. What goes into one end of the card comes out of
@@ -223,8 +227,21 @@ step_upgrades_and_keeps_settings_log_and_calibrated_model() {
 step_gives_the_network_only_to_the_booth_that_asks() {
     fetch http://127.0.0.1:8080/metrics
     fails fetch http://127.0.0.1:8080/history
-    fetch http://127.0.0.1:8080/history "$(voxbooth status | sed -n 's/.*#token=//p')"
+    fetch http://127.0.0.1:8080/history "$(staff_token)"
     [[ $(property PrivateNetwork voxbooth@annex) == yes ]]
+}
+
+step_erases_a_visit_from_the_staffs_page() {
+    local erased kept token agreed
+    { read -r erased && read -r kept; } < <(cat $LOG/visits-*.jsonl | jq -r .id)
+    token=$(staff_token)
+    grep -q "$erased" $LOG/phonations-*.jsonl
+    fetch "http://127.0.0.1:8080/erase?id=$erased" "$token"
+    agreed=$(sed -n 's/.*name="agreed" value="\([^"]*\)".*/\1/p' /tmp/page)
+    fetch http://127.0.0.1:8080/erase "$token" "id=$erased&agreed=$agreed"
+    fails grep "$erased" $LOG/{visits,phonations}-*.jsonl
+    voxbooth export --by-visit | grep -c "$kept"
+    next_verdict
 }
 
 step_returns_to_the_old_version_when_the_new_one_dies() {
@@ -253,7 +270,7 @@ step_uninstalls_and_keeps_the_data() {
 
 mapfile -t steps < <(sed -n 's/^step_\(\w*\)().*/\1/p' "$0")
 for step in "${steps[@]}"; do
-    grep -qsx "$step" /root/passed && continue
+    grep -qsx "$step" /root/done && continue
     echo "BEGIN $step"
     # Not in an `if`, where bash would ignore -e.
     (
@@ -264,10 +281,11 @@ for step in "${steps[@]}"; do
     outcome=$?
     if ((outcome == 0)); then
         echo "PASS $step at $SECONDS s"
-        echo "$step" >>/root/passed
     else
         journalctl --no-pager --lines=30
         echo "FAIL $step at $SECONDS s"
-        exit 1
     fi
+    echo "$step" >>/root/done
+    # A run is long, so one failure hides the later steps only if it leaves them no booth.
+    ((outcome == 0)) || systemctl is-active voxbooth || exit 1
 done

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.system import debian
 from tests.system.debian import guest_system, run
 
 pytestmark = pytest.mark.timeout(3600)
@@ -30,8 +31,8 @@ def root(checkout, tmp_path):
 
 def inside(root, *command):
     env = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    env |= {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin", "PIP_CERT": f"/{NETWORK_FILES[-1]}"}
-    return run("unshare", "--mount", f"--root={root}", "--mount-proc", *command, env=env, input="")
+    env |= debian.CHROOT_ENV | {"PIP_CERT": f"/{NETWORK_FILES[-1]}"}
+    return debian.inside(root, *command, env=env)
 
 
 def test_installs_with_no_options_and_uninstalls(root):

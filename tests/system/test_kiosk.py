@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from tests.support.rigs import missing, need_program
-from tests.system.debian import cached, guest_system, run
+from tests.system.debian import cached, guest_system, inside, run
 
 pytestmark = pytest.mark.timeout(3600)
 GUIDE = (Path(__file__).parents[2] / "docs/screens.md").read_text()
@@ -23,11 +23,6 @@ STEPS = re.findall(r"^sudo ((?:useradd|install) .*voxbooth-kiosk.*)", GUIDE, re.
 BASE_PACKAGES = ["libpam-systemd", "libportaudio2"]
 PAPER = (0xF5, 0xF3, 0xEE)
 PATIENCE_S = 900
-
-
-def inside(root, *command):
-    env = {"PATH": "/usr/sbin:/usr/bin", "DEBIAN_FRONTEND": "noninteractive"}
-    return run("unshare", "--mount", f"--root={root}", "--mount-proc", *command, env=env, input="")
 
 
 def system_with_a_browser():
