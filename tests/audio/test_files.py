@@ -402,4 +402,4 @@ def test_the_bit_rate_is_measured_for_each_channel_without_pauses_or_pictures(co
     sound = ("-c:a", "libopus", "-ar", "48000", "-application", "lowdelay", "-vbr", "constrained")
     signal = np.stack([paused, np.roll(paused, 99)], axis=1)
     with open_audio(converted("take.mkv", *film, *sound, "-b:a", "64k", signal=signal)) as audio:
-        assert audio.coding == Coding("opus", pytest.approx(32_000, rel=0.1), None)
+        assert audio.coding == Coding("opus", pytest.approx(32_000, rel=0.1), is_stereo=True)

@@ -1,5 +1,6 @@
 """Whether a sound was an attempt at all, and the first reason why it cannot be answered."""
 
+import math
 from typing import NamedTuple
 
 from voxbooth.audio.files.decoded import Coding
@@ -15,6 +16,8 @@ HELD_S = 0.8
 _HELD_SOUND_S = 0.92
 _SPEECH_SHARE = 0.25
 _ALONE_SHARE = 0.7
+_AMPLE_BIT_RATE = 1.4
+_CODING_MARGIN = 0.1
 # Every other fault's advice brings the visitor closer or leaves them be, which worsens clipping.
 _CLIPPED_FIRST = 0.3
 
@@ -46,11 +49,25 @@ def is_attempt(take: Take, hearing: Hearing, limits: Limits) -> bool:
 def fault_of_source(source: Source, card: Card) -> Reason | None:
     if source.rate_hz < 2 * card.bandwidth_hz:
         return "narrowband"
-    if card.takes and source.coding and source.coding.bit_rate_bps:
-        least = card.takes.limits.least_bit_rates
-        if source.coding.bit_rate_bps < least.get(source.coding.codec, least[""]):
-            return "compressed"
-    return None
+    return "compressed" if _bit_rate_share(source, card) < 1 else None
+
+
+def may_be_the_codecs(source: Source, card: Card, score: float, threshold: float) -> bool:
+    """Say whether a referral is so narrow that a low bit rate could have caused it.
+
+    Coding adds roughness and takes none away, so a `typical` needs no such doubt.
+    """
+    channels = 2 if source.coding and source.coding.is_stereo else 1
+    barely_enough = channels * _bit_rate_share(source, card) < _AMPLE_BIT_RATE
+    return barely_enough and threshold <= score < threshold + _CODING_MARGIN
+
+
+def _bit_rate_share(source: Source, card: Card) -> float:
+    """Return the bit rate as a multiple of the least that the model takes."""
+    if not (card.takes and source.coding and source.coding.bit_rate_bps):
+        return math.inf
+    least = card.takes.limits.least_bit_rates
+    return source.coding.bit_rate_bps / least.get(source.coding.codec, least[""])
 
 
 def fault_of_sound(hearing: Hearing, task: Task, snr_db: float | None, card: Card) -> Reason | None:

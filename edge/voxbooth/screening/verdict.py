@@ -83,7 +83,9 @@ def judge_vowel(take: Take, criteria: Criteria, *, interrupted: bool) -> Vowel |
         diplophonic = "diplophonia" in measures.findings
         traits = hearing.vowel_timbre, measures.f0_hz, level_db, take.duration_s
         voice = Voice(hearing.vowel, *traits, score, diplophonic)
-        _, score, _, ratings = assess(card, criteria.thresholds, voice)
+        _, score, threshold, ratings = assess(card, criteria.thresholds, voice)
+        if objections.may_be_the_codecs(criteria.source, card, score, threshold):
+            reason, score, scores, voice, ratings = "compressed", None, [], None, Ratings()
     elif score is not None and windows[0].heard.severity is not None:
         severities = sorted(at.heard.severity or 0 for at in windows)
         ratings["severity"] = round(quantile(severities, 0.5), 1)

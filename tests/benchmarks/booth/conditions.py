@@ -11,6 +11,7 @@ import soxr
 from scipy.signal import butter, fftconvolve, iirpeak, lfilter, sosfilt
 from webrtc_noise_gain import AudioProcessor
 
+from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import RATE_HZ
 from voxbooth_trainer.augmentation import acoustics, recorders, throats
 
@@ -205,6 +206,7 @@ NEVER_TRAINED_ON = {
     "mains hum, 25 dB under": each(Booth.humming),
     "a small hard booth": each(Booth.in_a_box),
 }
+HEADERS = {"AAC at 64 kbit/s": ("the same, as a file that says so", Coding("aac", 64_000))}
 # Each with the advice that would make it worse.
 CLOSER, SOFTER = ("noisy", "echo"), ("clipped",)
 HARD_TO_HEAR = {

@@ -74,14 +74,16 @@ class Fold:
         stages = conditions.USABLE | conditions.SPOILT | conditions.NEVER_TRAINED_ON
         for name, stage in stages.items():
             for visit, staged in zip(visits, stage(booths), strict=True):
-                heard = RecordedVisit(self.model, language=visit.sentence.language, **SHORT)
-                for file in staged if isinstance(staged, list) else [staged]:
-                    list(heard.screen([np.float32(file)], RATE_HZ))
-                yield (
-                    name,
-                    visit.vowel,
-                    Screened(heard.result("", with_speech=False), heard.result("")),
-                )
+                yield name, visit.vowel, self.staged(visit, staged)
+                if name in conditions.HEADERS:
+                    named, coding = conditions.HEADERS[name]
+                    yield named, visit.vowel, self.staged(visit, staged, coding)
+
+    def staged(self, visit, signals, coding=None):
+        heard = RecordedVisit(self.model, language=visit.sentence.language, **SHORT)
+        for signal in signals if isinstance(signals, list) else [signals]:
+            list(heard.screen([np.float32(signal)], RATE_HZ, coding))
+        return Screened(heard.result("", with_speech=False), heard.result(""))
 
     def odd_voices(self):
         long = [at.vowel for at in self.visits if len(self.audio[at.vowel]) >= 1.2 * RATE_HZ]

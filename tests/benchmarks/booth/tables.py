@@ -185,6 +185,7 @@ def rooms(heard):
         "Booths that should be answered": conditions.USABLE,
         "Spoilt takes, with no help from a file's header": conditions.SPOILT,
         "Kinds of degradation that nothing was trained on": conditions.NEVER_TRAINED_ON,
+        "AAC at 64 kbit/s": [named for named, _ in conditions.HEADERS.values()],
     }
     gains = [
         (name, *(ranking(of("svd", pairs)) for pairs in by_kind(heard[name])))

@@ -38,6 +38,8 @@ class Coding(NamedTuple):
     """For each channel, measured on the packets that are not silence. None for PCM and lossless."""
     sample_bits: int | None = None
     """For PCM, ADPCM and lossless codecs."""
+    is_stereo: bool = False
+    """Known where there is a bit rate. Two channels of one voice share their bits."""
 
 
 class Decoded(NamedTuple):

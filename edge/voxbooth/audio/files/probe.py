@@ -116,7 +116,8 @@ def _coding(stream: Fields, sound: _Sound) -> Coding:
     else:
         total_bps = _number(stream, "bit_rate")
     bit_rate_bps = round(total_bps / _number(stream, "channels"))
-    return Coding(codec, bit_rate_bps, bits if codec.startswith("adpcm") else None)
+    sample_bits = bits if codec.startswith("adpcm") else None
+    return Coding(codec, bit_rate_bps, sample_bits, _number(stream, "channels") > 1)
 
 
 def _number(fields: Fields, name: str) -> float:
