@@ -22,6 +22,7 @@ RATE_HZ = 25_000
 SLOT_S = 60
 VOWEL_AT_S = 20
 MAX_GROWTH_MB = 5
+REST_S = 2
 
 
 def minutes():
@@ -39,11 +40,15 @@ def minutes():
 
 
 def usage(process):
-    """The log's files are open only during a write, so the fewest open files of a moment count."""
+    """Measure the booth at rest, as it is between visitors.
+
+    The log's files are open only during a write. The 4 MB in which a take is judged are given back
+    within a second of the clock, which here is many minutes of audio.
+    """
     files = []
     for _ in range(20):
         files.append(process.num_fds())
-        time.sleep(0.01)
+        time.sleep(REST_S / 20)
     # Without the libraries' pages, which the kernel may drop and so hide a leak.
     memory = process.memory_info()
     return (memory.rss - memory.shared) / 1e6, min(files), process.num_threads()
