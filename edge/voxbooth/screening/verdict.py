@@ -36,7 +36,7 @@ _FAULTS_OF_HOLDING = (None, "too_short", "unsteady", "no_vowel")
 # If the judge plainly hears noise under the voice, pauses this much quieter have been gated.
 _GATED_SNR_DB = 38
 _PLAINLY = 0.95
-_CANNOT_HOLD = 1.5
+_PLAINLY_SICK = 1.5
 
 
 class Criteria(NamedTuple):
@@ -134,12 +134,16 @@ def _objection(
         limits, windows = card.takes.limits, take.voiced
         fault = objections.fault_of_sound(hearing, "vowel", snr_db, card)
         gate = sum(at.heard.any_vowel for at in windows) / len(windows)
-        if hearing.sounds["open_vowel"] < limits.least_open_vowel or gate < limits.least_gate:
+        is_open = (
+            hearing.sounds["open_vowel"] >= limits.least_open_vowel and gate >= limits.least_gate
+        )
+        if not is_open:
             fault = fault or "no_vowel"
         enough = take.held_s >= min(STEADY_SHARE * take.duration_s, 1.5 * objections.HELD_S)
         steady = enough and glide_semitones(table) <= limits.most_glide_semitones
-        # The sickest voices cannot be held steady, and asking again would not help.
-        steady = steady or hearing.vowel.ratings[0] >= _CANNOT_HOLD * limits.severe_rating
+        if hearing.vowel.ratings[0] >= _PLAINLY_SICK * limits.severe_rating:
+            # Such a voice cannot be held steady, and its own noise is much like a codec's.
+            steady, fault = True, None if fault == "compressed" and is_open else fault
     else:
         windows, steady = take.scored, take.is_steady
         fault = objections.fault_by_rule(take, snr_db, card)

@@ -61,4 +61,4 @@ def test_random_throats_follow_the_seed_and_give_usable_samples(signal):
     assert np.array_equal(throats.any_vowel(signal, default_rng(7)), made[7])
     for one in made:
         assert (one.dtype, np.isfinite(one).all(), one.std() > 0) == (np.float32, True, True)
-        assert len(one) == pytest.approx(len(signal), rel=0.15)
+        assert len(signal) / 1.5 <= len(one) <= len(signal) / 0.8

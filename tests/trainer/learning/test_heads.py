@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.made_up_corpus import entry
+from voxbooth.features.summary import VOICE_COLUMNS
 from voxbooth_trainer.judge import network
 from voxbooth_trainer.learning.heads import TaskTakes, fit_heads, predict
 from voxbooth_trainer.learning.tasks import NEITHER
@@ -52,7 +53,7 @@ def test_held_out_takes_teach_nothing():
 def test_degraded_copies_teach_a_head_to_ignore_the_room():
     def room_over_voice(copies):
         weights = fit_heads(takes(copies=copies), TRAINING, Takes())[0].coef_
-        assert not weights[network.QUALITY].any()
+        assert not weights[network.SUMMARY][VOICE_COLUMNS:].any()
         return weights[ROOM].sum() / weights[VOICE].sum()
 
     assert room_over_voice(0) > 0.7

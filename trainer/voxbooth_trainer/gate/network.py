@@ -75,7 +75,10 @@ class Gate:
 
     def vowel_windows(self, signal: Floats) -> Indices:
         """Return the windows of a 25 kHz signal that the monitor would score."""
-        held = [take for take in self.takes(signal) if take.is_open_vowel and take.is_steady]
+        steady = [take for take in self.takes(signal) if take.is_steady]
+        held = [take for take in steady if take.is_open_vowel]
+        # The gate takes some of the breathiest voices' own breath for the room's noise.
+        held = held or [take for take in steady if take.is_voice and not take.other_vowel_windows]
         return np.array([at.window for take in held for at in take.scored], np.intp)
 
     def _assess(self, windows: Windows) -> list[Heard]:
