@@ -68,12 +68,11 @@ def test_every_command_loads(plain_install):
     assert set(COMMANDS) <= set(listed.split())
 
 
-@pytest.mark.parametrize("command", TRAINER_COMMANDS)
+# `import` needs nothing that the plain install lacks.
+@pytest.mark.parametrize("command", sorted(set(TRAINER_COMMANDS) - {"import"}))
 def test_the_trainer_names_its_extra(plain_install, tmp_path, hoarse_file, command):
-    arguments = {
-        "import": ["voiced", tmp_path],
-        "plot": [hoarse_file, "-o", tmp_path / "plot.png"],
-    }.get(command, [tmp_path / "manifest.csv", "-o", tmp_path / "out"])
+    source = hoarse_file if command == "plot" else tmp_path / "manifest.csv"
+    arguments = source, "-o", tmp_path / "out.png"
     assert_names_the_extra(plain_install("voxbooth-train", command, *arguments), "train")
 
 

@@ -16,6 +16,7 @@ HELD_S = 0.8
 _HELD_SOUND_S = 0.92
 _SPEECH_SHARE = 0.25
 _ALONE_SHARE = 0.7
+_SURE = 0.99
 _AMPLE_BIT_RATE = 1.4
 _CODING_MARGIN = 0.1
 # Every other fault's advice brings the visitor closer or leaves them be, which worsens clipping.
@@ -31,15 +32,27 @@ class Source(NamedTuple):
 
 def may_be_attempt(take: Take) -> bool:
     """Say whether the judge should hear it. A syllable is short, and has talk around it."""
-    if take.reported or (take.held_s >= HELD_S and take.duration_s >= _HELD_SOUND_S):
+    if take.reported or _is_long(take):
         return True
     fills_it = len(take.held) > 1 and take.held_s >= _ALONE_SHARE * take.duration_s
-    return take.is_attempt and fills_it and (take.alone or take.interrupted)
+    passed = take.is_attempt or len(take.scored) == len(take.held) > FEWEST_WINDOWS
+    return passed and fills_it and (take.alone or take.interrupted)
+
+
+def is_doubtful(take: Take) -> bool:
+    """Say whether a take is short, and the gate unsure of it. Only a sure judge makes it count."""
+    return not (take.reported or take.is_attempt or _is_long(take))
+
+
+def _is_long(take: Take) -> bool:
+    return take.held_s >= HELD_S and take.duration_s >= _HELD_SOUND_S
 
 
 def is_attempt(take: Take, hearing: Hearing, limits: Limits) -> bool:
     if take.reported:
         return True
+    if is_doubtful(take):
+        return hearing.held_vowel >= _SURE
     held_on = take.sustained and take.held_s >= HELD_S
     # Among other words, a sound that is at all like speech is speech.
     is_talk = not take.alone and hearing.sounds["speech"] > _SPEECH_SHARE * hearing.held_vowel
@@ -90,7 +103,9 @@ def fault_by_rule(take: Take, snr_db: float | None, card: Card) -> Reason | None
     # Before the vowel is judged, since hard clipping makes the gate unsure of it.
     if signal is not None and len(take.scored) > take.other_vowel_windows and is_clipped(signal):
         return "clipped"
-    if signal is None or not take.is_open_vowel:
+    if signal is None or not (
+        take.is_open_vowel or (not card.min_snr_db and take.is_breathy_vowel)
+    ):
         # With no pause to measure the room in, only the gate can tell that it was loud.
         drowned = snr_db is None and take.drowned_windows > take.other_vowel_windows
         return "noisy" if drowned else "no_vowel"

@@ -119,6 +119,12 @@ class Take:
         return scored > self.unscored_windows and self.open_vowel_sum >= CERTAINTY * scored
 
     @property
+    def is_breathy_vowel(self) -> bool:
+        """The gate takes some of the breathiest voices' own breath for the room's noise."""
+        chances = [at.heard.open_vowel + at.heard.drowned_vowel for at in self.scored]
+        return len(chances) > self.unscored_windows and sum(chances) >= CERTAINTY * len(chances)
+
+    @property
     def is_attempt(self) -> bool:
         """Whether the gate alone calls it one: an open vowel, another one, or a drowned one."""
         spoilt = self.unscored_windows >= SPOILT_WINDOWS and self.is_steady and self.is_voice

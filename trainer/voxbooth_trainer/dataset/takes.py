@@ -56,7 +56,8 @@ def whole_takes(
         signal, rate_hz = load_signal(entry.path)
         if rate_hz < _LEAST_RATE_HZ:
             return []
-        vowels, speech = gate.parts(signal, spoken=entry.task != VOWEL)
+        # A new judge learns only from takes that are vowels beyond doubt.
+        vowels, speech = gate.parts(signal, spoken=entry.task != VOWEL, doubtful=not for_judge)
         if vowels and entry.task != SENTENCE:
             take = max(vowels, key=lambda take: (take.is_open_vowel, len(take.voiced)))
             held = take.signal(take.voiced)

@@ -18,7 +18,7 @@ from voxbooth.features.analysis import Windows
 from voxbooth.model.card import CARD_KEY, Card
 from voxbooth.model.loading import BUNDLED_MODEL, open_session
 from voxbooth.screening.noise import NoiseFloor
-from voxbooth.screening.objections import may_be_attempt
+from voxbooth.screening.objections import is_doubtful, may_be_attempt
 from voxbooth.screening.speech import SpeechFinder, Utterance
 from voxbooth.screening.take import Heard, Take
 from voxbooth.screening.tracker import Tracker
@@ -55,7 +55,9 @@ class Gate:
         found = [*tracker.feed(signal), *tracker.end(interrupted=False)]
         return [take for take in found if isinstance(take, Take)]
 
-    def parts(self, signal: Floats, *, spoken: bool) -> tuple[list[Take], list[Utterance]]:
+    def parts(
+        self, signal: Floats, *, spoken: bool, doubtful: bool = False
+    ) -> tuple[list[Take], list[Utterance]]:
         """Return the held sounds that a booth would put before its judge, and any talk."""
         tracker = Tracker(self._assess, NoiseFloor())
         tracker.judged, tracker.speech = True, SpeechFinder() if spoken else None
@@ -67,6 +69,7 @@ class Gate:
             elif (
                 isinstance(found, Take)
                 and may_be_attempt(found)
+                and (doubtful or not is_doubtful(found))
                 and (found.is_attempt or not spoken)
             ):
                 takes.append(found)
@@ -75,10 +78,10 @@ class Gate:
 
     def vowel_windows(self, signal: Floats) -> Indices:
         """Return the windows of a 25 kHz signal that the monitor would score."""
-        steady = [take for take in self.takes(signal) if take.is_steady]
-        held = [take for take in steady if take.is_open_vowel]
-        # The gate takes some of the breathiest voices' own breath for the room's noise.
-        held = held or [take for take in steady if take.is_voice and not take.other_vowel_windows]
+        held = [take for take in self.takes(signal) if take.is_open_vowel and take.is_steady]
+        # The manifest says that there is an /a/, which outweighs the gate's doubts.
+        doubted = () if held else self.parts(signal, spoken=False, doubtful=True)[0]
+        held += [take for take in doubted if len(take.scored) > max(2, take.unscored_windows)]
         return np.array([at.window for take in held for at in take.scored], np.intp)
 
     def _assess(self, windows: Windows) -> list[Heard]:
