@@ -103,9 +103,8 @@ def fault_by_rule(take: Take, snr_db: float | None, card: Card) -> Reason | None
     # Before the vowel is judged, since hard clipping makes the gate unsure of it.
     if signal is not None and len(take.scored) > take.other_vowel_windows and is_clipped(signal):
         return "clipped"
-    if signal is None or not (
-        take.is_open_vowel or (not card.min_snr_db and take.is_breathy_vowel)
-    ):
+    is_open = take.is_open_vowel or (card.purpose == "research" and take.is_breathy_vowel)
+    if signal is None or not is_open:
         # With no pause to measure the room in, only the gate can tell that it was loud.
         drowned = snr_db is None and take.drowned_windows > take.other_vowel_windows
         return "noisy" if drowned else "no_vowel"
