@@ -7,6 +7,7 @@ from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.model.loading import load_model
 from voxbooth.screening.recording import screen_recording
+from voxbooth.site.installed_model import FIRST_BUNDLED_MODEL
 
 CLEAR, HOARSE = clear_voice(3.0, RATE_HZ), hoarse_voice(1.5, RATE_HZ)
 
@@ -16,8 +17,8 @@ def clipped(duration_s):
 
 
 @pytest.mark.parametrize(("quantile", "verdict"), [(0.5, "typical"), (0.8, "refer")])
-def test_a_recording_pools_the_windows_of_its_answered_phonations(tmp_path, quantile, verdict):
-    other_model(tmp_path / "model.onnx", quantile=quantile)
+def test_with_format_1_a_recording_pools_its_answered_windows(tmp_path, quantile, verdict):
+    other_model(tmp_path / "model.onnx", FIRST_BUNDLED_MODEL, quantile=quantile)
     signal = scene(CLEAR, 1.0, hoarse_voice(0.8, RATE_HZ), 1.0, HOARSE)
     model = load_model(tmp_path / "model.onnx")
     *records, result = screen_recording([signal], RATE_HZ, model, file="as given.wav")
@@ -35,6 +36,15 @@ def test_a_recording_pools_the_windows_of_its_answered_phonations(tmp_path, quan
     for name in ("severity", "f0_hz", "cpps_db", "hnr_db", "snr_db"):
         mean = np.average([getattr(clear, name), getattr(hoarse, name)], weights=durations_s)
         assert getattr(result, name) == pytest.approx(mean, abs=0.03), name
+
+
+def test_a_recording_pools_its_takes_but_a_clear_one_hides_no_severe_one(bundled_model):
+    signal = scene(CLEAR, 1.0, hoarse_voice(0.8, RATE_HZ), 1.0, HOARSE)
+    *records, result = screen_recording([signal], RATE_HZ, bundled_model, file="both.wav")
+    clear, short, hoarse = phonations(records)
+    assert (clear.verdict, short.reason, hoarse.severity >= 40) == ("typical", "too_short", True)
+    assert clear.severity < result.severity < 40
+    assert (result.verdict, result.phonations) == ("refer", 2)
 
 
 def test_one_phonation_is_the_recordings_result(bundled_model):

@@ -74,9 +74,9 @@ def pcm(samples):
     return (samples * 32767).round().astype("<i2").tobytes()
 
 
-def other_model(path, **card):
-    """Write the bundled model with a changed card, and return its SHA-256."""
-    graph = need_module("onnx").load(BUNDLED_MODEL)
+def other_model(path, source=BUNDLED_MODEL, **card):
+    """Write a model with a changed card, and return its SHA-256."""
+    graph = need_module("onnx").load(source)
     entries = {entry.key: entry for entry in graph.metadata_props}
     entries[CARD_KEY].value = json.dumps(json.loads(entries[CARD_KEY].value) | card)
     entries[CHECKSUM_KEY].value = BLANK_CHECKSUM

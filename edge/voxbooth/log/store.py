@@ -1,6 +1,7 @@
 """The log's files: appending and rotating. Every method may raise OSError or LogError."""
 
 import os
+import time
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +14,7 @@ RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
 # These hold results, so they start a new file each day: retention deletes whole files.
 RESULT_KINDS: tuple[Kind, ...] = ("phonation", "sentence", "visit", "window")
+_FILE_TIME_STEP_S = 0.02
 
 
 class LogStore:
@@ -62,7 +64,9 @@ class LogStore:
         limit = budget // FILES_IN_A_BUDGET if budget else RESULT_FILE_BYTES
         # Files that were copied in may have higher numbers, and new records belong after them.
         if (version := version_of(self.folder)) != self._folder_version:
-            self._folder_version = version
+            # File times are coarse, so a folder that has only just changed may change again unseen.
+            settled = abs(time.time() - self.folder.stat().st_ctime) > _FILE_TIME_STEP_S
+            self._folder_version = version if settled else None
             self._current.clear()
         path = self._current.get(kind)
         if path is None or not path.exists():

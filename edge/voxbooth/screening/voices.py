@@ -28,6 +28,8 @@ class Voice(NamedTuple):
     duration_s: float
     window_score: float = 0.5
     diplophonic: bool = False
+    worst_severity: float = 0.0
+    """Among the takes that were pooled into it."""
 
 
 class Thresholds(NamedTuple):
@@ -69,7 +71,9 @@ def assess(
     else:
         basis, threshold, highest = ("vowel",), thresholds[0], card.highest_threshold
         score = card.takes.vowel.score(evidence(vowel.window_score, vowel.head))
-    if vowel.diplophonic or (ratings["severity"] or 0) >= limits.severe_rating:
+    # With no speech to settle it, a clear vowel must not hide a severe one.
+    severity = max(ratings["severity"] or 0, 0 if speech else vowel.worst_severity)
+    if vowel.diplophonic or severity >= limits.severe_rating:
         # Raising the score, and not only the verdict, keeps the two from contradicting each other.
         score = max(score, highest, threshold)
     return Assessment(basis, round(score, SCORE_DIGITS), threshold, ratings)
@@ -108,6 +112,7 @@ def pooled(voices: Sequence[Voice]) -> Voice:
         total_s,
         mean([voice.window_score for voice in voices]),
         any(voice.diplophonic for voice in voices),
+        max(voice.head.ratings[0] for voice in voices) if len(voices) > 1 else 0.0,
     )
 
 
