@@ -113,14 +113,6 @@ class RecordedVisit:
             **fields,
         )
 
-    @property
-    def vowel_score(self) -> float | None:
-        """What the result's score would be without any speech."""
-        card = self._model.card
-        if self._vowels:
-            return assess(card, self._thresholds, pooled(self._vowels)).score
-        return self._window_score(card.quantile) if self._answered else None
-
     def _assessed(self, talk: list[tuple[Sentence, Voice]]) -> dict[str, Any]:
         card = self._model.card
         assert card.takes

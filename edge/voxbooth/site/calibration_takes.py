@@ -45,7 +45,7 @@ def recorded_takes(
         visit = RecordedVisit(model, language=language, min_duration_s=min_duration_s)
         with open_audio(path, channel) as audio:
             deque(visit.screen(audio.blocks(), audio.rate_hz, audio.coding), maxlen=0)
-        yield Named(path, visit.result(path), visit.vowel_score)
+        yield Named(path, visit.result(path), visit.result(path, with_speech=False).score)
 
 
 def _has_sentence(record: Result | Recording) -> bool:
