@@ -28,9 +28,13 @@ Reason = Literal[
     "compressed",
     "interrupted",
     "no_vowel",
+    "faint",
+    "other_voice",
     "unreadable",
 ]
 Finding = Literal["diplophonia", "tremor"]
+Ending = Literal["finished", "skipped", "silence", "failed", "gave_up", "left", "interrupted"]
+"""How a visit ended. core/wording.py has each in words."""
 CodeState = Literal["set", "used", "ended", "lapsed", "dropped"]
 """What became of the latest participant code."""
 
@@ -59,6 +63,14 @@ class Window(Stamped, frozen=True, tag="window"):
     visit: str | None = None
 
 
+class LeftOut(msgspec.Struct, frozen=True, gc=False):
+    """The takes of one task that did not count towards a result, all for the same reason."""
+
+    task: str
+    reason: Reason
+    duration_s: float
+
+
 class Outcome(Stamped, frozen=True, kw_only=True):
     """What a phonation, a visit and a recording share. A `retry` has no score and no ratings."""
 
@@ -66,6 +78,8 @@ class Outcome(Stamped, frozen=True, kw_only=True):
     reason: Reason | None = None
     score: float | None = None
     threshold: float
+    grounds: tuple[str, ...] = ()
+    """What raised a referral, such as `score`, `severe_rating` or `diplophonia`."""
     severity: float | None = None
     roughness: float | None = None
     breathiness: float | None = None
@@ -132,6 +146,10 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     takes: tuple[str, ...]
     basis: tuple[Task, ...] = ()
     """The tasks that counted towards the verdict."""
+    left_out: tuple[LeftOut, ...] = ()
+    ending: Ending | None = None
+    shown: bool | None = None
+    """Whether the visitor was still there to be shown it. Like `ending`, older logs lack it."""
     language: str | None = None
     speech_cpps_db: float | None = None
     speech_f0_hz: float | None = None
@@ -142,6 +160,7 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     phonations: int = 0
     """How many answered phonations the result pools."""
     basis: tuple[Task, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
     language: str | None = None
     speech_cpps_db: float | None = None
     speech_f0_hz: float | None = None

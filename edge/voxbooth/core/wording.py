@@ -38,6 +38,8 @@ ADVICE = {
     "compressed": "Compression has changed the voice. Record again as WAV, FLAC or at 128 kbit/s.",
     "interrupted": "Audio was lost during the take. Say it again.",
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
+    "faint": "It was far fainter than the vowel. Stay as close to the microphone as before.",
+    "other_voice": "It did not sound like the person who held the vowel.",
     "unreadable": "Check that this is an audio file.",
 }
 READING_ADVICE = ADVICE | {
@@ -47,6 +49,20 @@ READING_ADVICE = ADVICE | {
 FINDINGS = {
     "diplophonia": "diplophonia, which is two pitches at once",
     "tremor": "tremor, which is a regular shake of the pitch",
+}
+GROUNDS = {
+    "score": "the score",
+    "severe_rating": "a severe rating",
+    "diplophonia": "diplophonia",
+}
+ENDINGS = {
+    "finished": "The visitor finished every step.",
+    "skipped": "The visitor skipped a step.",
+    "silence": "The visitor was silent at a step.",
+    "failed": "Every try at a step failed.",
+    "gave_up": "The visitor gave up.",
+    "left": "The visitor left before the end.",
+    "interrupted": "The booth stopped, or lost its microphone, during the visit.",
 }
 _MOST_DIGITS = 4  # Scores and thresholds are rounded to these before they are compared.
 _MEASURES = (
@@ -131,6 +147,19 @@ def remarks(
     why = _why_no_verdict(recording) if recording.score is None else None
     said = (recording.error or why, disagreement(takes), speech_advice(recording, languages))
     return [remark for remark in said if remark]
+
+
+def grounds_in_words(outcome: Outcome) -> str:
+    """Say what raised a referral. A ground that a site named itself is given by that name."""
+    return ", ".join(GROUNDS.get(name, name.replace("_", " ")) for name in outcome.grounds)
+
+
+def left_out_in_words(result: Visit | Recording) -> str:
+    """Say what was heard and did not count, as in "sentence: 2.1 s (other voice)"."""
+    return "; ".join(
+        f"{part.task}: {part.duration_s:.1f} s ({part.reason.replace('_', ' ')})"
+        for part in result.left_out
+    )
 
 
 def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:

@@ -97,6 +97,13 @@ class Range(msgspec.Struct, frozen=True, kw_only=True):
     speakers: int
 
 
+class Repeatability(msgspec.Struct, frozen=True):
+    """How far a figure moves between repeated takes of one voice, in 19 of 20 pairs."""
+
+    distance: float
+    speakers: int
+
+
 class TakeScoring(msgspec.Struct, frozen=True, kw_only=True):
     """What a model with an encoder adds to the score of its windows."""
 
@@ -130,6 +137,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """Percentiles 0 to 100 of the second class's out-of-fold scores, for expected sensitivity."""
     takes: TakeScoring | None = None
     """None in a model that scores windows alone, as all of format 1 do."""
+    repeatability: dict[str, Repeatability] = {}
+    """By figure, as in `cpps_db`, and for a score or a rating by what was heard: `score/both`."""
     corpora: tuple[Corpus, ...]
     credits: tuple[str, ...] = ()
     results: dict[str, Any] = {}
