@@ -16,10 +16,10 @@ from msgspec.structs import replace
 
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.core.records import Phonation
-from voxbooth.history import repeatability
-from voxbooth.history.changes import distance, is_octave_jump, limit_name, usable_value
-from voxbooth.history.quantities import OF_SPEECH, OF_VOWEL, RATINGS, SCORE, rated_from
 from voxbooth.model.loading import load_model
+from voxbooth.reports import repeatability
+from voxbooth.reports.changes import distance, is_octave_jump, limit_name, usable_value
+from voxbooth.reports.quantities import OF_SPEECH, OF_VOWEL, RATINGS, SCORE, rated_from
 from voxbooth.screening.recording import RecordedVisit
 
 SHARE = 0.95

@@ -8,15 +8,15 @@ import pytest
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import until
 from tests.support.staged_booth import Wired, staged_booth
-from voxbooth.core.records import Amendment, Examination
-from voxbooth.history import correcting
-from voxbooth.history.logs import Logs, Period
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log import erasing
 from voxbooth.log.editing import add
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor import corrections, retention
 from voxbooth.monitor.recent import Recent
+from voxbooth.reports import correcting
+from voxbooth.reports.logs import Logs, Period
 from voxbooth.settings.schema import LogSettings
 
 

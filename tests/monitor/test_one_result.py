@@ -21,15 +21,15 @@ from tests.support.made_up_log import phonation, sentence
 from tests.support.running_monitor import until
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.core.records import Window, short_id
-from voxbooth.history.logs import Logs, Period
-from voxbooth.history.pages import printable_page
-from voxbooth.history.search import search
-from voxbooth.history.spreadsheet import make_sheet
 from voxbooth.monitor import booth as booth_module
 from voxbooth.monitor import reception
 from voxbooth.monitor.resuming import resume
 from voxbooth.outputs.mqtt import publisher
 from voxbooth.outputs.web.screen import Screen
+from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.pages import printable_page
+from voxbooth.reports.search import search
+from voxbooth.reports.spreadsheet import make_sheet
 from voxbooth.screening.visit import PATIENCE_S, SENTENCE_WAIT_S, Expectation
 from voxbooth.settings.outputs import MqttSettings
 

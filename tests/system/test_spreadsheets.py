@@ -11,7 +11,7 @@ import soundfile
 from tests.support.made_up_log import MadeUpLog
 from tests.support.rigs import need_program
 from tests.support.running_monitor import RATE_HZ, private_env, visit, voxbooth
-from voxbooth.history.logs import Logs
+from voxbooth.reports.logs import Logs
 
 CODES = ["007", "3-12", "1E5", "1.5", "1.000", "12/3", "MAR-1", "TRUE", "WAHR", "Ö7", "P17", "17"]
 CODES += ["1-MAR", "OKT.3", "MAY26", "1E-5", "5.", "9PM"]

@@ -12,9 +12,9 @@ from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli import options
 from voxbooth.cli.history_options import history_options, make_period
 from voxbooth.core.errors import VoxboothError
-from voxbooth.history.sample import Given, logged_sample
 from voxbooth.log.layout import format_time
 from voxbooth.model.loading import Model
+from voxbooth.reports.sample import Given, logged_sample
 from voxbooth.settings.folders import Folders, find_booth
 from voxbooth.site import calibration_takes as gather
 from voxbooth.site.calibration_file import (

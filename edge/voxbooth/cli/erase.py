@@ -8,11 +8,11 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, visit_line
 from voxbooth.core.errors import VoxboothError
-from voxbooth.history.correcting import OUT_OF_REACH, erase, plan_erasure
-from voxbooth.history.logs import Logs
-from voxbooth.history.search import NotFoundError
 from voxbooth.log.erasing import finish_erasing
 from voxbooth.outputs.mqtt.bookmark import Bookmark
+from voxbooth.reports.correcting import OUT_OF_REACH, erase, plan_erasure
+from voxbooth.reports.logs import Logs
+from voxbooth.reports.search import NotFoundError
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.status import read_status
 

@@ -8,8 +8,8 @@ import click
 from voxbooth.cli.history_options import history_options, make_period, mention_damage, open_logs
 from voxbooth.cli.options import decimal_comma_option
 from voxbooth.cli.text_output import text_output
-from voxbooth.history.job import Table
-from voxbooth.history.spreadsheet import make_sheet
+from voxbooth.reports.job import Table
+from voxbooth.reports.spreadsheet import make_sheet
 
 
 @click.command()

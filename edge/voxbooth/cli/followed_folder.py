@@ -8,12 +8,12 @@ from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli.progress import Progress
 from voxbooth.cli.text_output import printable
 from voxbooth.core.wording import RESEARCH_NOTICE, disagreement, speech_advice
-from voxbooth.history.following import Column, following_page
-from voxbooth.history.gauges import Sex
-from voxbooth.history.person_folder import visits_in
-from voxbooth.history.printout import Printout
-from voxbooth.history.recordings import Choices, as_unicode, score_files
 from voxbooth.model.loading import load_model
+from voxbooth.reports.following import Column, following_page
+from voxbooth.reports.gauges import Sex
+from voxbooth.reports.person_folder import visits_in
+from voxbooth.reports.printout import Printout
+from voxbooth.reports.recordings import Choices, as_unicode, score_files
 
 
 def follow_folder(

@@ -10,8 +10,8 @@ import click
 from voxbooth.cli.options import config_option
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
-from voxbooth.history.cards import booth_models
-from voxbooth.history.logs import Logs, Period
+from voxbooth.reports.cards import booth_models
+from voxbooth.reports.logs import Logs, Period
 from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from voxbooth.cli.history_options import history_options, make_period, open_logs
-from voxbooth.history.findings import follow_up
-from voxbooth.history.findings_file import read_findings, store_findings
+from voxbooth.reports.findings import follow_up
+from voxbooth.reports.findings_file import read_findings, store_findings
 
 
 @click.command()

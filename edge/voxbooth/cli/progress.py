@@ -5,7 +5,7 @@ from time import monotonic
 
 import click
 
-from voxbooth.history.rendering import span
+from voxbooth.reports.rendering import span
 
 _FIRST_AFTER_S = 2.0
 _LOGGED_EVERY_S = 30.0

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from voxbooth.cli.history_options import history_options, make_period, open_logs
-from voxbooth.history.correcting import recode
-from voxbooth.history.search import search_void_too
+from voxbooth.reports.correcting import recode
+from voxbooth.reports.search import search_void_too
 
 
 @click.command()

@@ -15,10 +15,10 @@ from voxbooth.cli.history_options import (
     visit_line,
 )
 from voxbooth.cli.text_output import text_output
-from voxbooth.history.logs import Period
-from voxbooth.history.pages import printable_pages
-from voxbooth.history.referrals import find_referrals
-from voxbooth.history.staff_pages import days_in_words, referrals_page
+from voxbooth.reports.logs import Period
+from voxbooth.reports.pages import printable_pages
+from voxbooth.reports.referrals import find_referrals
+from voxbooth.reports.staff_pages import days_in_words, referrals_page
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 

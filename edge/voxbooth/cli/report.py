@@ -24,11 +24,11 @@ from voxbooth.cli.options import (
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit
-from voxbooth.history import pages
-from voxbooth.history.following import code_page
-from voxbooth.history.gauges import Sex
-from voxbooth.history.logs import Logs, Period
-from voxbooth.history.search import search, search_void_too
+from voxbooth.reports import pages
+from voxbooth.reports.following import code_page
+from voxbooth.reports.gauges import Sex
+from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.search import search, search_void_too
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 
 

@@ -23,12 +23,12 @@ from voxbooth.cli.progress import Progress
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.records import RETRY, Recording, Window, to_json
 from voxbooth.core.wording import RESEARCH_NOTICE, describe, disagreement, speech_advice
-from voxbooth.history.gauges import Sex
-from voxbooth.history.recording_pages import PageFolder
-from voxbooth.history.recording_table import recording_rows
-from voxbooth.history.recordings import Choices, Files, Scored, one_visit, score_files
-from voxbooth.history.spreadsheet import Sheet
 from voxbooth.model.loading import load_model
+from voxbooth.reports.gauges import Sex
+from voxbooth.reports.recording_pages import PageFolder
+from voxbooth.reports.recording_table import recording_rows
+from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_files
+from voxbooth.reports.spreadsheet import Sheet
 from voxbooth.screening.pipeline import Found
 
 UNREADABLE = "unreadable"

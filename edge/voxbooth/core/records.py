@@ -201,26 +201,6 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-class Amendment(Stamped, frozen=True, kw_only=True, tag="amendment"):
-    """A correction by staff. Each command that logs some has a `run` of its own."""
-
-    action: Literal["recode", "void", "restore", "erase"]
-    visit: str | None = None
-    participant: str | None = None
-    """For `recode`, the new code."""
-    visit_sha256: str | None = None
-    """For `erase`, in place of `visit`, so that not even the person's number stays in the log."""
-
-
-class Examination(Stamped, frozen=True, kw_only=True, tag="examination"):
-    """What a clinician found. A later one replaces it."""
-
-    visit: str
-    disorder: bool
-    by_code: bool = False
-    """The clinic named the code and not the visit, so it does not hold under another code."""
-
-
 Record = Window | Phonation | Sentence | Visit | Recording | Event
 
 _MONITORS_OWN = {
@@ -229,7 +209,7 @@ _MONITORS_OWN = {
 }
 
 
-def to_json(record: Record | Amendment) -> bytes:
+def to_json(record: Stamped) -> bytes:
     """Return a record's line. One that no monitor made lacks the fields that only those have."""
     if record.format:
         return msgspec.json.encode(record)

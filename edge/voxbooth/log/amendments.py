@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Amendment, Result, Stamped
+from voxbooth.core.records import Result, Stamped
+from voxbooth.core.staff_records import Amendment
 from voxbooth.log.layout import version_of
 from voxbooth.log.reader import LogReader
 

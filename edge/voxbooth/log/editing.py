@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 
 from voxbooth.core.atomic import staged
-from voxbooth.core.records import Amendment, Event, Examination, Phonation
+from voxbooth.core.records import Event, Phonation
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log import files
 from voxbooth.log.layout import FORMAT, KINDS, file_name, format_time
 from voxbooth.log.reader import LogError, LogReader

@@ -15,7 +15,8 @@ import msgspec
 
 from voxbooth.core.atomic import DRAFTS
 from voxbooth.core.clock import HOP_S, WINDOW_S
-from voxbooth.core.records import Amendment, Event, Examination, Phonation, Stamped, Visit, Window
+from voxbooth.core.records import Event, Phonation, Stamped, Visit, Window
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log import files
 from voxbooth.log.amendments import Amendments, digest
 from voxbooth.log.editing import MARKER, add, editing

@@ -6,16 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from voxbooth.core.records import (
-    Amendment,
-    Event,
-    Examination,
-    Phonation,
-    Sentence,
-    Stamped,
-    Visit,
-    Window,
-)
+from voxbooth.core.records import Event, Phonation, Sentence, Stamped, Visit, Window
+from voxbooth.core.staff_records import Amendment, Examination
 
 FORMAT = 2
 Kind = Literal["phonation", "sentence", "visit", "event", "window", "amendment", "examination"]

@@ -12,17 +12,8 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import (
-    RETRY,
-    Amendment,
-    Event,
-    Examination,
-    Phonation,
-    Sentence,
-    Stamped,
-    Visit,
-    Window,
-)
+from voxbooth.core.records import RETRY, Event, Phonation, Sentence, Stamped, Visit, Window
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log.layout import FORMAT, KINDS, log_files
 
 # A record is under 2 kB. The limit keeps a damaged file with no line ends out of memory.

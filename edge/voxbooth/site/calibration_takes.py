@@ -1,4 +1,4 @@
-"""Gathering the takes that a calibration is made from. history/sample.py finds logged ones."""
+"""Gathering the takes that a calibration is made from. reports/sample.py finds logged ones."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -15,10 +15,10 @@ from tests.support.rigs import need_program
 from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
-from voxbooth.history import correcting
-from voxbooth.history.logs import Logs, Period
 from voxbooth.outputs.mqtt import open_output, publisher
 from voxbooth.outputs.mqtt.link import find_broker
+from voxbooth.reports import correcting
+from voxbooth.reports.logs import Logs, Period
 from voxbooth.settings.outputs import MqttSettings
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "released"

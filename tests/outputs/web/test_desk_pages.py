@@ -3,7 +3,7 @@
 from tests.support.made_up_log import phonation
 from tests.support.rigs import need_module
 from tests.support.web_client import ask
-from voxbooth.history.logs import Logs, Period
+from voxbooth.reports.logs import Logs, Period
 
 
 def screened(served, **scores):

@@ -17,8 +17,8 @@ from tests.support.made_up_log import sentence as spoken
 from tests.support.running_monitor import until
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Reason, Visit, short_id
-from voxbooth.history.spreadsheet import MEASURES
 from voxbooth.model.hearing import FAULTS
+from voxbooth.reports.spreadsheet import MEASURES
 from voxbooth.settings.schema import ScreeningSettings
 
 KIOSK = Path(__file__).parents[3] / "deploy" / "kiosk" / "voxbooth-kiosk"

@@ -9,10 +9,10 @@ from tests.support.made_up_log import phonation
 from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import Finding, Reason, Recording, Visit
-from voxbooth.history.pictures import draw
-from voxbooth.history.printout import Printout
-from voxbooth.history.quantities import OF_SPEECH, OF_VOWEL, RATINGS
-from voxbooth.history.rendering import render
+from voxbooth.reports.pictures import draw
+from voxbooth.reports.printout import Printout
+from voxbooth.reports.quantities import OF_SPEECH, OF_VOWEL, RATINGS
+from voxbooth.reports.rendering import render
 
 WIDE = "W" * 500
 FIGURES = {each.key: 99.0 for each in (*RATINGS, *OF_VOWEL, *OF_SPEECH)}

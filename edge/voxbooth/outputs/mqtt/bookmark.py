@@ -8,7 +8,8 @@ import msgspec
 
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Amendment, Phonation, Sentence, Stamped, Visit
+from voxbooth.core.records import Phonation, Sentence, Stamped, Visit
+from voxbooth.core.staff_records import Amendment
 from voxbooth.log.follower import Marks, mark
 from voxbooth.log.layout import KINDS
 from voxbooth.log.reader import LogReader

@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from voxbooth.core.records import Amendment, Phonation, Record, Sentence, Visit, Window, to_json
+from voxbooth.core.records import Phonation, Record, Sentence, Visit, Window, to_json
+from voxbooth.core.staff_records import Amendment
 from voxbooth.log.amendments import Amendments, AmendmentWatch
 from voxbooth.log.follower import Follower
 from voxbooth.log.layout import KINDS

@@ -7,9 +7,9 @@ from pathlib import Path
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from voxbooth.history.rendering import environment
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.connection import Connection
+from voxbooth.reports.rendering import environment
 from voxbooth.settings.credentials import read_secret
 from voxbooth.settings.loopback import is_loopback
 from voxbooth.settings.schema import SettingsError

@@ -7,9 +7,9 @@ import numpy as np
 from voxbooth.core.records import Visit, short_id
 from voxbooth.core.wording import score_layout
 from voxbooth.features.modulation import DEPTH_FLOOR
-from voxbooth.history.rendering import number, span
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.metrics import free_bytes
+from voxbooth.reports.rendering import number, span
 
 DEEPEST = 0.3
 """The modulation depth at the top of the colour scale."""

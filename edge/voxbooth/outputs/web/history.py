@@ -1,4 +1,4 @@
-"""The history's routes. A worker process makes each answer: see history/worker.py."""
+"""The history's routes. A worker process makes each answer: see reports/worker.py."""
 
 import asyncio
 import contextlib
@@ -10,13 +10,14 @@ import msgspec
 from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.history.cards import booth_models
-from voxbooth.history.job import Action, Job, Page, Table
-from voxbooth.history.rendering import download_name, message_page
 from voxbooth.log.reader import LogReader
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt.bookmark import Bookmark
+from voxbooth.outputs.web.access import Access
 from voxbooth.outputs.web.streams import deliver
+from voxbooth.reports.cards import booth_models
+from voxbooth.reports.job import Action, Job, Page, Table
+from voxbooth.reports.rendering import download_name, message_page
 
 DEFAULT_DAYS = 30
 # One is made at a time, so that the history never takes more than one core.
@@ -28,6 +29,27 @@ class _Form(msgspec.Struct):
     action: Action | None = None
     code: str = ""
     agreed: str = ""
+
+
+def staff_routes(booth: Booth, access: Access) -> list[web.RouteDef]:
+    history = History(booth)
+    return [
+        web.get("/history", history.summary, allow_head=False),
+        web.get("/search", history.search, allow_head=False),
+        web.get("/referrals", history.referrals, allow_head=False),
+        web.get("/referrals/pages", history.referrals, allow_head=False),
+        web.get("/correct", history.correct, allow_head=False),
+        web.post("/correct", history.correct),
+        web.get("/erase", history.erase, allow_head=False),
+        web.post("/erase", history.erase),
+        web.get(
+            "/{table:visits|phonations|participants}.csv",
+            history.download,
+            allow_head=False,
+        ),
+        web.post("/login", access.log_in),
+        web.post("/logout", access.log_out, name="logout"),
+    ]
 
 
 class History:
@@ -125,7 +147,7 @@ def _day(request: web.Request, name: str) -> date | None:
 async def _run(request: web.Request, job: Job, booth: str) -> web.StreamResponse | None:
     pipe = asyncio.subprocess.PIPE
     worker = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", "voxbooth.history.worker", stdin=pipe, stdout=pipe
+        sys.executable, "-P", "-m", "voxbooth.reports.worker", stdin=pipe, stdout=pipe
     )
     assert worker.stdin
     assert worker.stdout

@@ -11,15 +11,15 @@ from voxbooth.core.codes import as_code
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation
 from voxbooth.features import modulation
-from voxbooth.history.rendering import environment
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, desk_view
-from voxbooth.outputs.web.history import History
+from voxbooth.outputs.web.history import staff_routes
 from voxbooth.outputs.web.screen import Screen, View
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.web.wording import load_wording
+from voxbooth.reports.rendering import environment
 
 
 class _Participant(msgspec.Struct, forbid_unknown_fields=True):
@@ -43,7 +43,6 @@ class Site:
         shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
         self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
         self._screen = Screen(booth.settings.web.result_s, self._edition)
-        history = History(booth)
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -57,23 +56,9 @@ class Site:
                 web.post("/visit/more-time", self._extend_visit),
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
-                web.get("/history", history.summary, allow_head=False),
-                web.get("/search", history.search, allow_head=False),
-                web.get("/referrals", history.referrals, allow_head=False),
-                web.get("/referrals/pages", history.referrals, allow_head=False),
-                web.get("/correct", history.correct, allow_head=False),
-                web.post("/correct", history.correct),
-                web.get("/erase", history.erase, allow_head=False),
-                web.post("/erase", history.erase),
-                web.get(
-                    "/{table:visits|phonations|participants}.csv",
-                    history.download,
-                    allow_head=False,
-                ),
+                *staff_routes(booth, access),
                 web.get("/healthz", self._health, name="healthz"),
                 web.get("/metrics", self._scrape),
-                web.post("/login", access.log_in),
-                web.post("/logout", access.log_out, name="logout"),
                 web.get("/static/{name}", self._static_file, name="static"),
             ]
         )

@@ -1,0 +1,75 @@
+"""Whether a figure moved between two visits by more than one voice's repeated takes do."""
+
+import math
+from typing import NamedTuple
+
+from voxbooth.core.records import Recording, Visit
+from voxbooth.reports import repeatability
+from voxbooth.reports.quantities import OF_VOWEL, RATINGS, SCORE, Quantity, rated_from, value_of
+
+Result = Visit | Recording
+_PITCHES = ("f0_hz", "speech_f0_hz")
+_NEAR_ZERO = 0.01
+_JUMP_OCTAVES = 0.8
+
+
+class Change(NamedTuple):
+    by: float
+    is_marked: bool
+
+
+def usable_value(result: Result, quantity: Quantity) -> float | None:
+    """A vowel with no verdict is shown and not compared: it may be an "eee", or a glide."""
+    is_spoilt = quantity in OF_VOWEL and result.score is None
+    return None if is_spoilt else value_of(result, quantity.key)
+
+
+def distance(quantity: Quantity, one: float, other: float) -> float:
+    """Return a difference on a scale on which repeated takes vary about alike at any value."""
+
+    def placed(value: float) -> float:
+        if quantity is SCORE:
+            value = min(max(value, _NEAR_ZERO), 1 - _NEAR_ZERO)
+            return math.log(value / (1 - value))
+        return math.log(max(value, _NEAR_ZERO)) if quantity.by_ratio else value
+
+    return abs(placed(other) - placed(one))
+
+
+def is_octave_jump(one_hz: float | None, other_hz: float | None) -> bool:
+    """A rough vowel's pitch can read an octave apart in two halves of the same breath."""
+    return bool(one_hz and other_hz and abs(math.log2(other_hz / one_hz)) > _JUMP_OCTAVES)
+
+
+def limit_name(quantity: Quantity, result: Result) -> str:
+    """Ratings and scores vary less when more was heard, so each case has a limit of its own."""
+    if quantity is SCORE:
+        return f"score/{'both' if 'sentence' in result.basis else 'vowel'}"
+    return f"{quantity.key}/{rated_from(result)}" if quantity in RATINGS else quantity.key
+
+
+def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
+    """Return None if something other than the voice may have moved the figure."""
+    one, other = usable_value(earlier, quantity), usable_value(later, quantity)
+    name = limit_name(quantity, later)
+    limit = repeatability.LIMITS.get(name)
+    if one is None or other is None or limit is None or name != limit_name(quantity, earlier):
+        return None
+    if quantity.key in ("f0_hz", "f0_sd_hz") and is_octave_jump(earlier.f0_hz, later.f0_hz):
+        return None
+    is_models = quantity is SCORE or quantity in RATINGS
+    if is_models and not earlier.model == later.model == repeatability.MODEL:
+        return None
+    if quantity.key not in _PITCHES and microphone_of(earlier) != microphone_of(later):
+        return None
+    hears_words = quantity not in OF_VOWEL and not name.endswith("/vowel")
+    if hears_words and earlier.language != later.language:
+        return None
+    return Change(other - one, round(distance(quantity, one, other), 6) > limit[0])
+
+
+def microphone_of(result: Result) -> str | None:
+    """Two booths may have the same make, but not the same microphone and room."""
+    return (
+        f"{result.microphone or 'unnamed'} in {result.booth}" if isinstance(result, Visit) else None
+    )

@@ -1,0 +1,71 @@
+"""A result's figures beside those of healthy speakers. templates/sheet.html draws them."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from voxbooth.core.records import Outcome
+from voxbooth.model.card import Card, Range
+from voxbooth.reports.quantities import Quantity, rated_from, value_of
+
+Sex = Literal["f", "m"]
+
+VOWEL_CUT_OFF_DB = 14.45
+"""Murton, Hillman and Mehta (2020), for Praat's CPPS of a held /a/. Theirs for speech is not used,
+because ours leaves out the pauses."""
+_WHO = {"all": "adults", "f": "women", "m": "men"}
+
+
+class Gauge(NamedTuple):
+    quantity: Quantity
+    value: float
+    error: float | None
+    healthy: Range | None
+    who: str
+    cut_off: float | None
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The usual one, widened for a value beyond it."""
+        low, high = self.quantity.scale
+        shown = (self.value, self.healthy.low, self.healthy.high) if self.healthy else (self.value,)
+        return min(low, math.floor(min(shown))), max(high, math.ceil(max(shown)))
+
+    @property
+    def side(self) -> str | None:
+        """Where the value lies outside the healthy range, as both are printed."""
+        if self.healthy is None:
+            return None
+        value, low, high = (
+            float(format(each, self.quantity.layout))
+            for each in (self.value, self.healthy.low, self.healthy.high)
+        )
+        side = "below" if value < low else "above" if value > high else None
+        return None if side == self.quantity.harmless else side
+
+    def at(self, value: float) -> str:
+        """Return a value's place along the gauge, as a percentage."""
+        low, high = self.scale
+        return f"{100 * min(max((value - low) / (high - low), 0), 1):.1f}%"
+
+
+def gauges(
+    outcome: Outcome,
+    quantities: Sequence[Quantity],
+    card: Card | None,
+    sex: Sex | None,
+    *,
+    comparable: bool = True,
+) -> list[Gauge]:
+    """Return those that have a value. `card` is that of the model that made the outcome."""
+    takes = card.takes if card and comparable else None
+    errors = takes.rating_errors.get(rated_from(outcome), {}) if takes else {}
+    found = []
+    for quantity in quantities:
+        if (value := value_of(outcome, quantity.key)) is not None:
+            ranges = takes.healthy.get(quantity.key, {}) if takes else {}
+            group = sex if sex and sex in ranges else "all"
+            cut_off = VOWEL_CUT_OFF_DB if comparable and quantity.key == "cpps_db" else None
+            error = errors.get(quantity.key)
+            found.append(Gauge(quantity, value, error, ranges.get(group), _WHO[group], cut_off))
+    return found

@@ -1,0 +1,175 @@
+"""The spectrogram and the pitch track of a recording's vowel and of its speech."""
+
+import base64
+import heapq
+import math
+import struct
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxbooth.audio.resample import Resampler
+from voxbooth.core.clock import RATE_HZ, Floats
+from voxbooth.core.records import Phonation, Recording, Sentence
+from voxbooth.features import frames, spectrum
+from voxbooth.features.summary import VOICED_HNR_DB
+from voxbooth.reports.charts import round_ticks
+from voxbooth.screening.tracker import LONGEST_S
+
+TOP_HZ = 5000
+_FRAME = 1024  # 41 ms: narrow bands, which show each harmonic and what lies between them.
+_COLUMNS = 600
+_DEPTH_DB = 60
+_PAUSE_DB = 25  # under the loudest frame
+_LARGEST_STEP_OCTAVES = 0.25
+_HIGHEST_OVER_USUAL_OCTAVES = 1.4
+_MARGIN_S = 0.15
+_OPENING_S = 10.0
+_KEPT_S = LONGEST_S + 10  # A take's record comes a few seconds after its end.
+_KEPT_SENTENCES = 16
+_SAME_VOICE_SEMITONES = 3
+
+
+class Picture(NamedTuple):
+    title: str
+    start_s: float
+    end_s: float
+    spectrogram: str
+    """A PNG as a data URL, from 0 to TOP_HZ."""
+    pitch: list[tuple[float, float]]
+    """The time in seconds and the f0 in Hz of each voiced frame."""
+
+    @property
+    def time_ticks(self) -> list[float]:
+        ticks = round_ticks(self.start_s, self.end_s)
+        return [tick for tick in ticks if self.start_s <= tick <= self.end_s]
+
+    @property
+    def pitch_ticks(self) -> tuple[int, int, int]:
+        """The ends and the middle of an axis that is never so fine that a steady voice wavers."""
+        heard = [hz for _, hz in self.pitch] or [150.0]
+        low = 20 * math.floor(0.85 * min(heard) / 20)
+        high = 20 * math.ceil(1.15 * max(heard) / 20)
+        return low, (low + high) // 2, high
+
+
+class _Excerpt(NamedTuple):
+    start_s: float
+    signal: Floats
+
+
+class Illustrator:
+    """Keeps, in memory only, the few stretches of a visit's audio that may be drawn."""
+
+    def __init__(self) -> None:
+        self._latest: deque[_Excerpt] = deque()
+        self._opening: _Excerpt | None = None
+        self._vowel: tuple[Phonation, _Excerpt] | None = None
+        self._speech: list[tuple[Sentence, _Excerpt]] = []
+
+    def listen(self, blocks: Iterable[Floats], rate_hz: int, start_s: float) -> Iterator[Floats]:
+        """Pass on one file's blocks, the first of which is at `start_s`."""
+        self._latest.clear()
+        resampler, now_s = Resampler(rate_hz), start_s
+        is_first = self._opening is None
+        for block in blocks:
+            self._latest.append(_Excerpt(now_s, resampler.process(block).copy()))
+            if is_first and now_s < start_s + _OPENING_S:
+                self._opening = self._cut(start_s, start_s + _OPENING_S)
+            now_s += len(self._latest[-1].signal) / RATE_HZ
+            while self._latest[0].start_s < now_s - _KEPT_S:
+                self._latest.popleft()
+            yield block
+
+    def note(self, take: Phonation | Sentence) -> None:
+        """Take a record as soon as it arises, while its audio is still here."""
+        found = self._cut(take.start_s - _MARGIN_S, take.end_s + _MARGIN_S)
+        if isinstance(take, Sentence):
+            self._speech = heapq.nlargest(
+                _KEPT_SENTENCES, [*self._speech, (take, found)], key=lambda at: _worth(at[0])
+            )
+        elif self._vowel is None or _worth(take) > _worth(self._vowel[0]):
+            self._vowel = take, found
+
+    def pictures(self, result: Recording) -> list[Picture]:
+        chosen = []
+        if self._vowel:
+            chosen.append((_title("Vowel", self._vowel[0]), self._vowel[1]))
+        own = (at for at in self._speech if _may_be_speakers(at[0], result))
+        if speech := next(own, None):
+            chosen.append((_title("Speech", speech[0]), speech[1]))
+        if not chosen and self._opening and not result.error:
+            chosen.append(("The start of the recording", self._opening))
+        return [draw(title, *at) for title, at in chosen if len(at.signal) >= spectrum.FRAME]
+
+    def _cut(self, start_s: float, end_s: float) -> _Excerpt:
+        parts = [at for at in self._latest if at.start_s + len(at.signal) / RATE_HZ > start_s]
+        if not parts:
+            return _Excerpt(start_s, np.empty(0, np.float32))
+        start_s = max(start_s, parts[0].start_s)
+        first, last = (round((at - parts[0].start_s) * RATE_HZ) for at in (start_s, end_s))
+        return _Excerpt(start_s, np.concatenate([at.signal for at in parts])[first:last].copy())
+
+
+def draw(title: str, start_s: float, signal: Floats) -> Picture:
+    """`signal` is at 25 kHz, and holds at least one frame."""
+    table = frames.frame_table(signal)
+    energy_db, octaves = table[:, frames.ENERGY_DB], table[:, frames.PITCH_OCTAVES]
+    voiced = (table[:, frames.HNR_DB] > VOICED_HNR_DB) & (energy_db > energy_db.max() - _PAUSE_DB)
+    # A lone frame has found a formant or noise, and would stretch the axis for nothing.
+    steps = np.abs(np.diff(octaves))
+    joined = voiced[:-1] & voiced[1:] & (steps < _LARGEST_STEP_OCTAVES)
+    voiced = np.append(joined, False) | np.append(False, joined)
+    if voiced.any():  # So has a short run far above the rest, in a hiss.
+        voiced &= octaves < np.median(octaves[voiced]) + _HIGHEST_OVER_USUAL_OCTAVES
+    times_s = start_s + (np.flatnonzero(voiced) * spectrum.STEP + spectrum.FRAME / 2) / RATE_HZ
+    pitch = zip(times_s.tolist(), np.exp2(octaves[voiced]).tolist(), strict=True)
+    image = base64.b64encode(_png(_shades(signal))).decode()
+    end_s = start_s + len(signal) / RATE_HZ
+    return Picture(title, start_s, end_s, f"data:image/png;base64,{image}", list(pitch))
+
+
+def _worth(take: Phonation | Sentence) -> tuple[bool, bool, float]:
+    return not take.reason, take.reason not in ("no_vowel", "too_long"), take.duration_s or 0
+
+
+def _title(task: str, take: Phonation | Sentence) -> str:
+    return f"{task}, not used" if take.reason else task
+
+
+def _may_be_speakers(sentence: Sentence, result: Recording) -> bool:
+    """The examiner's talk, which the measures leave out, is not drawn either."""
+    if result.speech_s is None:
+        return result.speech_reason is not None and sentence.reason is not None
+    if not (sentence.f0_hz and result.speech_f0_hz):
+        return True
+    return abs(12 * math.log2(sentence.f0_hz / result.speech_f0_hz)) <= _SAME_VOICE_SEMITONES
+
+
+def _shades(signal: Floats) -> NDArray[np.uint8]:
+    """Return rows of grey from TOP_HZ down, black where the sound is strongest."""
+    emphasised = np.pad(signal[1:] - 0.95 * signal[:-1], _FRAME // 2)
+    starts = np.linspace(0, len(emphasised) - _FRAME, _COLUMNS).astype(int)
+    tapered = emphasised[starts[:, None] + np.arange(_FRAME)] * np.hanning(_FRAME)
+    bins = round(TOP_HZ / RATE_HZ * 2 * _FRAME)
+    level_db = 20 * np.log10(np.abs(np.fft.rfft(tapered, 2 * _FRAME)[:, :bins]) + 1e-9)
+    under = np.minimum((max(level_db.max(), -80) - level_db) / _DEPTH_DB, 1)
+    # Sixteen greys are all that a printer shows, and they halve the file.
+    return np.asarray(17 * np.rint(15 * under.T[::-1]), np.uint8)
+
+
+def _png(greys: NDArray[np.uint8]) -> bytes:
+    height, width = greys.shape
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0),
+        b"IDAT" + zlib.compress(np.pad(greys, ((0, 0), (1, 0))).tobytes()),  # 0: no row filter
+        b"IEND",
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )

@@ -1,0 +1,94 @@
+"""What one printed sheet shows, of a booth's visit or of a recording."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from voxbooth.core.records import Outcome, Phonation, Recording, Sentence, Visit
+from voxbooth.core.wording import remarks
+from voxbooth.model.card import Card
+from voxbooth.reports import quantities
+from voxbooth.reports.gauges import Gauge, Sex, gauges
+
+if TYPE_CHECKING:
+    from voxbooth.reports.pictures import Picture
+
+Takes = Sequence[Phonation | Sentence]
+
+
+@dataclass(frozen=True)
+class Printout:
+    result: Visit | Recording
+    takes: Takes
+    card: Card | None
+    """That of the model that made the result, if it is at hand."""
+    sex: Sex | None = None
+    pictures: Sequence["Picture"] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.result, Recording)
+
+    @property
+    def vowel(self) -> Outcome:
+        """What the vowel's measures are read from. A visit with no verdict has none of its own."""
+        if self.is_file or self.result.score is not None:
+            return self.result
+        return longest_vowel(self.takes) or self.result
+
+    @property
+    def longest_vowel_s(self) -> float | None:
+        return longest_vowel_s(self.takes) or self.vowel.duration_s
+
+    @property
+    def ratings(self) -> list[Gauge]:
+        return gauges(self.result, quantities.RATINGS, self.card, self.sex)
+
+    @property
+    def rated_from(self) -> quantities.Heard:
+        return quantities.rated_from(self.result)
+
+    @property
+    def of_vowel(self) -> list[Gauge]:
+        is_open = self.vowel.reason != "no_vowel"
+        return gauges(self.vowel, quantities.OF_VOWEL, self.card, self.sex, comparable=is_open)
+
+    @property
+    def of_speech(self) -> list[Gauge]:
+        return gauges(self.result, quantities.OF_SPEECH, self.card, self.sex)
+
+    @property
+    def unused(self) -> list[tuple[str, str, int]]:
+        """Why takes were not used, their task and their number, with the commonest first."""
+        counts = Counter(
+            (take.reason, "vowel" if isinstance(take, Phonation) else "sentence")
+            for take in self.takes
+            if take.reason
+        )
+        return [(*why, count) for why, count in counts.most_common()]
+
+    @property
+    def traced(self) -> Phonation | None:
+        traced = (take for take in self.takes if isinstance(take, Phonation) and take.trace)
+        return None if self.is_file else next(traced, None)
+
+    @property
+    def warnings(self) -> list[str]:
+        if isinstance(self.result, Recording):
+            known = self.card.sentence.languages if self.card and self.card.sentence else ()
+            return [*remarks(self.result, self.takes, known), *self.notes]
+        unsynced = "The booth's clock was not synchronised, so the time may be wrong."
+        return [unsynced] if self.result.clock_synced is False else []
+
+
+def longest_vowel(takes: Takes) -> Phonation | None:
+    """Return the longest "aaah", spoilt or not, or else the longest other held sound."""
+    held = (take for take in takes if isinstance(take, Phonation) and take.reason != "too_long")
+    return max(held, key=lambda at: (at.reason != "no_vowel", at.duration_s or 0), default=None)
+
+
+def longest_vowel_s(takes: Takes) -> float | None:
+    take = longest_vowel(takes)
+    return take.duration_s if take else None

@@ -1,0 +1,78 @@
+"""The template environment of every page. It escapes whatever a page is given."""
+
+import re
+from datetime import date, datetime
+from functools import cache
+
+import jinja2
+
+from voxbooth.core.records import short_id
+from voxbooth.core.wording import ADVICE, FINDINGS, score_layout
+from voxbooth.reports import charts
+
+NO_VALUE = "\N{EN DASH}"
+
+
+@cache
+def environment(*more_packages: str) -> jinja2.Environment:
+    """Return an environment over this package's templates, and those of other packages."""
+    loaders = [jinja2.PackageLoader(package) for package in (*more_packages, "voxbooth.reports")]
+    pages = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"number": number, "span": span, "moment": moment, "short_id": short_id}
+    pages.filters["ending"] = ending
+    pages.globals |= {
+        "advice": ADVICE,
+        "charts": charts,
+        "clock": datetime.now,
+        "findings": FINDINGS,
+        "score_layout": score_layout,
+    }
+    return pages
+
+
+def render(template: str, **values: object) -> str:
+    now = datetime.now().astimezone()
+    return environment().get_template(template).render(values, now=now)
+
+
+def message_page(message: str) -> str:
+    """Return a page that says why there is no other, with the way back."""
+    page = environment().get_template("message.html")
+    return page.render(message=message, served=True)
+
+
+def download_name(booth: str, table: str, first: date | None, last: date | None) -> str:
+    """Name a CSV file by its booth and days, in characters that are safe in a header."""
+    words = [*re.findall(r"\w+", booth[:40], re.ASCII), table, first, "to", last or date.today()]
+    return "-".join(str(word) for word in words if word) + ".csv"
+
+
+def number(value: float | None, layout: str = ",.0f") -> str:
+    return NO_VALUE if value is None else format(value, layout).replace("-", "\N{MINUS SIGN}")
+
+
+def ending(text: str, most: int) -> str:
+    """Shorten a path from its start, since its end tells it from the others."""
+    return text if len(text) <= most else f"\N{HORIZONTAL ELLIPSIS}{text[1 - most :]}"
+
+
+def span(duration_s: float) -> str:
+    """Return a duration in its two largest units."""
+    if duration_s <= 0:
+        return "none"
+    if duration_s < 60:
+        return f"{max(duration_s, 1):.0f} s"
+    hours, minutes = divmod(round(duration_s / 60), 60)
+    if hours >= 48:
+        return f"{hours // 24} d {hours % 24} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M}"

@@ -1,0 +1,113 @@
+import os
+import re
+
+import pytest
+
+from tests.support.clinic import record, row, voxbooth, words
+from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.records import Recording
+from voxbooth.reports import repeatability
+from voxbooth.reports.changes import change
+from voxbooth.reports.quantities import OF_SPEECH, RATINGS, SCORE
+
+CLEAR, HOARSE = clear_voice(1.6, RATE_HZ), hoarse_voice(1.6, RATE_HZ)
+ILL = {"score": 0.95, "severity": 80.0, "cpps_db": 5.0, "f0_hz": 130.0}
+WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 190.0}
+
+
+def follow(log, *visits):
+    for day, fields in enumerate(visits, 1):
+        log.take(
+            f"2026-03-{day:02}", **{"participant": "P7", "model": repeatability.MODEL} | fields
+        )
+    result = voxbooth("report", "--log-dir", log.folder, "--follow", " p7")
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def headings(page):
+    return re.findall(r'scope="col">(?:<b class="retry">.*?<br>)?<b>(.*?)</b>', page)
+
+
+def test_the_limits_were_measured_with_the_bundled_model(bundled_model):
+    cure = "Run `python -m tests.benchmarks.repeatability --write`."
+    assert bundled_model.sha256 == repeatability.MODEL, cure
+
+
+def test_only_a_change_beyond_the_limit_is_marked_and_a_slow_one_adds_up(log):
+    limit = repeatability.LIMITS["cpps_db"][0]
+    values = [10 + share * limit for share in (0, 0.9, 1.8, 2.7, 1.6)]
+    page = follow(log, *({"cpps_db": value} for value in values), {"participant": "P70"})
+    wanted = [f"{value:.1f}" for value in values]
+    assert row(page, "Cepstral")[:6] == [*wanted[:4], f"{wanted[4]} ▼", f"+{1.6 * limit:.1f} ▲"]
+
+
+@pytest.mark.parametrize(
+    ("other", "marks"),
+    [({}, "▼▼▲▲"), ({"model": "a" * 64}, "**▲▲"), ({"microphone": "<New>"}, "***▲")],
+)
+def test_nothing_is_marked_that_the_model_or_the_microphone_may_have_moved(log, other, marks):
+    page = follow(log, ILL, WELL | other)
+    for column in (1, 2):
+        names = ("Score", "Overall severity", "Cepstral", "Pitch")
+        assert "".join(row(page, name)[column][-1] for name in names) == marks
+    assert set(re.findall(r">Other (\w+)</b>", page)) == set(other)
+    assert "<New>" not in page
+
+
+def test_a_model_whose_repeatability_is_unknown_gets_no_marks_on_its_scores(log):
+    page = follow(log, *(visit | {"model": "a" * 64} for visit in (ILL, WELL)))
+    assert row(page, "Score")[1] == "0.05 *"
+    assert "not measured for a model" in page
+
+
+def test_other_tasks_and_other_languages_are_not_compared():
+    def visit(figures, language="en", speech_cpps_db=9.0):
+        basis = ("vowel", "sentence") if speech_cpps_db else ("vowel",)
+        fields = {"basis": basis, "language": language, "speech_cpps_db": speech_cpps_db}
+        return Recording(
+            file="", verdict="", threshold=0.5, model=repeatability.MODEL, **figures, **fields
+        )
+
+    for quantity in (SCORE, RATINGS[0], OF_SPEECH[0]):
+        assert change(quantity, visit(ILL, speech_cpps_db=3.0), visit(WELL)).is_marked
+        assert change(quantity, visit(ILL, "de"), visit(WELL)) is None
+        assert change(quantity, visit(ILL, speech_cpps_db=None), visit(WELL)) is None
+
+
+def test_a_vowel_with_no_verdict_is_shown_and_passed_over(log):
+    page = follow(log, WELL, {"reason": "no_vowel", "cpps_db": 2.0}, WELL)
+    assert row(page, "Cepstral")[:3] == ["17.0", "2.0 *", "17.0"]
+
+
+def test_an_octave_jump_is_no_change_of_pitch(log):
+    assert row(follow(log, WELL, WELL | {"f0_hz": 96.0}), "Pitch")[1] == "96 *"
+
+
+def test_a_long_series_loses_no_visit_and_doubts_another_voice(log):
+    page = follow(log, *[WELL] * 11, WELL | {"f0_hz": 115.0})
+    assert headings(page) == [f"2026-03-{day:02} 00:00" for day in range(1, 13)]
+    assert "Check that they are one person" in page
+    unknown = voxbooth("report", "--log-dir", log.folder, "--follow", "P")
+    assert (unknown.exit_code, unknown.stdout) == (1, "")
+
+
+def test_a_folder_is_followed_by_the_dates_in_its_names(tmp_path):
+    record(tmp_path / "before 28.2.2026.wav", HOARSE)
+    for name in ("1.wav", "2.wav"):
+        record(tmp_path / "after 2026-03-01" / name, CLEAR)
+    (tmp_path / "20260401.wav").write_bytes(b"")
+    result = voxbooth("report", "--follow", tmp_path)
+    assert headings(result.stdout) == ["before 28.2.2026.wav", "after 2026-03-01", "20260401.wav"]
+    assert row(result.stdout, "Result")[:3] == ["refer", "typical", "retry unreadable"]
+    assert row(result.stdout, "Cepstral")[1].endswith("▲")
+    assert (result.exit_code, "order of their names" in result.stdout) == (1, False)
+
+
+def test_names_that_run_against_time_are_pointed_out(tmp_path):
+    os.utime(record(tmp_path / "before.wav", HOARSE), (1e9, 1e9))
+    record(tmp_path / "after.wav", CLEAR)
+    page = voxbooth("report", "--follow", tmp_path).stdout
+    assert "not the order in which they were saved" in words(page)
+    assert "There is no folder" in voxbooth("report", "--follow", tmp_path / "anna").stderr

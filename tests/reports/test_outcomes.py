@@ -1,0 +1,128 @@
+import random
+
+import openpyxl
+import pytest
+
+from tests.reports.test_report import text_of
+from voxbooth.reports.findings import FollowUp, Group
+from voxbooth.reports.logs import Logs
+
+DAY = "2026-03-01 09:00"
+
+
+@pytest.fixture
+def enter(run, tmp_path):
+    def write(text, *options, encoding="utf-8"):
+        (tmp_path / "found.csv").write_text(text, encoding=encoding)
+        return run("outcomes", tmp_path / "found.csv", *options)
+
+    return write
+
+
+def findings(log):
+    return {visit: each.disorder for visit, each in Logs([log.folder]).findings().items()}
+
+
+def test_referrals_alone_give_a_share_and_who_is_waiting_but_no_sensitivity(log, run, enter):
+    ids = [log.take(DAY, 0.9, participant=f"R{n}")["visit"] for n in range(11)]
+    log.take(DAY, 0.1, participant="R0")
+    log.take(DAY, 0.1)
+    rows = "".join(f"R{n},{'disorder' if n < 4 else 'healthy'}\n" for n in range(10))
+    assert "file: 10. New or changed: 10." in enter(f"code,finding\n{rows}R10,\n").stdout
+    text = text_of(run("report"), "findings")
+    assert "People referred: 11. With a finding: 10." in text
+    assert "4 of those 10, which is 40% (95% interval 17% to 69%)" in text
+    assert "Sensitivity and specificity cannot be given, because nobody" in text
+    assert [each[:8].upper() in text for each in ids] == [False] * 10 + [True]
+    assert "New or changed: 2." in enter("code,finding\nR1,no\nR2,yes\nR3,withdrawn\n").stdout
+    assert "2 of those 9" in text_of(run("report"), "findings")
+
+
+def test_sensitivity_allows_for_how_few_of_the_others_were_examined(log, enter):
+    for n in range(110):
+        log.take(DAY, 0.9 if n < 10 else 0.1, participant=f"P{n}")
+    rows = "".join(f"P{n},{n < 8 or n == 10}\n" for n in range(20))
+    told = enter(f"code,finding\n{rows}").stdout
+    # One miss in ten examined stands for ten in a hundred: 8 of 18, where a count says 8 of 9.
+    assert "who are referred, is 44% (" in told
+    assert "“typical”, is 98% (" in told
+    assert "picked by chance" in told
+
+
+def test_the_sensitivitys_interval_holds_the_truth_as_often_as_it_says(monkeypatch):
+    monkeypatch.setattr("voxbooth.reports.findings._DRAWS", 400)
+    chance, hits = random.Random(1), 0
+    for _ in range(200):
+        groups = {True: Group(), False: Group()}
+        for _ in range(400):
+            ill = chance.random() < 0.2
+            referred = chance.random() < (0.8 if ill else 0.2)
+            groups[referred].people += 1
+            groups[referred].findings[ill] += chance.random() < (0.9 if referred else 0.2)
+        share = FollowUp(groups[True], groups[False]).sensitivity
+        hits += share.low <= 0.8 <= share.high
+    assert 180 <= hits <= 198
+
+
+def test_a_file_as_people_save_it(log, enter, run, tmp_path):
+    ids = [
+        log.take(DAY, 0.9, participant="007")["visit"],
+        log.take(DAY, 0.9, visit="01234567" + "a" * 24)["visit"],
+        log.old_take(DAY, 0.1, id="a0b1c2d3" * 4)["id"],
+    ]
+    text = (
+        "Screening März;;\n\nNummer;Name;Befund\n7;Ö;Auffällig\n1234567;;nein \n;;\naOBl-C2D3;;JA\n"
+    )
+    result = enter(text + "P99;;ja\n", encoding="cp1252")
+    assert "Row 8 is left out" in result.stderr
+    assert findings(log) == dict(zip(ids, (True, False, True), strict=True))
+
+    book = openpyxl.Workbook()
+    for row in (["ID", "Confirmed?"], [7, False], [1234567, True]):
+        book.active.append(row)
+    book.save(tmp_path / "found.xlsx")
+    run("outcomes", tmp_path / "found.xlsx")
+    assert findings(log) == dict(zip(ids, (False, True, True), strict=True))
+
+    header, *rows = run("export", "--by-visit").stdout.splitlines()
+    enter(f"{header},finding\n" + "".join(f"{row},healthy\n" for row in rows))
+    assert findings(log) == dict.fromkeys(ids, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("code,finding\nP1,yes\nP2,nodules?\n", "row 3: 'nodules?' is no finding"),
+        ("code,finding\nP1,yes\nabcdef01,no\n", "Row 2 gives this person another finding"),
+        ("code,finding\nP1,yes\nTWICE,no\n", "may mean different people"),
+        ("code,confirmed\nP1,yes\nP2,yes\n", "P2 was not referred"),
+        ("id,code,finding\nabcdef01,P2,yes\n", "has the code P1, not P2"),
+        ("id,finding\nP1,yes\n1.23E+71,no\n", "Format that column as text"),
+        ("code,finding\nP1,no,but nodules\n", "more cells than the header"),
+        ("code,finding\nP9,yes\n", "No row gives a finding"),
+        ("name,finding\nP1,yes\n", "no 'id' and no 'code' column"),
+        ("P1,yes\n", "no 'finding' column"),
+    ],
+)
+def test_a_doubtful_file_changes_nothing(log, enter, text, message):
+    log.take(DAY, 0.9, participant="P1", visit="abcdef01" * 4)
+    log.take(DAY, 0.1, participant="P2")
+    for day in (DAY, "2026-03-08"):
+        log.take(day, participant="TWICE")
+    result = enter(text)
+    assert (result.exit_code, findings(log)) == (1, {})
+    assert message in result.stderr
+
+
+def test_days_choose_among_the_uses_of_a_code(log, enter):
+    ids = [log.take(day, participant="P1")["visit"] for day in (DAY, "2026-03-08")]
+    enter("code,finding\nP1,healthy\n", "--from=2026-03-08")
+    assert findings(log) == {ids[1]: False}
+
+
+def test_a_finding_does_not_follow_a_visit_to_another_persons_code(log, enter, run):
+    ids = [log.take(DAY, 0.9, participant=code)["visit"] for code in ("P1", "P2")]
+    enter(f"id,finding\nP1,disorder\n{ids[1]},disorder\n")
+    assert "Enter the findings again" in run("recode", "P1", "P3").stdout
+    run("recode", "P2", "P4")
+    assert findings(log) == {ids[1]: True}

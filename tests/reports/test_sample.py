@@ -1,0 +1,89 @@
+"""`calibrate` on codes and findings, and its refusal of people chosen by their verdict."""
+
+import json
+import random
+
+import pytest
+
+from tests.support.made_up_log import phonation
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.staff_records import Examination
+from voxbooth.model.loading import load_model
+from voxbooth.reports.selection import require_fair_sample
+from voxbooth.screening.conclusion import conclude
+
+TYPICAL, FALSE_ALARMS, PATIENTS = range(60), range(60, 82), range(82, 90)
+
+
+@pytest.fixture
+def calibrate(log, run, tmp_path):
+    """A screening day of 90 people, P0 to P89, whose scores rise with their codes."""
+    setup = {"model": load_model().sha256, "microphone": "vmic", "threshold": 0.0605}
+    for n in range(90):
+        log.take("2026-03-01 09:00", (n + 1) / 1000, participant=f"P{n}", **setup)
+
+    def invoke(*arguments, examined=None):
+        if examined:
+            rows = (f"P{n};{'disorder' if n in PATIENTS else 'healthy'}\n" for n in examined)
+            (tmp_path / "found.csv").write_text("Code;Finding\n" + "".join(rows))
+            arguments += (tmp_path / "found.csv",)
+        return run("calibrate", *arguments, "--json", "-o", tmp_path / "site.json")
+
+    return invoke
+
+
+def made(result):
+    assert result.exit_code == 0, result.stderr
+    return [json.loads(result.stdout)[name] for name in ("people", "threshold")]
+
+
+def test_codes_and_findings_give_one_threshold_and_obey_corrections(calibrate, run, tmp_path):
+    codes = [f"p{n}" for n in range(82)]
+    assert made(calibrate(*codes)) == [82, pytest.approx(0.8 * 83 / 1000, abs=2e-4)]
+    assert made(calibrate(examined=range(90))) == made(calibrate(*codes))
+    run("void", "P5")
+    run("recode", "P6", "Q6")
+    assert made(calibrate(examined=range(90)))[0] == 80
+    assert "P5 is no file, and no visit" in calibrate("Q6", "P5").stderr
+    run("outcomes", tmp_path / "found.csv")
+    assert "found a disorder in P85" in calibrate(*codes[7:], "P85").stderr
+
+
+@pytest.mark.parametrize(
+    "examined",
+    [
+        [*FALSE_ALARMS, *PATIENTS],
+        [*FALSE_ALARMS, *PATIENTS, *TYPICAL[:10]],
+        TYPICAL[:25],
+        [*TYPICAL, *PATIENTS],
+    ],
+    ids=["the referred", "and a few others", "none referred", "false alarms dropped"],
+)
+def test_people_chosen_by_their_verdict_are_refused(calibrate, tmp_path, examined):
+    healthy = [f"P{n}" for n in examined if n not in PATIENTS]
+    for result in (calibrate(examined=examined), calibrate(*healthy)):
+        assert "chosen by the booth's verdict" in result.stderr
+    assert not (tmp_path / "site.json").exists()
+
+
+def test_healthy_people_who_were_all_typical_pass_once_the_others_are_known_as_patients(
+    calibrate, tmp_path
+):
+    rows = "".join(f"P{n},{n not in TYPICAL}\n" for n in range(90))
+    (tmp_path / "all.csv").write_text(f"id,finding\n{rows}")
+    assert made(calibrate(tmp_path / "all.csv"))[0] == 60
+
+
+def test_people_picked_by_chance_are_seldom_refused():
+    chance, refused = random.Random(0), 0
+    stamp = {"time": "2026-03-01T09:00:00.000Z"}
+    visits = [conclude([phonation(0.9 if n < 25 else 0.1, **stamp)]) for n in range(100)]
+    ill = {visit.id for visit in visits[:8]}
+    for _ in range(300):
+        picked = {visit.id for visit in chance.sample(visits, 30)}
+        findings = {each: Examination(visit=each, disorder=each in ill) for each in picked}
+        try:
+            require_fair_sample(picked - ill, visits, findings)
+        except VoxboothError:
+            refused += 1
+    assert refused <= 6
