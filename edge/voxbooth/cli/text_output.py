@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def text_output(path: Path | None, *, by_line: bool = False) -> Iterator[TextIO]
 
 def printable(text: str) -> str:
     """Spell out control characters and stray bytes, so that a name cannot move the cursor."""
-    text = os.fsencode(text).decode(errors="backslashreplace")
+    text = as_unicode(text)
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
+from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Event, Phonation, Record, Sentence, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
@@ -127,7 +128,7 @@ class RunningBooth:
             threshold=in_use.threshold,
             calibration=in_use.calibration,
             min_duration_s=self.settings.screening.min_duration_s,
-            log_dir=as_text(self.log_dir) if self.log_dir else None,
+            log_dir=as_unicode(self.log_dir) if self.log_dir else None,
             pages=self.pages,
             level_dbfs=hearing.level_dbfs,
             noise_floor_dbfs=hearing.noise_floor_dbfs,
@@ -173,7 +174,7 @@ class RunningBooth:
     def event(self, event: str, message: str, **fields: Any) -> None:
         """`fields` are those of `Event`."""
         uptime_s = round(time.monotonic() - self.started_monotonic_s, 1)
-        self.emit(Event(event=event, message=as_text(message), uptime_s=uptime_s, **fields))
+        self.emit(Event(event=event, message=as_unicode(message), uptime_s=uptime_s, **fields))
 
     def stands(self, name: str) -> bool:
         return name in self._faults
@@ -181,7 +182,7 @@ class RunningBooth:
     def fault(self, name: str, message: str, **fields: Any) -> None:
         with self._lock:
             new = name not in self._faults
-            self._faults[name] = as_text(message)
+            self._faults[name] = as_unicode(message)
             if not new:
                 return
             self._fault_began_s[name] = time.monotonic()
@@ -207,8 +208,3 @@ class RunningBooth:
 
 def booth_name(settings: Settings, config_path: Path | None) -> str:
     return settings.booth or socket.gethostname() + instance_suffix(config_path)
-
-
-def as_text(value: object) -> str:
-    """A path may hold bytes that are not UTF-8, which JSON cannot carry."""
-    return str(value).encode(errors="replace").decode()

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from voxbooth.audio.capture.parent import Capture
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 from voxbooth.core.wording import RESEARCH_NOTICE
 from voxbooth.log.folder import FolderGoneError
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.store import LogStore
-from voxbooth.monitor.booth import RunningBooth, as_text, booth_name
+from voxbooth.monitor.booth import RunningBooth, booth_name
 from voxbooth.monitor.choice import load_choice
 from voxbooth.monitor.console import open_console
 from voxbooth.monitor.corrections import Corrections
@@ -171,7 +172,7 @@ class Monitor:
             "stop",
             f"Stopped ({reason}). Takes: {takes(snapshot)}.",
             reason=reason,
-            error=error and as_text(error),
+            error=error and as_unicode(error),
             counters=rounded_counters(snapshot),
         )
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from voxbooth.audio.files.decoded import AudioError
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 from voxbooth.reports.following import MOST_VISITS
-from voxbooth.reports.recordings import Files, as_unicode, one_visit
+from voxbooth.reports.recordings import Files, one_visit
 
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)")
 # With dots the day is first wherever dates are so written. With other signs it may be second.

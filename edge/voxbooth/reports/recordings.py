@@ -1,7 +1,6 @@
 """A visit's files through the pipeline, with what the table and the pages need besides."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from voxbooth.audio.files.opening import AudioError, open_audio
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import RETRY, Phonation, Recording, Sentence, Window
 from voxbooth.model.loading import Model
 from voxbooth.reports.pictures import Illustrator, Picture
@@ -93,17 +93,12 @@ def score_files(
     return Scored(files, result, takes, sorted(set(formats)), notes, pictures)
 
 
-def as_unicode(text: str) -> str:
-    """Spell out the bytes of a file name that is not UTF-8, which JSON cannot hold."""
-    return os.fsencode(text).decode(errors="backslashreplace")
-
-
 def _unreadable(files: Files, error: AudioError, choices: Choices) -> Scored:
     result = Recording(
         file=as_unicode(files.name),
         verdict=RETRY,
         reason="unreadable",
-        error=as_unicode(str(error)),
+        error=as_unicode(error),
         threshold=choices.model.card.threshold,
         model=choices.model.sha256,
     )

@@ -9,6 +9,7 @@ import threading
 from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Phonation, Record
 from voxbooth.core.snapshot import Pages
 from voxbooth.outputs.base import Booth
@@ -30,7 +31,7 @@ class WebServer:
         token_file = access.own_token_file
         booth.pages = Pages(
             _address(host, self._socket.getsockname()[1], secure=self._tls is not None),
-            str(token_file).encode(errors="replace").decode() if token_file else None,
+            as_unicode(token_file) if token_file else None,
         )
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()

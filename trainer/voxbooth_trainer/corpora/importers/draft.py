@@ -13,6 +13,7 @@ from voxbooth.audio.files.decoded import AudioError
 from voxbooth.audio.files.folders import files_under
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.file_names import as_unicode
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.values import Label, fold
 
@@ -53,7 +54,7 @@ def keep_usable(draft: Draft, takes: Iterable[Take]) -> None:
     """Read `takes`, and keep those that training would accept as the draft's own."""
     by_sound: dict[bytes, list[Take]] = defaultdict(list)
     for take in takes:
-        if (shown := os.fsencode(take.path).decode(errors="replace")) != str(take.path):
+        if (shown := as_unicode(take.path)) != str(take.path):
             draft.leave_out(Path(shown), "Its name is not UTF-8. Rename it.")
             continue
         try:
