@@ -13,13 +13,18 @@ from click.testing import CliRunner
 import voxbooth
 from tests.support.running_monitor import logged, private_env
 from tests.support.running_monitor import voxbooth as run
+from tests.support.staff import visits_in
 from voxbooth.cli.main import main
-from voxbooth.log.reader import LogReader
-from voxbooth.log.visits import logged_visits
 from voxbooth.settings.schema import load_settings
 from voxbooth.site.calibration_file import read_calibration
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "released"
+
+
+@pytest.fixture
+def old_log(tmp_path):
+    """A copy, since reading a log puts an index beside it."""
+    return shutil.copytree(RELEASED / "log", tmp_path / "old")
 
 
 def lines(pattern):
@@ -52,9 +57,9 @@ def test_every_field_of_every_record_is_read(kind):
         assert holds(read, line), line
 
 
-def test_each_answered_phonation_is_a_visit_with_the_same_number():
+def test_each_answered_phonation_is_a_visit_with_the_same_number(old_log):
     answered = [take for take in lines("log/phonations-*") if take["verdict"] != "retry"]
-    visits = list(logged_visits(LogReader(RELEASED / "log")))
+    visits = visits_in(old_log)
     assert len(visits) == 3
     for visit, take in zip(visits, answered, strict=True):
         del take["type"], take["trace"]
@@ -62,9 +67,9 @@ def test_each_answered_phonation_is_a_visit_with_the_same_number():
         assert (visit.takes, visit.basis) == ((take["id"],), ("vowel",))
 
 
-def test_the_export_keeps_its_columns_in_their_places():
+def test_the_export_keeps_its_columns_in_their_places(old_log):
     then = list(csv.DictReader((RELEASED / "export.csv").read_text().splitlines()))
-    now = export(RELEASED / "log")
+    now = export(old_log)
     assert list(now[0])[: len(then[0])] == list(then[0])
     for old, new in zip(then, now, strict=True):
         # One depends on the time zone. The others were a median, which could hide a referral.
@@ -95,13 +100,13 @@ def test_the_model_scores_as_it_did():
         assert now.severity == pytest.approx(then["severity"], abs=0.11)
 
 
-def test_an_upgraded_booth_goes_on_with_its_calibration_and_its_log(tmp_path):
+def test_an_upgraded_booth_goes_on_with_its_calibration_and_its_log(tmp_path, old_log):
     booth = shutil.copytree(RELEASED, tmp_path / "booth")
     arguments = ["--config", booth / "voxbooth.toml", "--input", booth / "voices.flac"]
     arguments += ["--log-dir", booth / "log", "--listen", "127.0.0.1:0"]
     assert run("monitor", *arguments, env=private_env(tmp_path)).returncode == 0
     visits = export(booth / "log", "--by-visit")
-    assert visits[:3] == export(RELEASED / "log", "--by-visit")
+    assert visits[:3] == export(old_log, "--by-visit")
     assert visits[-1]["verdict"] == "refer"
     assert len({(visit["calibration"], visit["model"]) for visit in visits}) == 1
     assert len(visits) > 3

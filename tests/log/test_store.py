@@ -10,8 +10,8 @@ from tests.support.running_monitor import logged
 from voxbooth.core.records import Event, Phonation
 from voxbooth.log.files import rewrite
 from voxbooth.log.folder import FolderGoneError, LogInUseError
-from voxbooth.log.follower import Follower
-from voxbooth.log.layout import format_time
+from voxbooth.log.follower import Followed, Follower
+from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.settings.schema import LogSettings
@@ -55,7 +55,7 @@ def without(seq):
 
 @pytest.fixture
 def follower(store):
-    return Follower(LogReader(store.folder), Phonation, {})
+    return Follower(LogReader(store.folder), Phonation, Followed())
 
 
 @pytest.fixture
@@ -88,7 +88,6 @@ def test_a_power_cut_costs_its_last_line_only(store, follower, wreck):
     add(store, 2)
     reader = LogReader(store.folder)
     assert [record.seq for record in reader.records(Phonation)] == [1, 2]
-    assert reader.damaged == 1
     assert (seen, follow(follower)) == ([1], [2])
 
 
@@ -204,10 +203,10 @@ def test_one_folder_takes_one_monitor_at_a_time(store):
     assert numbers(store.folder) == [1]
 
 
-def test_the_reader_counts_foreign_lines_and_refuses_a_newer_format(store):
+def test_the_reader_skips_foreign_lines_and_refuses_a_newer_format(store):
     store.append("event", [b"[1]\n", b"{}\n", b"\r\n", line("event", 1)], NOON)
     reader = LogReader(store.folder)
-    assert (len(list(reader.records(Event))), reader.damaged) == (1, 2)
-    store.append("event", [line("event", 2, format=3)], NOON)
+    assert len(list(reader.records(Event))) == 1
+    store.append("event", [line("event", 2, format=FORMAT + 1)], NOON)
     with pytest.raises(LogError, match="Upgrade"):
         numbers(store.folder, "event")

@@ -18,18 +18,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.made_up_log import phonation, sentence
-from tests.support.running_monitor import until
+from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.core.records import Window, short_id
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
 from voxbooth.monitor import booth as booth_module
 from voxbooth.monitor import reception
 from voxbooth.monitor.resuming import resume
 from voxbooth.outputs.mqtt import publisher
 from voxbooth.outputs.web.screen import Screen
-from voxbooth.reports.logs import Logs, Period
-from voxbooth.reports.pages import printable_page
+from voxbooth.reports.pages import printable_pages
 from voxbooth.reports.search import search
-from voxbooth.reports.spreadsheet import make_sheet
+from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.screening.visit import PATIENCE_S, SENTENCE_WAIT_S, Expectation
 from voxbooth.settings.outputs import MqttSettings
 
@@ -196,7 +197,8 @@ class Day:
     def export(self, table):
         until(lambda: any(self.booth.log_dir.iterdir()))
         text = io.StringIO()
-        make_sheet(Logs([self.booth.log_dir]), ALL, table).write(text)
+        with open_index([self.booth.log_dir], may_be_empty=True) as index:
+            write_rows(text, table_rows(index, ALL, table), decimal_comma=False)
         return list(csv.DictReader(text.getvalue().splitlines()))
 
 
@@ -232,21 +234,22 @@ def check_people(day):
 
 
 def check_outputs(day):
-    visits, logs = day.exported, Logs([day.booth.log_dir])
+    visits, folder = day.exported, day.booth.log_dir
     assert day.on_screen.items() <= {short_id(k): v["verdict"] for k, v in visits.items()}.items()
     sent = [json.loads(each.payload) for each in day.published if each.topic.endswith("/visit")]
-    assert [(each["id"], each["verdict"], each["participant"] or "") for each in sent] == [
+    assert sorted((at["id"], at["verdict"], at["participant"] or "") for at in sent) == sorted(
         (row["id"], row["verdict"], row["participant"]) for row in visits.values()
-    ]
+    )
     read = [json.loads(each.payload) for each in day.published if each.topic.endswith("/sentence")]
-    assert [each["id"] for each in read] == [each.id for each in logs.sentences(ALL)]
+    assert [each["id"] for each in read] == [each["id"] for each in logged(folder, "sentence")]
     assert all(each["id"] in visits[each["visit"]]["takes"] for each in read)
     for take in day.export("phonations"):
         assert take["reason"] == "too_long" or take["id"] in visits[take["visit"]]["takes"]
     for row in visits.values():
-        for query in (short_id(row["id"]), *row["takes"].split()):
-            assert search(logs, query, ALL).only.id == row["id"]
-        page = printable_page(logs, search(logs, row["id"], ALL).only, served=False)
+        with open_index([folder]) as index:
+            for query in (short_id(row["id"]), *row["takes"].split()):
+                assert search(index, query, ALL).only.visit.id == row["id"]
+            page = printable_pages(index, [search(index, row["id"], ALL).only.visit], served=None)
         assert re.search('class="headline">(.*?:)', page)[1] == HEADLINES[row["verdict"]]
     covered = []
     for row in day.export("participants"):

@@ -124,7 +124,7 @@ def test_unsent_results_are_a_fault_before_they_expire_and_a_count_after(tmp_pat
     for seq in (1, 2, 3):
         add(booth.log_dir, seq, 0)
     bookmark = Bookmark(booth.state_dir)
-    bookmark.marks(Phonation)["run"] = 1
+    bookmark.sent(Phonation).marks["run"] = 1
     bookmark.save()
     expire(booth, days=4)
     assert not booth.snapshot.faults
@@ -143,7 +143,7 @@ def test_what_fell_due_while_the_booth_was_off_can_still_be_sent(tmp_path):
     assert expire(booth) == [1]
     assert booth.stands("unsent")
     bookmark = Bookmark(booth.state_dir)
-    bookmark.marks(Phonation)["run"] = 1
+    bookmark.sent(Phonation).marks["run"] = 1
     bookmark.save()
     assert expire(booth) == []
     assert (booth.snapshot.faults, booth.snapshot.counters["unsent_deleted"]) == ({}, 0)

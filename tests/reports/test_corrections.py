@@ -58,7 +58,7 @@ def test_an_older_copy_of_the_log_undoes_no_correction(log, run, tmp_path):
     run("erase", "C", "--yes")
     assert column(run("export", "--log-dir", copy), "participant") == ["A", "D"]
     assert run("erase", "C", "--yes", "--log-dir", copy).exit_code == 0
-    assert not any(ids[2] in path.read_text() for path in copy.iterdir())
+    assert not any(ids[2] in path.read_text() for path in copy.glob("*.jsonl"))
 
 
 def test_a_days_referrals_are_listed_and_printed_together(log, run, tmp_path, time_zone):
@@ -69,14 +69,16 @@ def test_a_days_referrals_are_listed_and_printed_together(log, run, tmp_path, ti
         log.take("2026-03-01 09:00", 0.8),
         log.visit("2026-03-01 10:00", *spoilt)[0],
     ]
-    log.take("2026-03-01 10:10", reason="too_short")
+    left = log.take("2026-03-01 10:10", reason="too_short")["visit"][:8].upper()
     log.take("2026-03-01 10:20", 0.1)
     log.take("2026-03-01 23:30", 0.9)
     pages, sheet = tmp_path / "pages.html", tmp_path / "list.html"
     lines = run("referrals", "2026-03-01", "--pages", pages, "-o", sheet).stdout.splitlines()
     numbers = [take["visit"][:8].upper() for take in listed]
-    assert [line.split()[0] for line in lines[1:]] == numbers
+    assert [line.split()[0] for line in lines[1:4]] == numbers
     assert "No result after 3 tries" in lines[3]
+    assert lines[4] == "Left without a result: 1"
+    assert (lines[5].split()[0], lines[5].endswith("Left after 1 try.")) == (left, True)
     assert all(number in sheet.read_text() for number in numbers)
     assert all(take["visit"] in pages.read_text() for take in listed)
     assert pages.read_text().count("Refer: a clinician") == 2

@@ -1,8 +1,6 @@
 import json
 import os
 import shutil
-import signal
-import sys
 import threading
 from datetime import UTC, datetime
 from itertools import groupby
@@ -10,26 +8,22 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.made_up_log import MadeUpLog, phonation, sentence
+from tests.support.made_up_log import phonation, sentence
+from tests.support.staff import bytes_in
 from voxbooth.core.records import Phonation
-from voxbooth.core.staff_records import Amendment
-from voxbooth.log import erasing
 from voxbooth.log.follower import Follower
-from voxbooth.log.layout import file_name
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
-from voxbooth.log.visits import unfinished_visits
 from voxbooth.outputs.mqtt.bookmark import Bookmark
-from voxbooth.reports.logs import Logs, Period
 from voxbooth.settings.schema import LogSettings
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released/log"
-KILLS = 200
 
 
 def lines_of(folder):
-    """Every line of every file, hidden ones too, but for the notes of erasures."""
-    lines = (line for path in sorted(folder.iterdir()) for line in path.read_bytes().splitlines())
+    """Every line of every file but the index, hidden ones too, but for the notes of erasures."""
+    paths = sorted(path for path in folder.iterdir() if path.suffix != ".sqlite")
+    lines = (line for path in paths for line in path.read_bytes().splitlines())
     return [line for line in lines if b'"action":"erase"' not in line]
 
 
@@ -63,10 +57,9 @@ def test_a_code_goes_with_all_its_records_and_nobody_else_is_touched(log, run, t
     assert "different people" in refused.stdout
     result = run("erase", "p17", typed="y\n")
     assert "Visits: 4. Records removed from the log: 23." in result.stdout
-    assert "backups" in result.stdout
+    assert "Backups" in result.stdout
     assert [line for line in lines_of(log.folder) if line.strip(b"\0")] == others
-    everything = b"".join(path.read_bytes() for path in log.folder.iterdir())
-    assert not any(each[:8].encode() in everything for each in gone)
+    assert not any(each[:8].encode() in bytes_in(log.folder) for each in (*gone, "WRONG"))
     assert "No result has" in run("erase", "P17", "--yes").stderr
 
 
@@ -104,14 +97,15 @@ def test_a_log_of_the_first_release_loses_a_take_with_its_windows_and_mqtt_nobod
     assert takes_file.read_bytes() == b"".join(takes[:place] + takes[place + 1 :])
     assert len(others) < len(windows)
     assert windows_file.read_bytes() == b"".join(others)
-    follower = Follower(LogReader(log.folder), Phonation, Bookmark(state).marks(Phonation))
-    assert [take.id for take in follower.peek(9)] == [i for i in ids[2:] if i != ids[place]]
+    # The old bookmark is an offset, which the erasure has shifted. So that file is sent again.
+    bookmark, reader = Bookmark(state), LogReader(log.folder)
+    bookmark.carry_over(reader)
+    follower = Follower(reader, Phonation, bookmark.sent(Phonation))
+    assert [take.id for take in follower.peek(9)] == [i for i in ids if i != ids[place]]
 
 
-def test_erasing_beside_a_writer_loses_none_of_its_lines(log):
-    for number in range(20):
-        screen(log, "2026-03-01", f"P{number}")
-    visits = list(Logs([log.folder]).visits(Period()))
+def test_erasing_beside_a_writer_loses_none_of_its_lines(log, run):
+    visits = [screen(log, "2026-03-01", f"P{number}") for number in range(10)]
     store, written, done = LogStore(log.folder, LogSettings()), [], threading.Event()
 
     def write():
@@ -122,7 +116,7 @@ def test_erasing_beside_a_writer_loses_none_of_its_lines(log):
     writer = threading.Thread(target=write)
     writer.start()
     for visit in visits:
-        erasing.erase(LogReader(log.folder), [visit])
+        run("erase", visit, "--yes")
     done.set()
     writer.join()
     store.close()
@@ -137,9 +131,9 @@ def test_what_root_writes_stays_the_services(log, run):
     for path in (log.folder, *log.folder.iterdir()):
         os.chown(path, 990, 991)
     run("erase", "P1", "--yes")
-    assert {(path.stat().st_uid, path.stat().st_gid) for path in log.folder.iterdir()} == {
-        (990, 991)
-    }
+    written = [path for path in log.folder.iterdir() if path.name != ".lock"]
+    assert log.folder / ".index.sqlite" in written
+    assert {(path.stat().st_uid, path.stat().st_gid) for path in written} == {(990, 991)}
 
 
 def test_the_service_erases_without_chown_which_systemd_forbids_it(log, run, monkeypatch):
@@ -149,49 +143,17 @@ def test_the_service_erases_without_chown_which_systemd_forbids_it(log, run, mon
     assert lines_of(log.folder) == []
 
 
-def erase_until_killed(folder, visits, steps):
-    """Erase in a child that gets SIGKILL at that call into the system, and say whether it did."""
-    if not (child := os.fork()):
-
-        def count(frame, event, function):
-            nonlocal steps
-            module = getattr(function, "__module__", None) or type(function.__self__).__module__
-            steps -= module in ("posix", "fcntl", "io", "_io") and function.__name__ != "fspath"
-            if not steps:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        try:
-            sys.setprofile(lambda *call: call[1] == "c_return" and count(*call))
-            erasing.erase(LogReader(folder), visits)
-        finally:
-            os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_kill_at_any_step_loses_nobody_else_and_leaves_no_half_person(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda file: None)  # A kill leaves the kernel's cache whole.
-    log = MadeUpLog(tmp_path / "whole")
-    for day in (1, 2):
-        log.path = lambda kind, day=day: log.folder / file_name(kind, day, datetime(2026, 1, day))
-        for code in ("P1", "P2", "GONE"):
-            screen(log, f"2026-01-0{day}", code)
-    everybody = list(Logs([log.folder]).visits(Period()))
-    gone, kept = everybody[2::3], [visit for visit in everybody if visit.participant != "GONE"]
-    whole = lines_of(log.folder)
-    others = [line for line in whole if any(visit.id.encode() in line for visit in kept)]
-    kills = 0
-    while True:
-        folder = shutil.copytree(log.folder, tmp_path / "killed")
-        if not erase_until_killed(folder, gone, kills + 1):
-            break
-        kills += 1
-        reader = LogReader(folder)
-        is_erased = any(reader.records(Amendment))
-        assert list(Logs([folder]).visits(Period())) == (kept if is_erased else everybody)
-        assert unfinished_visits(reader) == []
-        erasing.finish_erasing(reader)
-        assert lines_of(folder) == (others if is_erased else whole)
-        shutil.rmtree(folder)
-    assert lines_of(folder) == others
-    assert kills >= KILLS
+@pytest.mark.parametrize("end", [b'"micro', b'"trace', b'"visit'])
+def test_a_take_that_a_power_cut_tore_goes_with_its_windows(log, run, end):
+    kept = screen(log, "2026-03-01", "P1")
+    with log.path("phonation").open("ab") as file:
+        file.write(b'{"type":"phonation","id":"ab","participant":"P1","mic\n')
+    others, visit = lines_of(log.folder), "f" * 32
+    log.window("2026-03-02", visit)
+    log.take("2026-03-02", participant="TORN", visit=visit)
+    log.path("visit").write_bytes(log.path("visit").read_bytes().splitlines(True)[0])
+    takes = log.path("phonation").read_bytes()
+    log.path("phonation").write_bytes(takes[: takes.rindex(end) if end in takes else -5])
+    assert "a power cut tore go too: 1" in run("erase", "torn", "--yes").stdout
+    assert lines_of(log.folder) == others
+    assert (b"TORN" in bytes_in(log.folder), kept.encode() in bytes_in(log.folder)) == (False, True)

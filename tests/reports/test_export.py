@@ -125,8 +125,8 @@ def test_a_participants_row_never_hides_a_referral(log, logged_as):
     assert column("participant_verdict", [log]) == ["refer"] * 4 + ["retry", ""]
 
 
-def test_the_referral_in_a_real_old_log_is_not_hidden(data_dir):
-    log = MadeUpLog(data_dir / "field" / "log")
+def test_the_referral_in_a_real_old_log_is_not_hidden(data_dir, tmp_path):
+    log = MadeUpLog(shutil.copytree(data_dir / "field" / "log", tmp_path / "log"))
     (row,) = [row for row in rows([log], "--by-participant") if row["participant"] == "T101"]
     assert (row["verdict"], row["disagreement"]) == ("refer", "true")
     page = CliRunner().invoke(main, ["report", f"--log-dir={log.folder}", "--id=2F607DE7"])

@@ -100,7 +100,11 @@ def test_a_folder_is_followed_by_the_dates_in_its_names(tmp_path):
     (tmp_path / "20260401.wav").write_bytes(b"")
     result = voxbooth("report", "--follow", tmp_path)
     assert headings(result.stdout) == ["before 28.2.2026.wav", "after 2026-03-01", "20260401.wav"]
-    assert row(result.stdout, "Result")[:3] == ["refer", "typical", "retry unreadable"]
+    assert row(result.stdout, "Result")[:3] == [
+        "refer vowel alone",
+        "typical vowel alone",
+        "retry unreadable",
+    ]
     assert row(result.stdout, "Cepstral")[1].endswith("▲")
     assert (result.exit_code, "order of their names" in result.stdout) == (1, False)
 

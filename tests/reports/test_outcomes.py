@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from tests.reports.test_report import text_of
+from tests.support.staff import findings_in
 from voxbooth.reports.findings import FollowUp, Group
-from voxbooth.reports.logs import Logs
 
 DAY = "2026-03-01 09:00"
 
@@ -20,7 +20,7 @@ def enter(run, tmp_path):
 
 
 def findings(log):
-    return {visit: each.disorder for visit, each in Logs([log.folder]).findings().items()}
+    return findings_in(log.folder)
 
 
 def test_referrals_alone_give_a_share_and_who_is_waiting_but_no_sensitivity(log, run, enter):
@@ -94,7 +94,11 @@ def test_a_file_as_people_save_it(log, enter, run, tmp_path):
     [
         ("code,finding\nP1,yes\nP2,nodules?\n", "row 3: 'nodules?' is no finding"),
         ("code,finding\nP1,yes\nabcdef01,no\n", "Row 2 gives this person another finding"),
-        ("code,finding\nP1,yes\nTWICE,no\n", "may mean different people"),
+        ("code,finding\nTWICE,no\n", "may mean different people"),
+        *(
+            (f"code,finding\nP1,yes\nP2,{cell}\n", f"row 3: '{cell}' is no finding")
+            for cell in ("+", "-", "✓", "?", "disorder?", "no?", "(no)", "-1", "yes/no")
+        ),
         ("code,confirmed\nP1,yes\nP2,yes\n", "P2 was not referred"),
         ("id,code,finding\nabcdef01,P2,yes\n", "has the code P1, not P2"),
         ("id,finding\nP1,yes\n1.23E+71,no\n", "Format that column as text"),

@@ -5,12 +5,11 @@ import random
 
 import pytest
 
-from tests.support.made_up_log import phonation
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.staff_records import Examination
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
 from voxbooth.model.loading import load_model
 from voxbooth.reports.selection import require_fair_sample
-from voxbooth.screening.conclusion import conclude
 
 TYPICAL, FALSE_ALARMS, PATIENTS = range(60), range(60, 82), range(82, 90)
 
@@ -74,14 +73,16 @@ def test_healthy_people_who_were_all_typical_pass_once_the_others_are_known_as_p
     assert made(calibrate(tmp_path / "all.csv"))[0] == 60
 
 
-def test_people_picked_by_chance_are_seldom_refused():
+def test_people_picked_by_chance_are_seldom_refused(log):
     chance, refused = random.Random(0), 0
-    stamp = {"time": "2026-03-01T09:00:00.000Z"}
-    visits = [conclude([phonation(0.9 if n < 25 else 0.1, **stamp)]) for n in range(100)]
-    ill = {visit.id for visit in visits[:8]}
+    for n in range(100):
+        log.take("2026-03-01 09:00", 0.9 if n < 25 else 0.1)
+    with open_index([log.folder]) as index:
+        visits = list(index.entries(Period()))
+    ill = {visit.key for visit in visits[:8]}
     for _ in range(300):
-        picked = {visit.id for visit in chance.sample(visits, 30)}
-        findings = {each: Examination(visit=each, disorder=each in ill) for each in picked}
+        picked = {visit.key for visit in chance.sample(visits, 30)}
+        findings = {each: each in ill for each in picked}
         try:
             require_fair_sample(picked - ill, visits, findings)
         except VoxboothError:

@@ -1,16 +1,17 @@
 from datetime import UTC, date, datetime
 
 from tests.support.made_up_log import MadeUpLog
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
 from voxbooth.reports.downtime import CRASHED, STOPPED
-from voxbooth.reports.logs import Logs, Period
 from voxbooth.reports.summary import summarise
 
 EVERYTHING = Period()
 
 
 def summary_of(log, period=EVERYTHING, now=None):
-    logs = Logs([log.folder, log.folder])
-    return summarise(logs, period, now)
+    with open_index([log.folder, log.folder]) as index:
+        return summarise(index, period, now)
 
 
 def outages(log, **options):
@@ -95,6 +96,7 @@ def test_namesake_booths_stay_two_and_hide_no_downtime(tmp_path):
         hall.event(f"2026-03-0{day}", event)
     annex.event("2026-03-01", "start")
     annex.event("2026-03-06", "heartbeat")
-    summary = summarise(Logs([hall.folder, annex.folder, hall.folder]), EVERYTHING)
+    with open_index([hall.folder, annex.folder, hall.folder]) as index:
+        summary = summarise(index, EVERYTHING)
     down_days = {booth.name: booth.total.down_s / 86_400 for booth in summary.booths}
     assert down_days == {"raspberrypi (annex)": 0, "raspberrypi (hall)": 3}

@@ -11,7 +11,7 @@ import soundfile
 from tests.support.made_up_log import MadeUpLog
 from tests.support.rigs import need_program
 from tests.support.running_monitor import RATE_HZ, private_env, visit, voxbooth
-from voxbooth.reports.logs import Logs
+from tests.support.staff import findings_in
 
 CODES = ["007", "3-12", "1E5", "1.5", "1.000", "12/3", "MAR-1", "TRUE", "WAHR", "Ö7", "P17", "17"]
 CODES += ["1-MAR", "OKT.3", "MAY26", "1E-5", "5.", "9PM"]
@@ -95,5 +95,5 @@ def test_numbers_are_numbers_text_is_text_and_findings_come_back(tmp_path, local
         (saved,) = [saved] if disorder else convert([saved], "csv", locale, tmp_path)
         result = voxbooth("outcomes", saved, "--log-dir", log.folder, env=env)
         assert result.stderr == ""
-        found = Logs([log.folder]).findings().values()
-        assert [each.disorder for each in found] == [disorder] * len(CODES)
+        found = findings_in(log.folder).values()
+        assert list(found) == [disorder] * len(CODES)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from voxbooth.cli.history_options import history_options, make_period, visit_line
+from voxbooth.cli.history_options import history_options, make_period, open_logs, visit_line
 from voxbooth.core.errors import VoxboothError
-from voxbooth.log.erasing import finish_erasing
-from voxbooth.outputs.mqtt.bookmark import Bookmark
-from voxbooth.reports.correcting import OUT_OF_REACH, erase, plan_erasure
-from voxbooth.reports.logs import Logs
+from voxbooth.index.writing import finish_erasing
+from voxbooth.log.erasing import is_unfinished
+from voxbooth.log.reader import LogReader
+from voxbooth.reports.erasure import OUT_OF_REACH, erase, plan_erasure
 from voxbooth.reports.search import NotFoundError
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.status import read_status
@@ -35,28 +35,35 @@ def command(
     asks. The monitor may go on running.
     """
     period, folders = make_period(first, last), find_booth(config_path)[1]
-    # Somebody who was erased in one folder must still be found in another.
-    logs = Logs(log_dirs or [folders.log], show_erased=True)
+    log_dirs = log_dirs or (folders.log,)
     _warn_of_held_results(folders.runtime)
-    if finished := [log for log in logs.readers if finish_erasing(log)]:
-        click.echo("An earlier change was cut short. It is now finished.")
+    unfinished = [folder for folder in log_dirs if is_unfinished(LogReader(folder))]
+    for folder in unfinished:
+        with open_logs([folder], config_path, may_be_empty=True) as index:
+            finish_erasing(index)
+        click.echo("An earlier erasure was cut short. It is now finished.")
     try:
-        erasure = plan_erasure(logs, query, period)
+        with open_logs(log_dirs, config_path) as index:
+            erasure = plan_erasure(index, query, period)
     except NotFoundError:
-        if not finished:
+        if not unfinished:
             raise
         click.echo(f"The log has nothing under {query!r}.")
         return
     click.echo("These visits will be removed, with their takes, windows, corrections and findings:")
     for visit in erasure.visits:
-        click.echo(visit_line(visit, "void" if visit.id in logs.amendments.void else ""))
-    if erasure.note:
-        click.echo(erasure.note)
+        click.echo(visit_line(visit, "void" if visit.id in erasure.void else ""))
+    for note in erasure.notes:
+        click.echo(note)
     if not yes and not _agrees():
         raise VoxboothError("Nothing was erased. To erase without being asked, add --yes.")
-    for log in logs.readers:
-        Bookmark(folders.state).before_erasing(log)
-    click.echo(erase(logs, erasure.visits))
+    # The log was let go while staff decided, so the plan is made again.
+    with open_logs(log_dirs, config_path) as index:
+        agreed, erasure = erasure, plan_erasure(index, query, period)
+        if not yes and erasure.fingerprint != agreed.fingerprint:
+            raise VoxboothError("Nothing was erased, because the list has changed. Run this again.")
+        told = erase(index, erasure)
+    click.echo(told)
     click.echo("\n  ".join(["These copies are out of its reach:", *OUT_OF_REACH]))
 
 

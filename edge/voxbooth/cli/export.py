@@ -9,7 +9,8 @@ from voxbooth.cli.history_options import history_options, make_period, mention_d
 from voxbooth.cli.options import decimal_comma_option
 from voxbooth.cli.text_output import text_output
 from voxbooth.reports.job import Table
-from voxbooth.reports.spreadsheet import make_sheet
+from voxbooth.reports.spool import spool, unspool
+from voxbooth.reports.spreadsheet import table_rows
 
 
 @click.command()
@@ -34,8 +35,8 @@ def command(
         raise click.UsageError("Give --by-visit or --by-participant, not both.")
     table: Table = "visits" if by_visit else "participants" if by_participant else "phonations"
     period = make_period(first, last)
-    logs = open_logs(log_dirs, config_path)
-    sheet = make_sheet(logs, period, table)
+    with open_logs(log_dirs, config_path) as index:
+        file = spool(table_rows(index, period, table), decimal_comma=decimal_comma)
+        mention_damage(index)
     with text_output(None) as out:
-        sheet.write(out, decimal_comma=decimal_comma)
-    mention_damage(logs)
+        unspool(file, out.buffer)

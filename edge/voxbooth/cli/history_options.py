@@ -1,6 +1,8 @@
 """The options that the commands of the history share: which logs, and which days."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,15 +10,28 @@ from typing import Any, TypeVar
 import click
 
 from voxbooth.cli.options import config_option
+from voxbooth.cli.text_output import text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
 from voxbooth.reports.cards import booth_models
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.quantities import is_from_vowel_alone
 from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Only ISO dates: 01/02/2026 is two different days.
 DAY = click.DateTime(["%Y-%m-%d"])
+FILE = click.Path(dir_okay=False, path_type=Path)
+_BYTES_WORTH_A_BAR = 30_000_000
+
+log_dir_option = click.option(
+    "--log-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The log folder of the booth or hub.  [default: this booth's]",
+)
 
 
 def history_options(command: Command) -> Command:
@@ -38,8 +53,33 @@ def history_options(command: Command) -> Command:
     return command
 
 
-def open_logs(log_dirs: Sequence[Path], config_path: Path | None) -> Logs:
-    return Logs(log_dirs or [find_booth(config_path)[1].log])
+@contextmanager
+def open_logs(
+    log_dirs: Sequence[Path], config_path: Path | None, *, may_be_empty: bool = False
+) -> Iterator[Index]:
+    """Hold the logs and yield their index. Print nothing long meanwhile, and ask nothing."""
+    folders = log_dirs or [find_booth(config_path)[1].log]
+    with ExitStack() as stack:
+        with progress_bar("Indexing the log") as progress:
+            index = stack.enter_context(open_index(folders, progress, may_be_empty=may_be_empty))
+        index.database.progress = lambda *_: None
+        yield index
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield what to tell of bytes done and bytes in all. Only a long job gets a bar."""
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def show(done: int, total: int) -> None:
+            if not bars and total >= _BYTES_WORTH_A_BAR:
+                bar = click.progressbar(length=total, label=label, file=sys.stderr)
+                bars.append(stack.enter_context(bar))
+            for bar in bars:
+                bar.update(done - bar.pos)
+
+        yield show
 
 
 def models_of_booth(config_path: Path | None) -> list[Path]:
@@ -59,9 +99,16 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
 def visit_line(visit: Visit, remark: str = "") -> str:
     """Return a visit as a line of a list."""
     cells = (f"{visit.moment:%Y-%m-%d %H:%M}", visit.booth, f"{visit.participant or '-':8}")
+    remark = f"Vowel alone. {remark}" if is_from_vowel_alone(visit) else remark
     return "  ".join(["", short_id(visit.id), *cells, f"{visit.verdict:7}", remark]).rstrip()
 
 
-def mention_damage(logs: Logs) -> None:
-    if logs.damaged:
-        click.echo(f"Damaged lines skipped, as a power cut leaves them: {logs.damaged}.", err=True)
+def mention_damage(index: Index) -> None:
+    if count := index.damaged:
+        click.echo(f"Damaged lines skipped, as a power cut leaves them: {count}.", err=True)
+
+
+def write_page(path: Path, page: str) -> None:
+    with text_output(path) as out:
+        out.write(page)
+    click.echo(f"Wrote {path}", err=True)

@@ -20,6 +20,11 @@ COMMANDS = (
     "recode",
     "void",
     "erase",
+    "roster",
+    "programme",
+    "summary",
+    "collect",
+    "serve",
     "bench",
 )
 

@@ -25,8 +25,15 @@ def command(
     FILE is a CSV or .xlsx table with a column `id` or `code`, and a column `finding` that says
     disorder or healthy. If codes were used again, --from and --to choose the screening's days.
     """
-    period, logs = make_period(first, last), open_logs(log_dirs, config_path)
-    entries = read_findings(file, logs, period, lambda why: click.echo(why, err=True))
-    changed = store_findings(logs, entries)
-    click.echo(f"Findings in the file: {len(entries)}. New or changed: {changed}.")
-    click.echo("\n".join(follow_up(logs.visits(period), logs.findings()).sentences))
+    period, left_out = make_period(first, last), list[str]()
+    try:
+        with open_logs(log_dirs, config_path) as index:
+            findings = read_findings(file, index, period, left_out.append)
+            changed = store_findings(index, findings)
+            click.echo(f"Findings in the file: {len(findings)}. New or changed: {changed}.")
+            index.database.catch_up()
+            sentences = follow_up(index.entries(period)).sentences
+        click.echo("\n".join(sentences))
+    finally:
+        for why in left_out:
+            click.echo(why, err=True)

@@ -7,7 +7,7 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, open_logs
 from voxbooth.reports.correcting import recode
-from voxbooth.reports.search import search_void_too
+from voxbooth.reports.search import search
 
 
 @click.command()
@@ -30,6 +30,6 @@ def command(
     """
     if (code is None) != no_code:
         raise click.UsageError("Give the new code, or --no-code.")
-    logs = open_logs(log_dirs, config_path)
-    visit = search_void_too(logs, query, make_period(first, last)).require_one(query)
-    click.echo(recode(logs, visit, code))
+    with open_logs(log_dirs, config_path) as index:
+        told = recode(index, search(index, query, make_period(first, last)).require_one(), code)
+    click.echo(told)

@@ -7,26 +7,25 @@ import click
 
 from voxbooth.cli.history_options import (
     DAY,
+    FILE,
     history_options,
     make_period,
     mention_damage,
     models_of_booth,
     open_logs,
     visit_line,
+    write_page,
 )
-from voxbooth.cli.text_output import text_output
-from voxbooth.reports.logs import Period
+from voxbooth.index.period import Period
 from voxbooth.reports.pages import printable_pages
-from voxbooth.reports.referrals import find_referrals
-from voxbooth.reports.staff_pages import days_in_words, referrals_page
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
+from voxbooth.reports.referrals import Referral, find_referrals
+from voxbooth.reports.rendering import render
 
 
 @click.command()
 @click.argument("day", type=DAY, required=False, metavar="[YYYY-MM-DD]")
-@click.option("-o", "--output", type=_FILE, metavar="FILE", help="Also write the list as HTML.")
-@click.option("--pages", type=_FILE, metavar="FILE", help="Write all their pages as one HTML file.")
+@click.option("-o", "--output", type=FILE, metavar="FILE", help="Also write the list as HTML.")
+@click.option("--pages", type=FILE, metavar="FILE", help="Write all their pages as one HTML file.")
 @history_options
 def command(
     day: datetime | None,
@@ -43,22 +42,30 @@ def command(
     period = make_period(day or first, day or last)
     if not any(period):
         period = Period(date.today(), date.today())
-    logs = open_logs(log_dirs, config_path)
-    referrals = find_referrals(logs, period)
-    click.echo(f"{days_in_words(period)}, to be seen by a clinician: {len(referrals)}")
-    for visit, finding, remark in referrals:
-        click.echo(visit_line(visit, f"{finding and f'Finding: {finding}.'} {remark}".strip()))
-    mention_damage(logs)
-    if output:
-        _write(output, referrals_page(referrals, period, served=False))
-    if pages and referrals:
-        visits, models = [each.visit for each in referrals], models_of_booth(config_path)
-        _write(pages, printable_pages(logs, visits, served=False, models=models))
-    elif pages:  # Yesterday's file of that name must not be printed for today's.
-        _write(pages, referrals_page(referrals, period, served=False))
+    with open_logs(log_dirs, config_path) as index:
+        referrals, sheets = find_referrals(index, period), None
+        if pages and (visits := [each.visit for each in referrals.to_be_seen]):
+            models = models_of_booth(config_path)
+            sheets = printable_pages(index, visits, served=None, models=models)
+        mention_damage(index)
+    click.echo(f"{period}, to be seen by a clinician: {len(referrals.to_be_seen)}")
+    for referral in referrals.to_be_seen:
+        click.echo(_line(referral))
+    if referrals.left:
+        click.echo(f"Left without a result: {len(referrals.left)}")
+    for referral in referrals.left:
+        click.echo(_line(referral))
+    # With nobody referred, the list takes the sheets' place: yesterday's must not be printed again.
+    for path, page in ((output, None), (pages, sheets)):
+        if path:
+            values = {"served": None, "referrals": referrals, "period": period}
+            write_page(path, page or render("referrals.html", **values))
 
 
-def _write(path: Path, page: str) -> None:
-    with text_output(path) as out:
-        out.write(page)
-    click.echo(f"Wrote {path}", err=True)
+def _line(referral: Referral) -> str:
+    remarks = (
+        "LEFT WITHOUT BEING TOLD." * referral.is_untold,
+        referral.finding and f"Finding: {referral.finding}.",
+        referral.remark,
+    )
+    return visit_line(referral.visit, " ".join(filter(None, remarks)))

@@ -24,11 +24,12 @@ from voxbooth.cli.options import (
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
 from voxbooth.reports import pages
 from voxbooth.reports.following import code_page
 from voxbooth.reports.gauges import Sex
-from voxbooth.reports.logs import Logs, Period
-from voxbooth.reports.search import search, search_void_too
+from voxbooth.reports.search import search
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 
 
@@ -97,15 +98,16 @@ def command(
     else:
         if follow and "/" in follow and not (log_dirs or config_path):
             raise VoxboothError(f"There is no folder {printable(follow)}. Check the path.")
-        logs = open_logs(log_dirs, config_path)
-        if query is not None:
-            visits, models = [_only_visit(logs, query, period)], _models(model_path, config_path)
-            page = pages.printable_pages(logs, visits, served=False, models=models, sex=sex)
-        elif follow is not None:
-            page = code_page(logs, follow, period, _models(model_path, config_path), sex)
-        else:
-            page = pages.summary_page(logs, period, served=False)
-        mention_damage(logs)
+        models = _models(model_path, config_path)
+        with open_logs(log_dirs, config_path) as index:
+            if query is not None:
+                visits = [_only_visit(index, query, period)]
+                page = pages.printable_pages(index, visits, served=None, models=models, sex=sex)
+            elif follow is not None:
+                page = code_page(index, follow, period, models, sex)
+            else:
+                page = pages.summary_page(index, period, served=None)
+            mention_damage(index)
     if output is None and sys.stdout.isatty():
         output = Path("report.html")
     path = None if output == Path("-") else output
@@ -126,10 +128,10 @@ def _models(model_path: Path | None, config_path: Path | None) -> list[Path]:
     return models_of_booth(config_path)
 
 
-def _only_visit(logs: Logs, query: str, period: Period) -> Visit:
-    matches = search(logs, query, period)
-    if not matches.visits and search_void_too(logs, query, period).visits:
+def _only_visit(index: Index, query: str, period: Period) -> Visit:
+    matches = search(index, query, period, void=False)
+    if not matches.found and search(index, query, period).found:
         raise VoxboothError(
             f"{query} is void, so it has no page. `voxbooth void --undo` ends that."
         )
-    return matches.require_one(query)
+    return matches.require_one().visit

@@ -28,7 +28,7 @@ from voxbooth.reports.gauges import Sex
 from voxbooth.reports.recording_pages import PageFolder
 from voxbooth.reports.recording_table import recording_rows
 from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_files
-from voxbooth.reports.spreadsheet import Sheet
+from voxbooth.reports.spreadsheet import write_rows
 from voxbooth.screening.pipeline import Found
 
 UNREADABLE = "unreadable"
@@ -101,8 +101,8 @@ def command(
     if as_csv:
         is_ascii = all(path.isascii() for visit in visits for path in (visit.name, *visit.paths))
         with text_output(None, by_line=True) as out:
-            sheet = Sheet(recording_rows(batch.run(visits)), is_ascii)
-            sheet.write(out, decimal_comma=decimal_comma)
+            out.write("" if is_ascii else "\N{BYTE ORDER MARK}")  # Excel reads UTF-8 only after it.
+            write_rows(out, recording_rows(batch.run(visits)), decimal_comma=decimal_comma)
     else:
         for scored in batch.run(visits):
             printer.result(scored.result)

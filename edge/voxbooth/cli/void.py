@@ -7,7 +7,7 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, open_logs
 from voxbooth.reports.correcting import mark
-from voxbooth.reports.search import search_void_too
+from voxbooth.reports.search import search
 
 
 @click.command()
@@ -26,6 +26,7 @@ def command(
 
     ID is the visit's number, or a code that only this visit has. The visit stays in the log.
     """
-    logs = open_logs(log_dirs, config_path)
-    visit = search_void_too(logs, query, make_period(first, last)).require_one(query)
-    click.echo(mark(logs, visit, "restore" if undo else "void"))
+    with open_logs(log_dirs, config_path) as index:
+        match = search(index, query, make_period(first, last)).require_one()
+        told = mark(index, match, "restore" if undo else "void")
+    click.echo(told)

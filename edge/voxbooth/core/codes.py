@@ -4,7 +4,8 @@ import re
 
 from voxbooth.core.errors import VoxboothError
 
-_CODE = re.compile(r"[^\W_][\w./-]{0,31}")
+LONGEST_CODE = 32
+_CODE = re.compile(rf"[^\W_][\w./-]{{0,{LONGEST_CODE - 1}}}")
 
 
 def as_code(typed: str) -> str:

@@ -5,21 +5,31 @@ from typing import Literal
 from voxbooth.core.records import Stamped
 
 
-class Amendment(Stamped, frozen=True, kw_only=True, tag="amendment"):
-    """A correction by staff. Each command that logs some has a `run` of its own."""
+class Correction(Stamped, frozen=True, kw_only=True):
+    """Something that staff said about a visit. Each command has a `run` of its own."""
 
+    revision: int = 0
+    """One more than that of the visit's last correction, which orders them whatever clocks do."""
+
+
+class Amendment(Correction, frozen=True, kw_only=True, tag="amendment"):
     action: Literal["recode", "void", "restore", "erase"]
     visit: str | None = None
     participant: str | None = None
     """For `recode`, the new code."""
     visit_sha256: str | None = None
     """For `erase`, in place of `visit`, so that not even the person's number stays in the log."""
+    code_sha256: str | None = None
+    """For `erase`, so that the code's next owner is not taken for the erased person."""
+    by_code: bool = False
+    """For `erase`: staff named the code and not one visit, so the code leaves the roster too."""
 
 
-class Examination(Stamped, frozen=True, kw_only=True, tag="examination"):
+class Examination(Correction, frozen=True, kw_only=True, tag="examination"):
     """What a clinician found. A later one replaces it."""
 
     visit: str
-    disorder: bool
+    disorder: bool | None
+    """None withdraws the finding."""
     by_code: bool = False
-    """The clinic named the code and not the visit, so it does not hold under another code."""
+    """The clinic named the code and not the visit, so a later `recode` withdraws it."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 import warnings
@@ -46,7 +47,25 @@ class Row:
 
 def read_table(path: Path, aliases: Aliases, required: Sequence[str]) -> list[Row]:
     """Return the rows under the one header that has the required columns."""
-    sheets = read_sheets(path, aliases)
+    return _table_in(read_sheets(path, aliases), path, aliases, required)
+
+
+def table_with(
+    sheets: dict[str, Grid], path: Path, aliases: Aliases, columns: Sequence[str], hint: str
+) -> tuple[list[Row], str]:
+    """Return the rows of a table that needs any one of some columns, and the first that it has."""
+    errors = []
+    for column in columns:
+        try:
+            return _table_in(sheets, path, aliases, [column]), column
+        except TableError as error:
+            errors.append(error)
+    raise TableError(f"{errors[0]} {hint}")
+
+
+def _table_in(
+    sheets: dict[str, Grid], path: Path, aliases: Aliases, required: Sequence[str]
+) -> list[Row]:
     matching = [
         name
         for name, grid in sheets.items()
@@ -61,12 +80,19 @@ def read_table(path: Path, aliases: Aliases, required: Sequence[str]) -> list[Ro
     return parse_grid(path, sheets[name], aliases, required)
 
 
-def read_sheets(path: Path, aliases: Aliases) -> dict[str, Grid]:
-    """Return the cells of each sheet that has any. A text file is one sheet."""
-    data = _read_bytes(path)
+def read_sheets(path: Path, aliases: Aliases, content: bytes | None = None) -> dict[str, Grid]:
+    """Return the cells of each sheet that has any. A text file is one sheet.
+
+    `content` is that of a file that was uploaded, which the path then only names.
+    """
+    data = _read_bytes(path) if content is None else content
     if data.startswith(b"PK\x03\x04"):
         sheets = _workbook(path, data)
     else:
+        # Counted first, since reading that many rows takes seconds. Empty last rows do not count.
+        filled = data.rstrip(f'{SEPARATORS}" \0\r\n'.encode())
+        if max(filled.count(b"\n"), filled.count(b"\r")) >= MAX_ROWS:
+            raise _too_long(path)
         sheets = {"": _delimited(path, _decode(path, data), aliases)}
     sheets = {name: grid for name, grid in sheets.items() if any(map(any, grid))}
     if not sheets:
@@ -101,7 +127,11 @@ def read_text(path: Path) -> str:
 def _decode(path: Path, data: bytes) -> str:
     if re.search(rb"(?<![^\r\n])[^\r\n]{%d}" % (MAX_LINE_BYTES + 1), data):
         raise TableError(f"{path}: It has a line of over 1 MB, so it is no table. {SAVE_AS}")
-    match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # The library's own ranking goes by how the text looks, and can prefer any other to valid UTF-8.
+    readings = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if match is None or "\0" in str(match):
         raise TableError(f"{path}: It is neither text nor an .xlsx workbook. {SAVE_AS}")
     return str(match)
@@ -186,8 +216,12 @@ def _grid(path: Path, rows: Iterable[Sequence[object]]) -> Grid:
             grid.append(cells)
         # A spreadsheet may save empty rows down to its last, which is a little past the limit.
         elif any(cells) or number > 2 * MAX_ROWS:
-            raise TableError(f"{path}: It has over {MAX_ROWS:,} rows. Split it.")
+            raise _too_long(path)
     return grid
+
+
+def _too_long(path: Path) -> TableError:
+    return TableError(f"{path}: It has over {MAX_ROWS:,} rows. Split it.")
 
 
 def _filled(cells: list[str]) -> list[str]:

@@ -1,14 +1,15 @@
-"""What staff's corrections come to. Every reader passes the log's records through these."""
+"""What staff's corrections come to, in whatever order the copies of a log were joined."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from voxbooth.core.records import Result, Stamped
-from voxbooth.core.staff_records import Amendment
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log.layout import version_of
 from voxbooth.log.reader import LogReader
 
@@ -20,27 +21,68 @@ def visit_of(record: Stamped) -> str | None:
     return getattr(record, "visit", None) or getattr(record, "id", None)
 
 
-def digest(visit_id: str) -> str:
-    return sha256(visit_id.encode()).hexdigest()
+def digest(text: str) -> str:
+    """Return what an erasure holds in place of a visit's id or of a code."""
+    return sha256(text.encode()).hexdigest()
+
+
+class Standing(NamedTuple):
+    """What all the corrections of one visit come to."""
+
+    recoded: bool = False
+    code: str | None = None
+    """The new code, if it was recoded."""
+    void: bool = False
+    erased: bool = False
+    disorder: bool | None = None
+    """The clinic's finding, if there is one."""
+    by_code: bool = False
+    """Whether the clinic named the code for that finding."""
+    revision: int = 0
+
+
+def standing_of(corrections: Iterable[Amendment | Examination]) -> Standing:
+    """Apply one visit's corrections. Those with no revision come first, in the order given."""
+    now = Standing()
+    for record in sorted(corrections, key=_precedence):
+        if isinstance(record, Examination):
+            now = now._replace(disorder=record.disorder, by_code=record.by_code)
+        elif record.action == "recode":
+            disorder = None if now.by_code else now.disorder
+            now = now._replace(recoded=True, code=record.participant, disorder=disorder)
+        elif record.action == "erase":
+            return Standing(erased=True)
+        else:
+            now = now._replace(void=record.action == "void")
+        now = now._replace(revision=record.revision)
+    return now
+
+
+def _precedence(record: Amendment | Examination) -> tuple[object, ...]:
+    if not record.revision:
+        return (0,)
+    # Equal revisions were made in two copies. A finding by code then knew only the old code.
+    return record.revision, isinstance(record, Amendment), record.time, record.run, record.seq
 
 
 class Amendments:
-    """Made from amendments that are given oldest first, and never changed."""
+    """A log's amendments in memory, for the monitor, which never waits for the index."""
 
     def __init__(self, records: Iterable[Amendment] = ()) -> None:
-        self.codes: dict[str | None, str | None] = {}
-        self.void: set[str | None] = set()
-        self.erased: set[str | None] = set()
-        """Digests of ids."""
+        self.erased: set[str] = set()
+        """Digests of visits' ids."""
+        self.erased_codes: list[Amendment] = []
+        """The erasures that name a code."""
+        by_visit = defaultdict(list)
         for record in records:
-            if record.action == "recode":
-                self.codes[record.visit] = record.participant
-            elif record.action == "void":
-                self.void.add(record.visit)
-            elif record.action == "restore":
-                self.void.discard(record.visit)
-            else:
+            if record.action != "erase":
+                by_visit[record.visit].append(record)
+            elif record.visit_sha256:
                 self.erased.add(record.visit_sha256)
+                self.erased_codes += [record] if record.code_sha256 else []
+        standings = {visit: standing_of(each) for visit, each in by_visit.items()}
+        self.codes = {visit: each.code for visit, each in standings.items() if each.recoded}
+        self.void = {visit for visit, each in standings.items() if each.void}
 
     @classmethod
     def of(cls, log: LogReader) -> "Amendments":

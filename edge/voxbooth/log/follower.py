@@ -6,31 +6,49 @@ from itertools import islice
 from pathlib import Path
 from typing import Generic
 
+import msgspec
+
 from voxbooth.core.records import Stamped
 from voxbooth.log.layout import version_of
 from voxbooth.log.reader import Logged, LogReader
 
-Marks = dict[str, int]
-"""By `run`, the `seq` of the last record of one type that has been dealt with."""
+_MOST_MARKS = 32
+_FILES_LEFT_TO_MARKS = 8
 
 
-def is_marked(record: Stamped, marks: Marks) -> bool:
-    return record.run in marks and record.seq <= marks[record.run]
+class Followed(msgspec.Struct):
+    """Which of a log's records of one type have been dealt with. It does not grow with the log."""
 
+    marks: dict[str, int] = {}
+    """By `run`, the `seq` of the last one."""
+    through: str = ""
+    """The name of a file that is done, like all those before it. Their runs need no marks."""
+    files: int = 0
+    """How many files that was. If there are more, some were copied in, and none counts as done."""
 
-def mark(records: Iterable[Stamped], marks: Marks) -> None:
-    for record in records:
-        marks[record.run] = max(record.seq, marks.get(record.run, 0))
+    def has(self, record: Stamped) -> bool:
+        return record.run in self.marks and record.seq <= self.marks[record.run]
+
+    def mark(self, records: Iterable[Stamped]) -> None:
+        for record in records:
+            self.marks[record.run] = max(record.seq, self.marks.get(record.run, 0))
+
+    def whole_files(self, paths: list[Path]) -> list[Path]:
+        """Return the first of a log's files, which are done whatever the marks say."""
+        count = next((at for at, path in enumerate(paths, 1) if path.name == self.through), 0)
+        return paths[:count] if count <= self.files else []
 
 
 class Follower(Generic[Logged]):
     """Finds the unmarked records of one type. While there are none, a look costs two stat calls."""
 
-    def __init__(self, log: LogReader, kind: type[Logged], marks: Marks) -> None:
+    def __init__(self, log: LogReader, kind: type[Logged], followed: Followed) -> None:
         self._log = log
         self._kind: type[Logged] = kind
-        self._marks = marks
+        self._followed = followed
+        self._tidied_at: list[Path] = []
         self._newest = log.folder
+        self._paths: list[Path] = []
         self._listed_at: object = None
         self._expects_more = True
         self._finished: set[int | None] = set()
@@ -52,9 +70,25 @@ class Follower(Generic[Logged]):
 
     def mark(self, records: list[Logged]) -> None:
         """Pass the records that `peek` has just returned."""
-        mark(records, self._marks)
+        self._followed.mark(records)
         for _ in records:
             self._records.popleft()
+
+    def tidy(self) -> bool:
+        """Drop the marks that are no longer needed, and return whether anything changed.
+
+        Call it when `peek` has just returned nothing. Raises LogError.
+        """
+        followed, paths = self._followed, self._paths
+        if not paths or paths == self._tidied_at:
+            return False
+        self._tidied_at, done = paths, followed.whole_files(paths)
+        if len(followed.marks) > _MOST_MARKS:
+            done, rest = paths[:-_FILES_LEFT_TO_MARKS], paths[-_FILES_LEFT_TO_MARKS:]
+            runs = {each.run for path in rest for each in self._log.records_in(path, self._kind)}
+            followed.marks = {run: seq for run, seq in followed.marks.items() if run in runs}
+        followed.through, followed.files = done[-1].name if done else "", len(done)
+        return True
 
     def _first(self, count: int) -> list[Logged]:
         while self._unread:
@@ -75,7 +109,10 @@ class Follower(Generic[Logged]):
         if now == self._listed_at and not self._expects_more:
             return
         self._expects_more, self._listed_at = False, None
-        versions = {path: version_of(path) for path in self._log.files(self._kind)}
+        self._paths = paths = self._log.files(self._kind)
+        versions = {
+            path: version_of(path) for path in paths[len(self._followed.whole_files(paths)) :]
+        }
         self._finished &= set(versions.values())
         self._unread = deque(path for path in versions if versions[path] not in self._finished)
         self._newest = next(reversed(versions), self._log.folder)
@@ -83,7 +120,7 @@ class Follower(Generic[Logged]):
 
     def _unmarked_in(self, path: Path) -> deque[Logged]:
         last = self._log.last_in(path, self._kind)
-        if last is None or is_marked(last, self._marks):
+        if last is None or self._followed.has(last):
             return deque()
         records = self._log.records_in(path, self._kind)
-        return deque(record for record in records if not is_marked(record, self._marks))
+        return deque(record for record in records if not self._followed.has(record))

@@ -2,27 +2,27 @@
 
 import os
 import re
+from collections.abc import Container
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from voxbooth.core.records import Event, Phonation, Sentence, Stamped, Visit, Window
+from voxbooth.core.records import Event, Phonation, Sentence, Visit, Window
 from voxbooth.core.staff_records import Amendment, Examination
 
-FORMAT = 2
-Kind = Literal["phonation", "sentence", "visit", "event", "window", "amendment", "examination"]
+FORMAT = 3
+INDEX_FILE = ".index.sqlite"
+TAKE_TYPES: tuple[type[Any], ...] = (Phonation, Sentence)
+RESULT_TYPES: tuple[type[Any], ...] = (*TAKE_TYPES, Visit)
+Kind = str
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""
-KINDS: dict[type[Stamped], Kind] = {
-    Phonation: "phonation",
-    Sentence: "sentence",
-    Visit: "visit",
-    Event: "event",
-    Window: "window",
-    Amendment: "amendment",
-    Examination: "examination",
+_OTHER_TYPES: tuple[type[Any], ...] = (Event, Window, Amendment, Examination)
+KINDS: dict[type[Any], Kind] = {
+    each: each.__struct_config__.tag for each in RESULT_TYPES + _OTHER_TYPES
 }
+TYPES = {kind: each for each, kind in KINDS.items()}
 
-_NAME = re.compile(rf"({'|'.join(KINDS.values())})s-(\d+)-\d{{8}}T\d{{6}}Z\.jsonl")
+_NAME = re.compile(rf"({'|'.join(TYPES)})s-(\d+)-\d{{8}}T\d{{6}}Z\.jsonl")
 
 
 def file_name(kind: Kind, number: int, opened: datetime) -> str:
@@ -32,6 +32,23 @@ def file_name(kind: Kind, number: int, opened: datetime) -> str:
 
 def file_number(path: Path) -> int:
     return int(path.name.split("-")[1])
+
+
+def file_day(path: Path) -> str:
+    """Return the day on which a file was begun, as YYYYMMDD in UTC."""
+    return path.name.split("-")[2][:8]
+
+
+def kind_of(name: str) -> Kind | None:
+    """Return the kind of record that a file of this name holds, if it is one of the log's."""
+    match = _NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def holds_any(folder: Path, kinds: Container[Kind]) -> bool:
+    """Say whether a folder has a file of any of these kinds. Raises OSError."""
+    with os.scandir(folder) as entries:
+        return any(kind_of(entry.name) in kinds for entry in entries)
 
 
 def log_files(folder: Path, kind: Kind) -> list[Path]:

@@ -1,25 +1,27 @@
 """Reading a log folder, while it is being written or after a power cut."""
 
 import io
-import math
 import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import RETRY, Event, Phonation, Sentence, Stamped, Visit, Window
-from voxbooth.core.staff_records import Amendment, Examination
+from voxbooth.core.records import Stamped
 from voxbooth.log.layout import FORMAT, KINDS, log_files
 
-# A record is under 2 kB. The limit keeps a damaged file with no line ends out of memory.
-MAX_LINE_BYTES = 2**20
+# A record is under 2 kB. Reading in blocks keeps a damaged file with no line ends out of memory.
+BLOCK_BYTES = 2**20
 _TAIL_BYTES = 4096
-Logged = TypeVar("Logged", Phonation, Sentence, Visit, Event, Window, Amendment, Examination)
+# The years 1900 to 9892, which every time zone can show.
+_EARLIEST_S, _LATEST_S = -2.2e9, 2.5e11
+Logged = TypeVar("Logged", bound=Stamped)
 
 
 class LogError(VoxboothError):
@@ -31,16 +33,10 @@ class _Versioned(msgspec.Struct):
 
 
 class LogReader:
-    """Yields whole records of one type, of any format so far. Visits come from log/visits.py."""
+    """Yields whole records of one type, as they were logged. The index answers questions."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._damaged: dict[Path, int] = {}
-
-    @property
-    def damaged(self) -> int:
-        """How many lines were skipped. A file that is read twice counts once."""
-        return sum(self._damaged.values())
 
     def records(self, kind: type[Logged]) -> Iterator[Logged]:
         """Yield every record of one type, oldest first."""
@@ -57,7 +53,7 @@ class LogReader:
         with _opened(path) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
             line = file.read().rstrip().rpartition(b"\n")[2]
-        record = _parse(line, msgspec.json.Decoder(kind), path)
+        record = parse(line, kind, path)
         return record or next(iter(deque(self.records_in(path, kind), maxlen=1)), None)
 
     def files(self, kind: type[Stamped]) -> list[Path]:
@@ -66,20 +62,17 @@ class LogReader:
         except OSError as error:
             raise unreadable(self.folder, error) from error
 
-    def records_in(
-        self, path: Path, kind: type[Logged], *, first_bytes: float = math.inf
-    ) -> Iterator[Logged]:
-        decoder, damaged = msgspec.json.Decoder(kind), 0
-        with _opened(path) as file:
-            while (line := file.readline(MAX_LINE_BYTES)) and (
-                first_bytes := first_bytes - len(line)
-            ) >= 0:
-                # A power cut can leave NUL bytes in front of a whole record.
-                if record := _parse(line.rpartition(b"\0")[2], decoder, path):
-                    yield record
-                elif not line.isspace():
-                    damaged += 1
-                    self._damaged[path] = max(damaged, self._damaged.get(path, 0))
+    def records_in(self, path: Path, kind: type[Logged]) -> Iterator[Logged]:
+        for block in blocks(path):
+            yield from filter(None, (parse(line, kind, path) for line in block.split(b"\n")))
+
+
+def blocks(path: Path, start: int = 0) -> Iterator[bytes]:
+    """Yield a file's bytes from `start` on, cut after whole lines. Raises LogError."""
+    with _opened(path) as file:
+        file.seek(start)
+        while block := file.read(BLOCK_BYTES):
+            yield block if block.endswith(b"\n") else block + file.readline(BLOCK_BYTES)
 
 
 @contextmanager
@@ -95,28 +88,37 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         raise unreadable(path, error) from error
 
 
-def _parse(line: bytes, decoder: msgspec.json.Decoder[Logged], path: Path) -> Logged | None:
+def parse(line: bytes, kind: type[Logged], source: object) -> Logged | None:
+    """Return a line's record, or None if it is damaged. A newer format raises LogError."""
     try:
-        record = decoder.decode(line)
-        is_whole = 0 < record.format <= FORMAT and record.moment
+        # A power cut can leave NUL bytes in front of a whole record.
+        record: Logged = _decoder(kind).decode(line.rpartition(b"\0")[2])
+        is_stamped = 0 < record.format <= FORMAT and 0 <= record.seq < 2**63
+        if is_stamped and _EARLIEST_S < unix_time(record) < _LATEST_S:
+            return record
     except (ValueError, OverflowError, RecursionError):  # msgspec's errors are ValueErrors.
-        is_whole = False
-    if not is_whole:
-        _refuse_newer(line, path)
-        return None
-    if record.format == 1 and isinstance(record, Phonation) and record.verdict != RETRY:
-        return msgspec.structs.replace(record, visit=record.id)
-    return record
+        pass
+    _refuse_newer(line, source)
+    return None
 
 
-def _refuse_newer(line: bytes, path: Path) -> None:
+def unix_time(record: Stamped) -> float:
+    return datetime.fromisoformat(record.time).timestamp()
+
+
+@cache
+def _decoder(kind: type[Logged]) -> msgspec.json.Decoder[Logged]:
+    return msgspec.json.Decoder(kind)
+
+
+def _refuse_newer(line: bytes, source: object) -> None:
     try:
         version = msgspec.json.decode(line, type=_Versioned).format
     except (ValueError, RecursionError):
         return
     if version > FORMAT:
         raise LogError(
-            f"{path} has log format {version}, newer than this voxbooth reads ({FORMAT}). "
+            f"{source} has log format {version}, newer than this voxbooth reads ({FORMAT}). "
             "Upgrade voxbooth."
         )
 

@@ -7,13 +7,22 @@ from pathlib import Path
 
 from voxbooth.log.files import append, delete, sync_folder
 from voxbooth.log.folder import LogFolder
-from voxbooth.log.layout import Kind, file_name, file_number, log_files, version_of
+from voxbooth.log.layout import (
+    KINDS,
+    RESULT_TYPES,
+    Kind,
+    file_day,
+    file_name,
+    file_number,
+    log_files,
+    version_of,
+)
 from voxbooth.settings.schema import LogSettings
 
 RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
 # These hold results, so they start a new file each day: retention deletes whole files.
-RESULT_KINDS: tuple[Kind, ...] = ("phonation", "sentence", "visit", "window")
+RESULT_KINDS = (*(KINDS[each] for each in RESULT_TYPES), "window")
 _FILE_TIME_STEP_S = 0.02
 
 
@@ -71,7 +80,7 @@ class LogStore:
         path = self._current.get(kind)
         if path is None or not path.exists():
             path = next(reversed(self._make_room(kind, limit, in_last=True)), None)
-        if path and (kind not in RESULT_KINDS or _day(path) == f"{now:%Y%m%d}"):
+        if path and (kind not in RESULT_KINDS or file_day(path) == f"{now:%Y%m%d}"):
             room = limit - path.stat().st_size
             if room >= needed:
                 self._current[kind] = path
@@ -99,7 +108,3 @@ class LogStore:
     def _budget_bytes(self, kind: Kind) -> int | None:
         budgets_mb = {"window": self.limits.max_windows_mb, "event": self.limits.max_events_mb}
         return int(budgets_mb[kind] * 1e6) if kind in budgets_mb else None
-
-
-def _day(path: Path) -> str:
-    return path.name.split("-")[2][:8]

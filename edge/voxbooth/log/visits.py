@@ -1,7 +1,6 @@
-"""The one place from which every reader gets a log's visits, whatever the log's format."""
+"""The visits that a monitor did not live to log."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import islice, takewhile
 from operator import attrgetter
 
@@ -11,26 +10,6 @@ from voxbooth.screening.conclusion import conclude
 
 # As many as a monitor holds while its disk fails.
 _MOST_UNFINISHED = 10_000
-
-
-def logged_visits(log: LogReader, *, old_retries: bool = False) -> Iterator[Visit]:
-    """Yield every visit as it was logged, oldest first. The caller must apply the amendments.
-
-    Format 1 knew no visits, so each answered phonation is one. Its retries belong to none, but
-    they had a number and a code: with `old_retries`, each is yielded as a visit too.
-    """
-    for take in log.records(Phonation):
-        if take.format == 1 and (take.visit or old_retries):
-            yield conclude([take])
-    yield from log.records(Visit)
-
-
-def newest_visits(log: LogReader) -> Iterator[Visit]:
-    """Yield the visits as they were logged, newest first, and read no more than that needs."""
-    yield from log.newest(Visit)
-    yield from (
-        conclude([take]) for take in log.newest(Phonation) if take.format == 1 and take.visit
-    )
 
 
 def unfinished_visits(log: LogReader) -> list[Visit]:

@@ -1,17 +1,35 @@
 """The thread that takes up staff's corrections, and finishes an erasure that was cut short."""
 
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from voxbooth.log.amendments import AmendmentWatch
-from voxbooth.log.erasing import finish_erasing
+from voxbooth.log.erasing import is_unfinished
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.monitor.booth import RunningBooth
 
 LOOK_EVERY_S = 0.5
 RETRY_S = 60.0
 CLOSING_S = 2.0
+
+
+def clear(folder: Path, *options: str) -> None:
+    """Run index/clearing.py as a process, so that the index never holds up scoring.
+
+    It waits its turn behind any command that holds the log. Raises LogError.
+    """
+    command = [sys.executable, "-P", "-m", "voxbooth.index.clearing", str(folder), *options]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError as error:
+        raise LogError(f"The log's index cannot be cleared: {error.strerror}.") from error
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise LogError(cause or "Clearing the log's index was cut short.")
 
 
 class Corrections:
@@ -34,9 +52,10 @@ class Corrections:
             if time.monotonic() < retry_at_s:
                 continue
             try:
-                finish_erasing(self._log)
+                if is_unfinished(self._log):
+                    clear(self._log.folder)
             except LogError as error:
-                self._booth.fault("erasure", f"An erasure or a correction is unfinished. {error}")
+                self._booth.fault("erasure", f"An erasure is unfinished. {error}")
                 retry_at_s = time.monotonic() + RETRY_S
             else:
                 self._booth.recover("erasure")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from voxbooth.core.records import Phonation, Visit
 from voxbooth.log.amendments import Amendments, visit_of
 from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.visits import newest_visits
 
 LATEST_VISITS = 6
 _FINDABLE = 64
@@ -43,7 +42,7 @@ class Recent:
         amendments = Amendments()
         with suppress(LogError):
             amendments = Amendments.of(log)
-            for visit in islice(newest_visits(log), _MOST_VISITS_A_DAY):
+            for visit in islice(log.newest(Visit), _MOST_VISITS_A_DAY):
                 if len(found) >= _FINDABLE and visit.moment.date() != today:
                     break
                 found.append(visit)

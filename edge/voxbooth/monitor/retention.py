@@ -5,14 +5,15 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log.ages import Ages, Dated
-from voxbooth.log.erasing import remove_orphans
+from voxbooth.log.editing import holding
 from voxbooth.log.files import delete
-from voxbooth.log.follower import is_marked
-from voxbooth.log.layout import format_time
+from voxbooth.log.layout import INDEX_FILE, format_time, version_of
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
+from voxbooth.monitor.corrections import clear
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
 from voxbooth.system.wall_clock import clock_synced
 
@@ -88,17 +89,24 @@ class Retention:
             try:
                 if is_due:
                     self._may_have_orphans = True
-                    delete(file.path)
+                    with holding(self._log.folder):  # A command may be reading that file.
+                        delete(file.path)
             except OSError as error:
                 is_due, failure = False, error
             lost += unsent * is_due
             waiting += unsent * (not is_due)
         self._tell(waiting, lost, kept.days)
+        if self._may_have_orphans:
+            self._clear()
+            self._may_have_orphans = False
         if failure:
             raise failure
-        if self._may_have_orphans:
-            remove_orphans(self._log)
-            self._may_have_orphans = False
+
+    def _clear(self) -> None:
+        """Take the deleted results out of the index, and their corrections out of the log."""
+        log = self._log
+        if version_of(log.folder / INDEX_FILE) or log.files(Amendment) or log.files(Examination):
+            clear(log.folder, "--expired")
 
     def _bookmark(self) -> Bookmark | None:
         if self._booth.settings.mqtt.host is None:
@@ -109,12 +117,14 @@ class Retention:
 
     def _inspect(self, file: Dated, cutoff: str, bookmark: Bookmark | None) -> tuple[bool, int]:
         """Return whether all of a file's records have expired, and how many the broker lacks."""
-        marks = bookmark.marks(file.kind) if bookmark and file.kind in PUBLISHED else None
+        sent = bookmark.sent(file.kind) if bookmark and file.kind in PUBLISHED else None
+        if sent and file.path in sent.whole_files(self._log.files(file.kind)):
+            sent = None
         is_due, unsent = file.time < cutoff, 0
-        if is_due or marks is not None:
+        if is_due or sent:
             for record in self._log.records_in(file.path, file.kind):
                 is_due &= not (record.clock_synced and record.time >= cutoff)
-                unsent += marks is not None and not is_marked(record, marks)
+                unsent += sent is not None and not sent.has(record)
         return is_due, unsent
 
     def _tell(self, waiting: int, lost: int, days: int) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from voxbooth.core.records import Record, to_json
 from voxbooth.log.amendments import AmendmentWatch
 from voxbooth.log.erasing import without_erased
-from voxbooth.log.layout import KINDS, Kind
+from voxbooth.log.layout import KINDS, RESULT_TYPES, Kind
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
@@ -17,14 +17,8 @@ PATIENCE_S = 0.3
 RETRY_S = 2.0
 WINDOW_BATCH = 16
 # 10,000 takes and their visits are 50 days of a busy booth, in about 25 MB.
-HELD_LIMITS: dict[Kind, int] = {
-    "window": 2_000,
-    "phonation": 10_000,
-    "sentence": 10_000,
-    "visit": 10_000,
-    "event": 2_000,
-}
-_RESULTS: tuple[Kind, ...] = ("phonation", "sentence", "visit")
+_RESULTS = tuple(KINDS[each] for each in RESULT_TYPES)
+HELD_LIMITS: dict[Kind, int] = {"window": 2_000, **dict.fromkeys(_RESULTS, 10_000), "event": 2_000}
 
 
 class LogSaver:

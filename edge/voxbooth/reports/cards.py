@@ -5,11 +5,15 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import Card
+from voxbooth.model.card import CARD_KEY, Card
 from voxbooth.settings.folders import beside
 from voxbooth.settings.schema import Settings
 from voxbooth.site.state_files import MODEL, PREVIOUS_MODEL
+
+_BUNDLED = Path(__file__).parents[1] / "models"
 
 
 def booth_models(settings: Settings, config_path: Path | None, state_dir: Path) -> list[Path]:
@@ -20,14 +24,24 @@ def booth_models(settings: Settings, config_path: Path | None, state_dir: Path) 
 
 def find_cards(wanted: Collection[str], paths: Iterable[Path]) -> dict[str, Card]:
     """Return, by SHA-256, the cards of the wanted models among these files and the bundled."""
-    # Here, because the rest of the history does without numpy and onnxruntime.
-    from voxbooth.model.loading import BUNDLED_MODEL, load_model
-
     cards: dict[str, Card] = {}
-    for path in (*paths, *BUNDLED_MODEL.parent.glob("*.onnx")):
+    for path in (*paths, *_BUNDLED.glob("*.onnx")):
         # A page without the ranges, which says so, is better than none.
-        with suppress(OSError, VoxboothError), path.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() in wanted:
-                model = load_model(path)
-                cards[model.sha256] = model.card
+        with suppress(OSError, ValueError, VoxboothError), path.open("rb") as file:
+            if (sha256 := hashlib.file_digest(file, "sha256").hexdigest()) in wanted:
+                cards[sha256] = _card_in(path.read_bytes())
     return cards
+
+
+def _card_in(model: bytes) -> Card:
+    """Loading a model takes longer than the rest of a page, and its SHA-256 vouches for this one.
+
+    In the file, the card's key is followed by a tag and its text's length, seven bits to a byte.
+    """
+    at = model.rindex(CARD_KEY.encode() + b"\x12") + len(CARD_KEY) + 1
+    length = 0
+    for place, byte in enumerate(model[at : at + 5], 1):
+        length |= (byte & 0x7F) << 7 * (place - 1)
+        if byte < 0x80:
+            break
+    return msgspec.json.decode(model[at + place : at + place + length], type=Card)

@@ -1,6 +1,7 @@
 """Whether a figure moved between two visits by more than one voice's repeated takes do."""
 
 import math
+import re
 from typing import NamedTuple
 
 from voxbooth.core.records import Recording, Visit
@@ -11,6 +12,11 @@ Result = Visit | Recording
 _PITCHES = ("f0_hz", "speech_f0_hz")
 _NEAR_ZERO = 0.01
 _JUMP_OCTAVES = 0.8
+# The names of sound servers, and those that cheap cards of many makes share.
+_NO_MAKE = re.compile(
+    r"unnamed|(sys)?default|pulse|pipewire|jack|dsnoop|USB (PnP )?(Audio|Sound) (Device|CODEC)",
+    re.IGNORECASE,
+)
 
 
 class Change(NamedTuple):
@@ -69,7 +75,8 @@ def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
 
 
 def microphone_of(result: Result) -> str | None:
-    """Two booths may have the same make, but not the same microphone and room."""
-    return (
-        f"{result.microphone or 'unnamed'} in {result.booth}" if isinstance(result, Visit) else None
-    )
+    """Return the make of a visit's microphone. One whose name tells no make is its booth's own."""
+    if not isinstance(result, Visit):
+        return None
+    name = result.microphone or "unnamed"
+    return f"{name} in {result.booth}" if _NO_MAKE.match(name) else name

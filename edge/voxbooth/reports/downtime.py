@@ -41,12 +41,16 @@ class _Run(NamedTuple):
     deaf: list[Outage]
 
 
+EVENTS = ("fault", "recovery")
+"""Besides a run's first and last, the only events that `find_outages` needs."""
+
+
 def find_outages(
     events: Iterable[Event], last_results: Mapping[str, datetime], now: datetime | None = None
 ) -> list[Outage]:
     """Return one booth's outages, oldest first. Give `now` if the booth is running at present.
 
-    `last_results` has the time of each run's last take.
+    `last_results` has the time of each run's last record.
     """
     by_run: dict[str, list[Event]] = defaultdict(list)
     for event in sorted(events, key=lambda event: event.seq):

@@ -3,12 +3,12 @@
 import math
 import random
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from voxbooth.core.records import REFER, TYPICAL, Visit
-from voxbooth.core.staff_records import Examination
+from voxbooth.core.records import TYPICAL
+from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import Participant, find_people
 
 MAX_WAITING = 500
@@ -25,6 +25,16 @@ class Share(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.value:.0%} (95% interval {self.low:.0%} to {self.high:.0%})"
+
+
+def wilson(count: int, among: int) -> Share | None:
+    """Return a share with Wilson's interval, or None of nobody."""
+    if not among:
+        return None
+    share, pull = count / among, _Z_95**2 / among
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
+    return Share(share, max(0.0, low), min(1.0, high))
 
 
 @dataclass
@@ -47,20 +57,20 @@ class Group:
 @dataclass
 class FollowUp:
     referred: Group = field(default_factory=Group)
+    """With those whom the booth sent to staff because every try failed."""
     typical: Group = field(default_factory=Group)
-    waiting: deque[Visit] = field(default_factory=lambda: deque(maxlen=MAX_WAITING))
+    left: Group = field(default_factory=Group)
+    """Those who left with no result."""
+    failed: int = 0
+    """How many of the referred people had no result."""
+    waiting: deque[Entry] = field(default_factory=lambda: deque(maxlen=MAX_WAITING))
     """The newest referrals with no finding yet, newest first."""
+    waiting_count: int = 0
 
     @property
     def confirmed(self) -> Share | None:
-        """The share of examined referrals who had a disorder, with Wilson's interval."""
-        n = self.referred.examined
-        if not n:
-            return None
-        share, pull = self.referred.disorders / n, _Z_95**2 / n
-        half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
-        return Share(share, max(0.0, low), min(1.0, high))
+        """The share of examined referrals who had a disorder."""
+        return wilson(self.referred.disorders, self.referred.examined)
 
     @property
     def sensitivity(self) -> Share | None:
@@ -75,6 +85,13 @@ class FollowUp:
         """All of it in words, for the page and the terminal alike."""
         referred, typical = self.referred, self.typical
         told = [f"People referred: {referred.people}. With a finding: {referred.examined}."]
+        if self.failed:
+            told.append(f"The referred include {self.failed} whose every try failed.")
+        if self.left.examined:
+            told.append(
+                f"People who left with no result and were examined: {self.left.examined}. With a "
+                f"disorder: {self.left.disorders}. They are in no other figure here."
+            )
         if confirmed := self.confirmed:
             told.append(
                 f"A disorder was confirmed in {referred.disorders} of those "
@@ -136,22 +153,39 @@ class FollowUp:
         return Share(value, min(value, draws[tail]), max(value, draws[-tail]))
 
 
-def follow_up(visits: Iterable[Visit], findings: Mapping[str, Examination]) -> FollowUp:
+def follow_up(visits: Iterable[Entry]) -> FollowUp:
     """Count people, and not visits: a code on one occasion is one person."""
     result = FollowUp()
-    groups = {REFER: result.referred, TYPICAL: result.typical}
+    groups = {"referred": result.referred, "failed": result.referred, "left": result.left}
     for person in find_people(visits):
-        if (group := groups.get(person.deciding.verdict)) is None:
-            continue
-        group.people += 1
-        if (disorder := finding_of(person, findings)) is not None:
-            group.findings[disorder] += 1
-        elif group is result.referred:
-            result.waiting.appendleft(person.deciding)
+        for visit, disorder in cases_of(person):
+            if (
+                group := result.typical
+                if visit.verdict == TYPICAL
+                else groups.get(visit.need or "")
+            ):
+                group.people += 1
+                result.failed += visit.need == "failed"
+                if disorder is not None:
+                    group.findings[bool(disorder)] += 1
+        if person.deciding.need in ("referred", "failed"):
+            waiting = [visit for visit in person.to_be_seen if visit.disorder is None]
+            result.waiting.extendleft(waiting)
+            result.waiting_count += len(waiting)
     return result
 
 
-def finding_of(person: Participant, findings: Mapping[str, Examination]) -> bool | None:
-    """Return whether a disorder was found, or None if nobody has looked."""
-    found = (findings[each.id] for each in (person.deciding, *person.visits) if each.id in findings)
-    return next((each.disorder for each in found), None)
+def cases_of(person: Participant) -> list[tuple[Entry, bool | None]]:
+    """Return the visit that stands for each person under a code, with that person's finding.
+
+    A finding by number is that visit's alone. It shows that the clinic tells the visits apart, so
+    another referral under the same code is somebody who is still to be seen.
+    """
+    if len(person.visits) == 1:
+        return [(person.visits[0], person.visits[0].disorder)]
+    own = [at for at in person.visits if at.disorder is not None and not at.found_by_code]
+    cases = [(visit, visit.disorder) for visit in own]
+    rest = Participant(person.code, [visit for visit in person.visits if visit not in own])
+    if rest.visits and (not own or rest.deciding.need == "referred"):
+        cases.append((rest.deciding, rest.deciding.disorder))
+    return cases

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import short_id
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
 from voxbooth.reports import repeatability
 from voxbooth.reports.changes import Change, change, limit_name, microphone_of, usable_value
 from voxbooth.reports.gauges import Gauge, Sex, gauges
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.job import Served
 from voxbooth.reports.pages import printouts_of
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.quantities import (
@@ -24,6 +26,7 @@ from voxbooth.reports.quantities import (
     value_of,
 )
 from voxbooth.reports.rendering import moment, render
+from voxbooth.reports.search import NotFoundError, as_typed_code
 
 MOST_VISITS = 500
 _ANOTHER_VOICE_SEMITONES = 7
@@ -56,12 +59,17 @@ class Row(NamedTuple):
 
 
 def code_page(
-    logs: Logs, typed: str, period: Period, models: Sequence[Path], sex: Sex | None
+    index: Index,
+    typed: str,
+    period: Period,
+    models: Sequence[Path],
+    sex: Sex | None = None,
+    served: Served = None,
 ) -> str:
-    code = " ".join(typed.upper().split())
-    visits = [each for each in logs.visits(period, old_retries=True) if each.participant == code]
+    code = as_typed_code(typed)
+    visits = [index.visit(each) for each in index.with_code([code], period) if not each.is_void]
     if not visits:
-        raise VoxboothError(
+        raise NotFoundError(
             f"No visit has the participant code {typed!r}. Check it, and the days asked for. "
             "To follow recordings, name their folder and no log."
         )
@@ -72,14 +80,16 @@ def code_page(
         )
     columns = [
         Column(moment(visit.moment), f"{short_id(visit.id)}, {visit.booth}", printout)
-        for visit, printout in zip(visits, printouts_of(logs, visits, models, sex), strict=True)
+        for visit, printout in zip(visits, printouts_of(index, visits, models, sex), strict=True)
     ]
     unsynced = any(visit.clock_synced is False for visit in visits)
     doubt = "The booth's clock was not always synchronised, so some dates may be wrong."
-    return following_page(f"Participant {code}", columns, [doubt] if unsynced else [])
+    return following_page(f"Participant {code}", columns, [doubt] if unsynced else [], served)
 
 
-def following_page(person: str, columns: Sequence[Column], warnings: Sequence[str]) -> str:
+def following_page(
+    person: str, columns: Sequence[Column], warnings: Sequence[str], served: Served = None
+) -> str:
     groups = {
         name: [row for each in quantities if (row := _row(each, columns))]
         for name, quantities in _GROUPS.items()
@@ -87,7 +97,7 @@ def following_page(person: str, columns: Sequence[Column], warnings: Sequence[st
     breaks = [[], *(_breaks(columns[:at], columns[at]) for at in range(1, len(columns)))]
     return render(
         "following.html",
-        served=False,
+        served=served,
         person=person,
         columns=columns,
         tables=_shared_out(len(columns)),

@@ -6,20 +6,21 @@
 import base64
 import gzip
 import io
-from collections.abc import Collection, Iterable, Sequence
+import shlex
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import chain
 from pathlib import Path
 
-from voxbooth.core.records import Phonation, Sentence, Visit
+from voxbooth.core.file_names import as_unicode
+from voxbooth.core.records import Visit
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
 from voxbooth.reports.cards import find_cards
-from voxbooth.reports.findings import follow_up
 from voxbooth.reports.gauges import Sex
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.job import Served
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.rendering import download_name, render
-from voxbooth.reports.search import MAX_MATCHES, Matches
-from voxbooth.reports.spreadsheet import make_sheet
+from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.reports.summary import summarise
 
 # About 25 MB of page. A browser would struggle with many more.
@@ -27,72 +28,51 @@ MAX_EMBEDDED_VISITS = 250_000
 
 
 def summary_page(
-    logs: Logs,
-    period: Period,
-    *,
-    served: bool,
-    decimal_comma: bool = False,
+    index: Index, period: Period, *, served: Served, decimal_comma: bool = False
 ) -> str:
-    summary = summarise(logs, period, datetime.now().astimezone() if served else None)
+    summary = summarise(index, period, datetime.now().astimezone() if served == "booth" else None)
     embed = not served and summary.total.visits <= MAX_EMBEDDED_VISITS
     name = summary.booths[0].name if len(summary.booths) == 1 else "booths"
+    waiting = summary.follow_up.waiting if summary.follow_up else ()
+    folders = (shlex.quote(as_unicode(log.folder.absolute())) for log in index.logs)
     return render(
         "summary.html",
         served=served,
         decimal_comma=decimal_comma,
         summary=summary,
         period=period,
-        damaged=logs.damaged,
-        void=_count_void(logs, period),
-        follow_up=follow_up(logs.visits(period), found) if (found := logs.findings()) else None,
-        packed_csv=_packed_csv(logs, period) if embed else None,
+        damaged=index.damaged,
+        void=index.count_void(period),
+        follow_up=summary.follow_up,
+        waiting=[index.visit(entry) for entry in waiting],
+        packed_csv=_packed_csv(index, period) if embed else None,
         csv_name=download_name(name, "visits", *period),
+        log_options=" ".join(f"--log-dir {folder}" for folder in folders),
     )
 
 
-def printable_page(logs: Logs, visit: Visit, *, served: bool, models: Sequence[Path] = ()) -> str:
-    return printable_pages(logs, [visit], served=served, models=models)
-
-
 def printable_pages(
-    logs: Logs,
+    index: Index,
     visits: Sequence[Visit],
     *,
-    served: bool,
+    served: Served,
     models: Sequence[Path] = (),
     sex: Sex | None = None,
 ) -> str:
     """Return a sheet for each visit. Its model is looked for among `models` and the bundled."""
-    return render(
-        "printable.html", served=served, printouts=printouts_of(logs, visits, models, sex)
-    )
+    printouts = printouts_of(index, visits, models, sex)
+    return render("printable.html", served=served, printouts=printouts)
 
 
 def printouts_of(
-    logs: Logs, visits: Sequence[Visit], models: Sequence[Path], sex: Sex | None
+    index: Index, visits: Sequence[Visit], models: Sequence[Path], sex: Sex | None
 ) -> list[Printout]:
-    wanted = {take for visit in visits for take in visit.takes}
-    logged: Iterable[Phonation | Sentence] = chain(logs.takes(Period()), logs.sentences(Period()))
-    takes = {take.id: take for take in logged if take.id in wanted}
     cards = find_cards({visit.model for visit in visits}, models)
-    return [
-        Printout(each, [takes[at] for at in each.takes if at in takes], cards.get(each.model), sex)
-        for each in visits
-    ]
+    return [Printout(each, index.takes_of(each), cards.get(each.model), sex) for each in visits]
 
 
-def matches_page(query: str, matches: Matches, void: Collection[str | None]) -> str:
-    values = {"query": query, "matches": matches, "limit": MAX_MATCHES, "void": void}
-    return render("matches.html", served=True, **values)
-
-
-def _count_void(logs: Logs, period: Period) -> int:
-    void = logs.amendments.void
-    return sum(visit.id in void for visit in logs.visits_and_void_ones(period)) if void else 0
-
-
-def _packed_csv(logs: Logs, period: Period) -> str:
+def _packed_csv(index: Index, period: Period) -> str:
     packed = io.BytesIO()
-    with gzip.open(packed, "wt", compresslevel=3, encoding="utf-8", newline="") as file:
-        make_sheet(logs, period, "visits").write(file)
+    with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8-sig", newline="") as file:
+        write_rows(file, table_rows(index, period, "visits"), decimal_comma=False)
     return base64.b64encode(packed.getvalue()).decode()

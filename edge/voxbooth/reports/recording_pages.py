@@ -56,13 +56,13 @@ class PageFolder:
         with self._writing():
             path = _free_name(self._folder / self._name(paths), source)
             path.parent.mkdir(_FOLDER_MODE, parents=True, exist_ok=True)
-            page = render("printable.html", served=False, printouts=[printout], source=source)
+            page = render("printable.html", served=None, printouts=[printout], source=source)
             write_whole(path, page.encode(), mode=_FILE_MODE, sync=False)
         self._entries.append((scored.result, quote(os.fsencode(path.relative_to(self._folder)))))
 
     def write_index(self) -> None:
         page = render(
-            "recordings.html", served=False, entries=self._entries, source=f"index {self._source}"
+            "recordings.html", served=None, entries=self._entries, source=f"index {self._source}"
         )
         with self._writing():
             write_whole(self.index, page.encode(), mode=_FILE_MODE, sync=False)

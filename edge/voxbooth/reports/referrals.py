@@ -1,15 +1,13 @@
-"""Who must be seen after a screening day."""
+"""Who must be seen after a screening day, and who left without a result."""
 
-from collections.abc import Mapping
-from operator import attrgetter
 from typing import NamedTuple
 
-from voxbooth.core.records import REFER, RETRY, Visit
-from voxbooth.core.staff_records import Examination
-from voxbooth.reports.findings import finding_of
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.core.records import REFER, Visit
+from voxbooth.core.wording import grounds_in_words
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Entry, Index
+from voxbooth.reports.correcting import FINDING_WORDS
 from voxbooth.reports.participants import Participant, find_people
-from voxbooth.screening.visit import MOST_ATTEMPTS
 
 
 class Referral(NamedTuple):
@@ -17,34 +15,45 @@ class Referral(NamedTuple):
     finding: str
     remark: str
 
+    @property
+    def is_untold(self) -> bool:
+        """Whether a referred visitor left before the result was shown, and must be found."""
+        return self.visit.shown is False and self.visit.verdict == REFER
 
-def find_referrals(logs: Logs, period: Period) -> list[Referral]:
-    """Return, oldest first, every referral and everybody whom the booth sent to staff.
 
-    Each referred visit is listed, since two under one code may be two people.
-    """
-    findings = logs.findings()
+class Referrals(NamedTuple):
+    to_be_seen: list[Referral]
+    """Every referral, and everybody whom the booth sent to staff after their last try."""
+    left: list[Referral]
+    """Those who left or gave up after a failed take, and have no result."""
+
+
+def find_referrals(index: Index, period: Period) -> Referrals:
     found = [
-        Referral(visit, _finding(person, findings), _remark(person, visit))
-        for person in find_people(logs.visits(period.widened()))
-        for visit in person.visits
-        if period.holds(visit.moment.date()) and _must_be_seen(person, visit)
+        (entry, person)
+        for person in find_people(index.entries(period.widened()))
+        for entry in person.to_be_seen
+        if period.holds(entry.day)
     ]
-    return sorted(found, key=attrgetter("visit.time"))
+    lists = Referrals([], [])
+    for entry, person in sorted(found, key=lambda each: each[0].time_s):
+        visit = index.visit(entry)
+        finding = "" if entry.disorder is None else FINDING_WORDS[entry.disorder]
+        referral = Referral(visit, finding, _remark(person, entry, visit))
+        (lists.left if entry.need == "left" else lists.to_be_seen).append(referral)
+    return lists
 
 
-def _must_be_seen(person: Participant, visit: Visit) -> bool:
-    gave_up = visit.verdict == RETRY and len(visit.takes) >= MOST_ATTEMPTS
-    return visit.verdict == REFER or (gave_up and not person.answered)
-
-
-def _finding(person: Participant, findings: Mapping[str, Examination]) -> str:
-    return {True: "disorder", False: "healthy", None: ""}[finding_of(person, findings)]
-
-
-def _remark(person: Participant, visit: Visit) -> str:
-    if visit.verdict == RETRY:
-        return f"No result after {len(visit.takes)} tries."
+def _remark(person: Participant, entry: Entry, visit: Visit) -> str:
+    tries = f"{len(visit.takes)} {'try' if len(visit.takes) == 1 else 'tries'}"
+    if entry.need == "failed":
+        return f"No result after {tries}."
+    if entry.need == "left":
+        how = {"gave_up": "Gave up and left", "interrupted": "The booth stopped, and they left"}
+        return f"{how.get(visit.ending or '', 'Left')} after {tries}."
+    remarks = [f"Raised by {grounds_in_words(visit)}."] if visit.grounds else []
     if person.disagreement:
-        return "This code also has a typical visit."
-    return "This code has another visit." if len(person.answered) > 1 else ""
+        remarks.append("This code also has a typical visit.")
+    elif len(person.answered) > 1:
+        remarks.append("This code has another visit.")
+    return " ".join(remarks)

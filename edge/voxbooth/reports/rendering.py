@@ -7,8 +7,17 @@ from functools import cache
 import jinja2
 
 from voxbooth.core.records import short_id
-from voxbooth.core.wording import ADVICE, FINDINGS, score_layout
+from voxbooth.core.wording import (
+    ADVICE,
+    ENDINGS,
+    FINDINGS,
+    grounds_in_words,
+    left_out_in_words,
+    score_layout,
+)
 from voxbooth.reports import charts
+from voxbooth.reports.job import Served
+from voxbooth.reports.quantities import is_from_vowel_alone
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -30,7 +39,11 @@ def environment(*more_packages: str) -> jinja2.Environment:
         "advice": ADVICE,
         "charts": charts,
         "clock": datetime.now,
+        "endings": ENDINGS,
         "findings": FINDINGS,
+        "grounds_in_words": grounds_in_words,
+        "is_from_vowel_alone": is_from_vowel_alone,
+        "left_out_in_words": left_out_in_words,
         "score_layout": score_layout,
     }
     return pages
@@ -41,10 +54,10 @@ def render(template: str, **values: object) -> str:
     return environment().get_template(template).render(values, now=now)
 
 
-def message_page(message: str) -> str:
+def message_page(message: str, served: Served) -> str:
     """Return a page that says why there is no other, with the way back."""
     page = environment().get_template("message.html")
-    return page.render(message=message, served=True)
+    return page.render(message=message, served=served)
 
 
 def download_name(booth: str, table: str, first: date | None, last: date | None) -> str:

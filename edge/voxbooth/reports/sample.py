@@ -3,25 +3,25 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Visit, short_id
+from voxbooth.core.records import Phonation, Visit, short_id
 from voxbooth.core.tables import read_text
-from voxbooth.reports.findings_file import (
-    Register,
-    Whom,
-    as_examinations,
-    holds_findings,
-    read_findings,
-)
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Entry, Index
+from voxbooth.log.reader import LogError
+from voxbooth.reports.findings_file import by_visit, holds_findings, read_findings
+from voxbooth.reports.register import Register, Whom
 from voxbooth.reports.search import NotFoundError
 from voxbooth.reports.selection import require_fair_sample
 from voxbooth.site.calibration_takes import Named
 
-_MAX_LIST_CHARACTERS = 2**20
+_MAX_LIST_BYTES = 2**20
+_MANIFEST = re.compile(r"(.*\W)?(file|path)\b", re.IGNORECASE)
 _FILE_NAME = re.compile(r".*\.[a-z]\w{1,3}|.*/", re.IGNORECASE)
 
 
@@ -64,62 +64,77 @@ def logged_sample(
     """Find the people in the log, and refuse them if the booth's verdict chose them."""
     if not (given.words or given.tables):
         return []
-    try:
-        logs = Logs(folders)
-    except VoxboothError as error:
-        what = f"{given.words[0][0]} is no file, so it" if given.words else "Each finding"
-        raise VoxboothError(f"{what} must name a visit in the log. {error}") from error
-    entries = [e for path in given.tables for e in read_findings(path, logs, period, leave_out)]
-    findings = logs.findings() | as_examinations(entries)
-    sample = list(_named(given, logs, period, model))
-    for name, visit in sample:
-        if visit.id in findings and findings[visit.id].disorder:
+    with ExitStack() as stack:
+        try:
+            index = stack.enter_context(open_index(folders))
+        except LogError as error:
+            what = f"{given.words[0][0]} is no file, so it" if given.words else "Each finding"
+            raise VoxboothError(f"{what} must name a visit in the log. {error}") from error
+        return _sample(given, index, period, model, leave_out)
+
+
+def _sample(
+    given: Given, index: Index, period: Period, model: str, leave_out: Callable[[str], None]
+) -> list[Named]:
+    rows = [row for path in given.tables for row in read_findings(path, index, period, leave_out)]
+    findings = {entry.key: row.disorder for entry, row in by_visit(rows).items()}
+    sample = list(_named(given, index, period, model))
+    for name, entry in sample:
+        if findings.get(entry.key, entry.disorder):
             raise VoxboothError(f"The clinic found a disorder in {name}. Give only healthy people.")
-    for entry in entries:
-        visit = _visit_of(entry.whom)
-        name = f"{visit.participant or short_id(visit.id)} (row {entry.row})"
-        if entry.disorder is False and visit.model == model:
-            sample.append((name, visit))
-        elif entry.disorder is False:
+    for row in rows:
+        visit = index.visit(entry := _visit_of(row.whom))
+        name = f"{visit.participant or short_id(visit.id)} (row {row.row})"
+        if row.disorder is False and visit.model == model:
+            sample.append((name, entry))
+        elif row.disorder is False:
             leave_out(f"{name} is left out: it was scored by another model.")
-    ids = {visit.id for _, visit in sample}
-    require_fair_sample(ids, logs.visits(period), findings)
-    vowel_scores: dict[str | None, float] = {}
-    for take in logs.takes(period):
-        if take.visit in ids and take.score is not None:
-            vowel_scores.setdefault(take.visit, take.score)
-    return [
-        Named(
-            name, each, vowel_scores.get(each.id, None if "sentence" in each.basis else each.score)
-        )
-        for name, each in sample
-    ]
+    entries = [entry for _, entry in sample]
+    days = [entry.day for entry in entries]
+    around = index.entries(Period(min(days), max(days)).widened()) if days else ()
+    require_fair_sample({entry.key for entry in entries}, around, findings)
+    visits = ((name, index.visit(entry)) for name, entry in sample)
+    return [Named(name, visit, _vowel_score(index, visit)) for name, visit in visits]
 
 
-def _named(given: Given, logs: Logs, period: Period, model: str) -> Iterator[tuple[str, Visit]]:
-    register = Register(logs.visits(period, old_retries=True), [word for word, _ in given.words])
+def _vowel_score(index: Index, visit: Visit) -> float | None:
+    vowels = (take for take in index.takes_of(visit) if isinstance(take, Phonation))
+    scores = (take.score for take in vowels if take.score is not None)
+    return next(scores, None if "sentence" in visit.basis else visit.score)
+
+
+def _named(given: Given, index: Index, period: Period, model: str) -> Iterator[tuple[str, Entry]]:
+    register = Register(index, period)
     for word, unknown in given.words:
         try:
-            visit = _visit_of(register.find(word))
+            entry = _visit_of(register.find(word))
         except NotFoundError as error:
             raise VoxboothError(unknown) from error
-        if visit.model != model:
+        if index.visit(entry).model != model:
             raise VoxboothError(
-                f"{word} was scored by the model {visit.model[:12]}, and this calibration "
+                f"{word} was scored by the model {entry.model}, and this calibration "
                 f"is for {model[:12]}. Record that person again, or name it with --model."
             )
-        yield word, visit
+        yield word, entry
 
 
-def _visit_of(whom: Whom) -> Visit:
+def _visit_of(whom: Whom) -> Entry:
     """A code's first answer counts, since whether somebody tries again depends on the verdict."""
-    return whom.visit or (whom.person.answered or whom.person.visits)[0]
+    return (whom.person.answered or whom.person.visits)[0]
 
 
 def _listed(path: Path) -> list[tuple[str, str]]:
+    if path.is_file() and path.stat().st_size > _MAX_LIST_BYTES:
+        raise VoxboothError(
+            f"{path} is over 1 MB and no table of findings, so it is no list of people. "
+            "Check the path."
+        )
     text = read_text(path)
-    if len(text) > _MAX_LIST_CHARACTERS:
-        raise VoxboothError(f"{path} is over 1 MB, so it is no list of people. Check the path.")
+    if _MANIFEST.match(text):
+        raise VoxboothError(
+            f"{path} lists recordings, as the trainer's manifests do. To calibrate on recordings, "
+            "name the healthy people's files or their folder instead."
+        )
     # Skipping other words would take a whole export, patients and all, for healthy people.
     cure = (
         "List only the healthy people's numbers or codes, with no heading, or give a table with "

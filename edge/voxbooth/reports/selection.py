@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import REFER, TYPICAL, Visit
-from voxbooth.core.staff_records import Examination
-from voxbooth.reports.findings import finding_of
+from voxbooth.core.records import REFER, TYPICAL
+from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import find_people
 
 # How seldom a fair sample may be refused, on each side. A verdict that is lacking altogether is
@@ -21,18 +20,20 @@ _CHANCE_OF_NONE = 0.05
 
 
 def require_fair_sample(
-    sample: Collection[str | None], visits: Iterable[Visit], findings: Mapping[str, Examination]
+    sample: Collection[int], visits: Iterable[Entry], findings: Mapping[int, bool | None]
 ) -> None:
     """Compare the examined people's verdicts with those of everybody who came on their days.
 
-    `sample` has the ids of the healthy people's visits. Raises VoxboothError.
+    `sample` has the keys of the healthy people's visits, and `findings` has those findings, by key,
+    that are not in the log. Raises VoxboothError.
     """
     came, examined, days = Counter[tuple[object, str]](), Counter[tuple[object, str]](), set()
     knows_patients = False
     for person in find_people(visits):
-        chosen = next((visit for visit in person.visits if visit.id in sample), None)
-        visit, finding = chosen or person.deciding, finding_of(person, findings)
-        day = visit.booth, visit.moment.date()
+        chosen = next((visit for visit in person.visits if visit.key in sample), None)
+        visit = chosen or person.deciding
+        found = (findings.get(each.key, each.disorder) for each in (visit, *person.visits))
+        finding, day = next((at for at in found if at is not None), None), (visit.booth, visit.day)
         came[day, visit.verdict] += 1
         examined[day, visit.verdict] += bool(chosen) or finding is not None
         if chosen:

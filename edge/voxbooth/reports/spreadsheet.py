@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
-from voxbooth.core.records import Result
+from voxbooth.core.records import Recording, Result, Visit
+from voxbooth.core.wording import left_out_in_words
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
+from voxbooth.reports.correcting import FINDING_WORDS
 from voxbooth.reports.job import Table
-from voxbooth.reports.logs import Logs, Period
 from voxbooth.reports.participants import Participant, find_participants
 
 MEASURES = (
@@ -31,6 +34,13 @@ _SET_UP = ("microphone", "calibration", "model")
 # These stand last, so that programs that count columns still find those of the first release.
 _RATINGS = ("roughness", "breathiness", "strain")
 _SPEECH = ("speech_cpps_db", "speech_f0_hz")
+LATER_FIELDS = (
+    "grounds",
+    "left_out",
+    "ending",
+    "shown",
+)
+"""The last columns of a visit, a participant and a recording. A new field needs only its name."""
 _measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)
 
 Cell = str | float | None
@@ -49,32 +59,36 @@ _MISREAD = re.compile(
 )
 
 
-class Sheet(NamedTuple):
-    rows: Iterator[Sequence[Cell]]
-    is_ascii: bool
-
-    def write(self, file: TextIO, *, decimal_comma: bool = False) -> None:
-        """`file` is UTF-8 with newline=""."""
-        # Excel reads UTF-8 only after a byte-order mark. ASCII needs none, which suits scripts.
-        if not self.is_ascii:
-            file.write("\N{BYTE ORDER MARK}")
-        if decimal_comma:
-            csv.writer(file, delimiter=";").writerows(map(_with_decimal_commas, self.rows))
-        else:
-            csv.writer(file).writerows(self.rows)
+def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]], *, decimal_comma: bool) -> None:
+    """`file` is UTF-8 with newline=""."""
+    if decimal_comma:
+        csv.writer(file, delimiter=";").writerows(map(_with_decimal_commas, rows))
+    else:
+        csv.writer(file).writerows(rows)
 
 
-def make_sheet(logs: Logs, period: Period, table: Table) -> Sheet:
-    """Go through the log once now, so that a bad one is refused before any row is written."""
-    results: Iterable[Result] = (
-        logs.takes(period) if table == "phonations" else logs.visits(period, old_retries=True)
-    )
-    texts = {
-        f"{each.booth}{each.participant}{each.microphone}{each.verdict}".isascii()
-        for each in results
-    }
+def table_rows(index: Index, period: Period, table: Table) -> Iterator[Sequence[Cell]]:
     rows = {"visits": _visit_rows, "phonations": _take_rows, "participants": _participant_rows}
-    return Sheet(rows[table](logs, period), is_ascii=all(texts))
+    return rows[table](index, period)
+
+
+def later_cells(result: Visit | Recording, names: Iterable[str] = LATER_FIELDS) -> list[Cell]:
+    return [
+        left_out_in_words(result) if name == "left_out" else _cell(getattr(result, name))
+        for name in names
+    ]
+
+
+def _cell(value: object) -> Cell:
+    if value is None or value == ():
+        return None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, dict):
+        return as_text("; ".join(f"{name}: {each}" for name, each in value.items()))
+    return as_text(" ".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 
 @lru_cache(maxsize=1024)
@@ -85,7 +99,7 @@ def as_text(text: str | None) -> str | None:
     return f"'{text}" if _MISREAD.fullmatch(text) else _FORMULA.sub(r"\1'", text)
 
 
-def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
+def _visit_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
     yield (
         *_WHEN,
         "id",
@@ -97,8 +111,11 @@ def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
         "language",
         "takes",
         *_SET_UP,
+        "clinic_finding",
+        *LATER_FIELDS,
     )
-    for visit in logs.visits(period):
+    for entry in index.entries(period):
+        visit = index.visit(entry)
         yield (
             *_when(visit),
             as_text(visit.id),
@@ -108,53 +125,58 @@ def _visit_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
             *(as_text(visit.participant), " ".join(visit.basis), as_text(visit.language)),
             as_text(" ".join(visit.takes)),
             *_set_up(visit),
+            None if entry.disorder is None else FINDING_WORDS[entry.disorder],
+            *later_cells(visit),
         )
 
 
-def _take_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
-    people: dict[str, tuple[Cell, ...]] = {}
-    for person in _participants(logs, period):
+def _take_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
+    people: dict[int, tuple[Cell, ...]] = {}
+    for person in _participants(index, period):
         cells = _person(person.deciding.verdict, person.deciding.score, len(person.answered))
-        people |= {visit.id: cells for visit in person.visits}
+        people |= {visit.key: cells for visit in person.visits}
     yield (*_WHEN, "id", *_OUTCOME, *_PERSON, *_SET_UP, "visit", *_RATINGS)
-    for take in logs.takes(period):
+    for key, take in index.phonations(period):
         yield (
             *_when(take),
             as_text(take.id),
             *_outcome(take),
             as_text(take.participant),
-            *people.get(take.visit or take.id, (None, None, None)),
+            *people.get(key, (None, None, None)),
             *_set_up(take),
             as_text(take.visit),
             *_ratings(take),
         )
 
 
-def _participant_rows(logs: Logs, period: Period) -> Iterator[Sequence[Cell]]:
+def _participant_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
     yield (
         *(*_WHEN, "participant", *_OUTCOME, "takes", "answered", "ids", *_SET_UP),
-        *("disagreement", "visits", *_RATINGS, *_SPEECH, "basis"),
+        *("disagreement", "visits", *_RATINGS, *_SPEECH, "basis", *LATER_FIELDS),
     )
-    for person in _participants(logs, period):
+    for person in _participants(index, period):
         # Dated by the first visit, so that exports of adjoining periods hold each person once.
-        if period.holds(person.visits[0].moment.date()):
-            takes = [take for visit in person.visits for take in visit.takes]
+        if period.holds(person.visits[0].day):
+            visits = [index.visit(entry) for entry in person.visits]
+            deciding = visits[person.visits.index(person.deciding)]
+            takes = [take for visit in visits for take in visit.takes]
             yield (
-                *_when(person.visits[0]),
+                *_when(visits[0]),
                 as_text(person.code),
-                *_outcome(person.deciding),
+                *_outcome(deciding),
                 *(len(takes), len(person.answered), as_text(" ".join(takes))),
-                *_set_up(person.deciding),
+                *_set_up(deciding),
                 str(person.disagreement).lower(),
-                as_text(" ".join(visit.id for visit in person.visits)),
-                *_ratings(person.deciding),
-                *_speech(person.deciding),
-                " ".join(person.deciding.basis),
+                as_text(" ".join(visit.id for visit in visits)),
+                *_ratings(deciding),
+                *_speech(deciding),
+                " ".join(deciding.basis),
+                *later_cells(deciding),
             )
 
 
-def _participants(logs: Logs, period: Period) -> Iterator[Participant]:
-    return find_participants(logs.visits(period.widened(), old_retries=True))
+def _participants(index: Index, period: Period) -> Iterator[Participant]:
+    return find_participants(index.entries(period.widened(), strays=True))
 
 
 @lru_cache(maxsize=2**15)  # Scores have four digits, so many people can share these cells.

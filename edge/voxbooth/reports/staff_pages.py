@@ -1,57 +1,108 @@
-"""The pages on which staff correct visits, erase people and list referrals."""
+"""The staff's pages by their addresses, as a booth or a hub serves them."""
 
-from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Visit
-from voxbooth.log.amendments import digest
-from voxbooth.reports import correcting
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Index
+from voxbooth.reports import pages
+from voxbooth.reports.booths import find_booths
+from voxbooth.reports.counts import count_people
+from voxbooth.reports.erasure import OUT_OF_REACH, plan_erasure
+from voxbooth.reports.following import code_page
 from voxbooth.reports.job import Job
-from voxbooth.reports.logs import Logs, Period
-from voxbooth.reports.referrals import Referral
+from voxbooth.reports.programme import survey, whose_turn
+from voxbooth.reports.referrals import find_referrals
 from voxbooth.reports.rendering import render
-from voxbooth.reports.search import search_void_too
+from voxbooth.reports.search import MAX_MATCHES, Match, search
 
 Answer = tuple[int, str]
-"""An HTTP status and a page."""
+"""An HTTP status and a body."""
 
 
-def referrals_page(referrals: list[Referral], period: Period, *, served: bool) -> str:
-    days = days_in_words(period)
-    return render("referrals.html", served=served, referrals=referrals, period=period, days=days)
+def _history(index: Index, job: Job) -> Answer:
+    comma = job.decimal_comma
+    return 200, pages.summary_page(index, _period(job), served=job.served, decimal_comma=comma)
 
 
-def days_in_words(period: Period) -> str:
-    first, last = period
-    return str(first) if first and first == last else f"{first or 'The start'} to {last or 'today'}"
+def _search(index: Index, job: Job) -> Answer:
+    matches = search(index, job.query, _period(job))
+    if matches.only is None:
+        void = {visit.id for entry, visit in matches.found if entry.is_void}
+        page = _page("matches.html", job, matches=matches, limit=MAX_MATCHES, void=void)
+        return 200 if matches.found else 404, page
+    if matches.only.entry.is_void:
+        return _correction_page(matches.only, job)
+    visits = [matches.only.visit]
+    return 200, pages.printable_pages(index, visits, served=job.served, models=_models(job))
 
 
-def correction_page(logs: Logs, visit: Visit, told: str = "") -> str:
-    return render("correct.html", served=True, visit=visit, void=logs.amendments.void, told=told)
+def _follow(index: Index, job: Job) -> Answer:
+    return 200, code_page(index, job.query, _period(job), _models(job), served=job.served)
 
 
-def correct(logs: Logs, job: Job) -> Answer:
-    visit = search_void_too(logs, job.query, Period()).require_one(job.query)
-    if job.action is None:
-        return 200, correction_page(logs, visit)
-    try:
-        if job.action == "recode":
-            told = correcting.recode(logs, visit, job.code.strip() or None)
-        else:
-            told = correcting.mark(logs, visit, job.action)
-    except VoxboothError as error:
-        return 400, correction_page(logs, visit, f"Nothing was changed. {error}")
-    logs = Logs([log.folder for log in logs.readers])
-    visit = search_void_too(logs, visit.id, Period()).require_one(visit.id)
-    return 200, correction_page(logs, visit, told)
+def _referrals(index: Index, job: Job) -> Answer:
+    referrals = find_referrals(index, _period(job))
+    if job.path.endswith("/pages") and referrals.to_be_seen:
+        visits = [each.visit for each in referrals.to_be_seen]
+        return 200, pages.printable_pages(index, visits, served=job.served, models=_models(job))
+    return 200, _page("referrals.html", job, referrals=referrals)
 
 
-def erase(logs: Logs, job: Job) -> Answer:
-    """Erase only the very visits that staff were shown."""
-    erasure = correcting.plan_erasure(logs, job.query, Period())
-    fingerprint = digest(" ".join(visit.id for visit in erasure.visits))
-    values = {"served": True, "out_of_reach": correcting.OUT_OF_REACH}
-    if job.agreed == fingerprint:
-        told = correcting.erase(logs, erasure.visits)
-        return 200, render("erase.html", erasure=None, told=told, **values)
-    told = job.agreed and "Nothing was erased, because the list has changed. Check it again."
-    values |= {"query": job.query, "fingerprint": fingerprint, "void": logs.amendments.void}
-    return 409 if told else 200, render("erase.html", erasure=erasure, told=told, **values)
+def _correct(index: Index, job: Job) -> Answer:
+    return _correction_page(search(index, job.query, Period()).require_one(), job)
+
+
+def _correction_page(match: Match, job: Job) -> Answer:
+    return 200, _page("correct.html", job, entry=match.entry, visit=match.visit)
+
+
+def _erase(index: Index, job: Job) -> Answer:
+    erasure = plan_erasure(index, job.query, Period()) if job.query else None
+    values = {"erasure": erasure, "query": job.query, "out_of_reach": OUT_OF_REACH}
+    return 200, _page("erase.html", job, **values)
+
+
+def _programme(index: Index, job: Job) -> Answer:
+    return 200, _page("programme.html", job, programme=survey(index, _period(job), _models(job)))
+
+
+def _counts(index: Index, job: Job) -> Answer:
+    return 200, _page("counts.html", job, counts=count_people(index, _period(job)))
+
+
+def _booths(index: Index, job: Job) -> Answer:
+    return 200, _page("booths.html", job, booths=find_booths(index))
+
+
+def _roster(index: Index, job: Job) -> Answer:
+    return 200, msgspec.json.encode(whose_turn(index, _period(job))).decode()
+
+
+def _page(template: str, job: Job, **values: object) -> str:
+    return render(template, served=job.served, period=_period(job), told=job.told, **values)
+
+
+def _period(job: Job) -> Period:
+    return Period(job.first, job.last)
+
+
+def _models(job: Job) -> list[Path]:
+    return [Path(path) for path in job.models]
+
+
+PAGES: dict[str, Callable[[Index, Job], Answer]] = {
+    "/history": _history,
+    "/search": _search,
+    "/follow": _follow,
+    "/referrals": _referrals,
+    "/referrals/pages": _referrals,
+    "/correct": _correct,
+    "/erase": _erase,
+    "/programme": _programme,
+    "/summary": _counts,
+    "/booths": _booths,
+    "/roster.json": _roster,
+}

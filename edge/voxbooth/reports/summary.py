@@ -1,15 +1,18 @@
 """A period in figures: results by day, retry reasons, drift and downtime."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
-from voxbooth.core.records import REFER, TYPICAL, VERDICTS, Event, Visit
+from voxbooth.core.records import REFER, TYPICAL, VERDICTS, Visit
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Entry, Index, Run
+from voxbooth.reports import downtime
 from voxbooth.reports.downtime import Outage, find_outages
-from voxbooth.reports.logs import Logs, Period
+from voxbooth.reports.findings import FollowUp, follow_up
 
 LATEST_SHOWN = 10
 # A longer gap is a clock that was in 1970, or a period that was typed with no end in mind.
@@ -73,44 +76,48 @@ class Summary:
     takes: int
     latest: list[Visit]
     """Newest first."""
+    follow_up: FollowUp | None
+    """None until a finding has been entered."""
 
 
-@dataclass
 class _Gathered:
-    """What is kept of one booth's records as they stream by."""
+    """What is kept of the visits as they stream by. The dictionaries are by booth."""
 
-    days: dict[date, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    models: list[tuple[date, str]] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    last_results: dict[str, datetime] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.days: dict[str, dict[date, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        self.models: dict[str, list[tuple[date, str]]] = defaultdict(list)
+        self.latest: deque[Entry] = deque(maxlen=LATEST_SHOWN)
+        self.unsynchronised = 0
 
-    def add(self, visit: Visit) -> None:
-        moment = self.last_results[visit.run] = visit.moment
-        tally = self.days[moment.date()]
-        tally.verdicts[visit.verdict] += 1
-        if visit.score is not None and visit.verdict in (TYPICAL, REFER):
-            tally.scores.append(visit.score)
-            tally.threshold = visit.threshold
-        if not self.models or self.models[-1][1] != visit.model:
-            self.models.append((moment.date(), visit.model))
+    def noting(self, visits: Iterable[Entry]) -> Iterator[Entry]:
+        for visit in visits:
+            day, models = visit.day, self.models[visit.booth]
+            tally = self.days[visit.booth][day]
+            tally.verdicts[visit.verdict] += 1
+            if visit.score is not None and visit.verdict in (TYPICAL, REFER):
+                tally.scores.append(visit.score)
+                tally.threshold = visit.threshold
+            if not models or models[-1][1] != visit.model:
+                models.append((day, visit.model))
+            self.latest.append(visit)
+            self.unsynchronised += visit.clock_synced == 0
+            yield visit
 
 
-def summarise(logs: Logs, period: Period, now: datetime | None = None) -> Summary:
+def summarise(index: Index, period: Period, now: datetime | None = None) -> Summary:
     """Sum up a period. Give `now` if the booth is running."""
-    gathered: dict[str, _Gathered] = defaultdict(_Gathered)
-    latest: deque[Visit] = deque(maxlen=LATEST_SHOWN)
-    unsynchronised, reasons = 0, Counter[str | None]()
-    for visit in logs.visits(period):
-        gathered[visit.booth].add(visit)
-        latest.append(visit)
-        unsynchronised += visit.clock_synced is False
-    for take in logs.takes(period):
-        reasons[take.reason] += 1
-        last_results, moment = gathered[take.booth].last_results, take.moment
-        last_results[take.run] = max(moment, last_results.get(take.run, moment))
-    for event in logs.events():
-        gathered[event.booth].events.append(event)
-    booths = [_booth_history(name, gathered[name], period, now) for name in sorted(gathered)]
+    gathered = _Gathered()
+    visits = gathered.noting(index.entries(period))
+    followed = follow_up(visits) if index.has_findings else None
+    deque(visits, maxlen=0)
+    for name, time_s, floor_dbfs in index.noise_floors(period):
+        tally = gathered.days[name][date.fromtimestamp(time_s)]
+        tally.noise_floors_dbfs += [] if floor_dbfs is None else [floor_dbfs]
+    runs = defaultdict(list)
+    for run in index.runs():
+        runs[run.booth].append(run)
+    booths = [_booth_history(index, runs[name], gathered, period, now) for name in sorted(runs)]
+    reasons = Counter(index.reasons(period))
     every_day = _every_day({day for booth in booths for day in booth.days}, period, now)
     for booth in booths:
         if booth.days:
@@ -123,9 +130,10 @@ def summarise(logs: Logs, period: Period, now: datetime | None = None) -> Summar
         total=total,
         reasons=[(reason, count) for reason, count in reasons.most_common() if reason],
         other_verdicts=sum(n for verdict, n in total.verdicts.items() if verdict not in VERDICTS),
-        unsynchronised=unsynchronised,
+        unsynchronised=gathered.unsynchronised,
         takes=reasons.total(),
-        latest=list(reversed(latest)),
+        latest=[index.visit(entry) for entry in reversed(gathered.latest)],
+        follow_up=followed,
     )
 
 
@@ -152,22 +160,29 @@ def combine(tallies: Iterable[Tally]) -> Tally:
 
 
 def _booth_history(
-    name: str, gathered: _Gathered, period: Period, now: datetime | None
+    index: Index, runs: Sequence[Run], gathered: _Gathered, period: Period, now: datetime | None
 ) -> BoothHistory:
-    days, events = gathered.days, gathered.events
-    for event in events:
-        if event.event == "heartbeat" and period.holds(day := event.moment.date()):
-            floor = event.noise_floor_dbfs
-            days[day].noise_floors_dbfs += [floor] if isinstance(floor, float) else []
+    name, near = runs[0].booth, _runs_around(runs, period)
+    events = [event for run in near for event in index.events_of(run, downtime.EVENTS)]
+    ends = {run.name: datetime.fromtimestamp(run.last_s).astimezone() for run in (*near, runs[-1])}
     outages = [
         outage
-        for outage in find_outages(events, gathered.last_results, now)
+        for outage in find_outages(events, ends, now)
         if outage.start.date() <= (period.last or date.max)
         and (outage.ongoing or outage.end.date() >= (period.first or date.min))
     ]
+    days = gathered.days[name]
     for outage in outages:
         for day, down_s in outage.seconds_by_day():
             if period.holds(day):
                 days[day].down_s += down_s
-    last_record = max([*gathered.last_results.values(), *(event.moment for event in events)])
-    return BoothHistory(name, last_record, dict(days), gathered.models, outages)
+    return BoothHistory(name, ends[runs[-1].name], dict(days), gathered.models[name], outages)
+
+
+def _runs_around(runs: Sequence[Run], period: Period) -> list[Run]:
+    """Return the runs during a period and the one on each side, between which an outage may lie."""
+    start_s, end_s = period.bounds_s
+    before = [run for run in runs if run.last_s < start_s]
+    later = runs[len(before) :]
+    during = [run for run in later if run.first_s < end_s]
+    return [*before[-1:], *during, *[run for run in later if run.first_s >= end_s][:1]]

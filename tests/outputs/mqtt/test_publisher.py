@@ -13,12 +13,11 @@ from tests.outputs.mqtt.strict_broker import StrictBroker
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_program
 from tests.support.running_monitor import logged, until
+from tests.support.staff import staff, visits_in
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
 from voxbooth.outputs.mqtt import open_output, publisher
 from voxbooth.outputs.mqtt.link import find_broker
-from voxbooth.reports import correcting
-from voxbooth.reports.logs import Logs, Period
 from voxbooth.settings.outputs import MqttSettings
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "released"
@@ -125,9 +124,9 @@ def test_an_authority_made_as_mosquittos_manual_shows_is_trusted(broker, publish
     assert until(broker.phonation_ids) == [taken["id"]]
 
 
-def test_tls_is_on_for_any_broker_but_a_local_one(tmp_path):
+def test_tls_is_on_for_any_broker_but_a_local_one():
     def port_and_tls(**settings):
-        found = find_broker(staged_booth(tmp_path, mqtt=MqttSettings(**settings)))
+        found = find_broker(MqttSettings(**settings), None)
         return found.port, found.tls is not None
 
     assert port_and_tls(host="broker.example") == (8883, True)
@@ -158,7 +157,9 @@ def test_home_assistants_templates_read_the_real_messages(broker, publish, log):
         states[entity["name"]] = template.render(
             value_json=json.loads(latest[entity["state_topic"]])
         )
-        assert latest[entity["availability_topic"]] == b"online"
+        # An event would fire again each time that it became available.
+        availability = latest.get(entity.get("availability_topic"))
+        assert availability == (None if entity["name"] == "Visit" else b"online")
     expected = {"Deaf": "OFF", "Fault": "OFF", "Noise floor": "-61.0", "Takes retry": "0"}
     assert (expected | {"Last verdict": "refer", "Last score": "0.75"}).items() <= states.items()
 
@@ -167,7 +168,7 @@ def test_a_damaged_cursor_loses_nothing_and_a_newer_one_is_refused(broker, publi
     taken = log.take(TIME)
     cursor = tmp_path / "state" / "mqtt-cursor.json"
     cursor.parent.mkdir()
-    cursor.write_text('{"format": 3}')
+    cursor.write_text('{"format": 4}')
     with pytest.raises(VoxboothError, match="newer"):
         publish()
     cursor.write_bytes(b"\0" * 40)
@@ -245,7 +246,8 @@ def test_home_assistant_gets_an_event_for_each_refer_in_a_row(broker, publish, l
     template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
     told = (json.loads(body) for topic, body in broker.messages if topic == entity["state_topic"])
     events = [json.loads(template.render(value_json=visit)) for visit in told]
-    assert events == [{"event_type": "refer", "id": each, "score": 0.75} for each in ids]
+    alike = {"event_type": "refer", "score": 0.75, "time": "2026-03-01T09:00:00.000Z"}
+    assert events == [alike | {"id": each} for each in ids]
     assert "refer" in entity["event_types"]
 
 
@@ -267,14 +269,13 @@ def test_at_rest_the_log_is_not_listed(broker, publish, log, monkeypatch):
 def test_corrections_reach_the_backlog_and_are_published(broker, publish, log):
     for code in "ABC":
         log.take(TIME, participant=code)
-    logs = Logs([log.folder])
-    recoded, erased, voided = logs.visits(Period())
-    correcting.recode(logs, recoded, "D")
-    correcting.erase(logs, [erased])
+    recoded, erased, voided = visits_in(log.folder)
+    staff(log.folder, "recode", "A", "D")
+    staff(log.folder, "erase", "B", "--yes")
     broker.start()
     publish()
     until(lambda: len(broker.payloads("amendment")) == 2)
-    correcting.mark(logs, voided, "void")
+    staff(log.folder, "void", "C")
     until(lambda: len(broker.payloads("amendment")) == 3)
     assert [visit["participant"] for visit in broker.visits()] == ["D", "C"]
     told = map(json.loads, broker.payloads("amendment"))

@@ -71,7 +71,7 @@ def test_a_replay_touches_nothing_of_the_live_booth(broker, tmp_path):
     broker.start()
     with RunningMonitor(*options, env=env) as booth:
         booth.say(visit("clear"))
-        until(lambda: Bookmark(tmp_path / "state/voxbooth").marks(Visit))
+        until(lambda: Bookmark(tmp_path / "state/voxbooth").sent(Visit).marks)
         until((tmp_path / "voxbooth" / "status.json").exists)
         before = state()
         for source, log in (

@@ -2,8 +2,8 @@
 
 from tests.support.made_up_log import phonation
 from tests.support.rigs import need_module
+from tests.support.staff import visits_in
 from tests.support.web_client import ask
-from voxbooth.reports.logs import Logs, Period
 
 
 def screened(served, **scores):
@@ -13,7 +13,7 @@ def screened(served, **scores):
 
 
 def codes(served):
-    return [visit.participant for visit in Logs([served.booth.log_dir]).visits(Period())]
+    return [visit.participant for visit in visits_in(served.booth.log_dir)]
 
 
 def test_staff_recode_void_restore_and_erase(serve, open_page):
@@ -26,7 +26,7 @@ def test_staff_recode_void_restore_and_erase(serve, open_page):
         page.get_by_role("button", name=name).click()
 
     page.get_by_role("link", name=f"Edit {second.id[:8]}").click()
-    for typed, told in (("<b> x", "Nothing was changed"), ("p3", "now has the code P3")):
+    for typed, told in (("<b> x", "never a name"), ("p3", "now has the code P3")):
         page.get_by_label("The right code").fill(typed)
         press("Change the code")
         expect(page.locator("#told")).to_contain_text(told)
@@ -53,7 +53,7 @@ def test_a_link_or_a_visitor_changes_nothing(serve):
     served = serve()
     list(screened(served, P1=0.9))
     assert served.ask("/correct?id=P1&action=void").status == 200
-    assert served.ask("/erase?id=P1", "POST").status == 200
+    assert served.ask("/erase?id=P1", "POST").status == 303
     assert served.ask("/erase?id=P7").status == 404
     for path in ("/correct", "/erase"):
         assert ask(served.port, f"{path}?id=P1", "POST").status == 401

@@ -3,20 +3,21 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Phonation, Sentence, Stamped, Visit
+from voxbooth.core.records import Phonation, Stamped
 from voxbooth.core.staff_records import Amendment
-from voxbooth.log.follower import Marks, mark
-from voxbooth.log.layout import KINDS
-from voxbooth.log.reader import LogReader
+from voxbooth.log.follower import Followed
+from voxbooth.log.layout import KINDS, RESULT_TYPES
+from voxbooth.log.reader import LogReader, parse
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "mqtt-cursor.json"
-PUBLISHED = (Phonation, Sentence, Visit, Amendment)
+PUBLISHED: tuple[type[Any], ...] = (*RESULT_TYPES, Amendment)
 """In the order in which a backlog is sent."""
 
 
@@ -25,8 +26,12 @@ class _Versioned(msgspec.Struct):
 
 
 class _Stored(_Versioned):
-    sent: dict[str, Marks]
+    sent: dict[str, Followed]
     """By type of record."""
+
+
+class _Format2(_Versioned):
+    sent: dict[str, dict[str, int]]
 
 
 class _Offset(msgspec.Struct):
@@ -44,7 +49,7 @@ class Bookmark:
 
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / FILE_NAME
-        self._sent: dict[str, Marks] = {}
+        self._sent: dict[str, Followed] = {}
         self._offset: _Offset | None = None
         with suppress(OSError, ValueError):  # msgspec's errors are ValueErrors.
             content = self._path.read_bytes()
@@ -56,34 +61,28 @@ class Bookmark:
                 )
             if version == 1:
                 self._offset = msgspec.json.decode(content, type=_Format1).cursor
+            elif version == 2:
+                marks = msgspec.json.decode(content, type=_Format2).sent
+                self._sent = {kind: Followed(each) for kind, each in marks.items()}
             else:
                 self._sent = msgspec.json.decode(content, type=_Stored).sent
 
-    def marks(self, kind: type[Stamped]) -> Marks:
-        """Return the marks of one type. `save` stores whatever has been added to them."""
-        return self._sent.setdefault(KINDS[kind], {})
+    def sent(self, kind: type[Stamped]) -> Followed:
+        """Return what was sent of one type. `save` stores whatever has been added to it."""
+        return self._sent.setdefault(KINDS[kind], Followed())
 
     def carry_over(self, log: LogReader) -> bool:
-        """Turn the byte offset of format 1 into marks, and return whether there was one.
-
-        It must be saved before any line is removed from the log. Raises LogError.
-        """
+        """Turn the byte offset of format 1 into marks, and return whether there was one."""
         if self._offset is None:
             return False
-        mark(_sent_before(self._offset, log), self.marks(Phonation))
+        self.sent(Phonation).mark(_sent_before(self._offset, log))
         self._offset = None
         return True
-
-    def before_erasing(self, log: LogReader) -> None:
-        """Keep a place of format 1, which removed lines would shift, if it is in this log."""
-        if self._offset and log.folder / self._offset.file in log.files(Phonation):
-            self.carry_over(log)
-            self.save()
 
     def save(self) -> None:
         with suppress(OSError):
             self._path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
-            # Root may write it for the service. It holds nothing about a person.
+            # It holds nothing about a person.
             write_whole(self._path, msgspec.json.encode(_Stored(FORMAT, self._sent)), mode=0o644)
 
 
@@ -93,8 +92,9 @@ def _sent_before(place: _Offset, log: LogReader) -> Iterator[Phonation]:
         return  # That release deleted files oldest first, so all that remain are unsent.
     for path in paths[: paths.index(last)]:
         yield from log.records_in(path, Phonation)
-    # An offset that follows no line's end is from before an edit, and that file is sent again.
+    # An offset is wrong once lines were erased, or if it follows no line's end after some other
+    # edit. That file is then sent again.
     with suppress(OSError):
-        content = last.read_bytes()
-        if place.offset == len(content) or content[place.offset - 1 : place.offset] == b"\n":
-            yield from log.records_in(last, Phonation, first_bytes=place.offset)
+        sent = last.read_bytes()[: place.offset]
+        if len(sent) == place.offset and sent.endswith(b"\n") and not log.files(Amendment):
+            yield from filter(None, (parse(line, Phonation, last) for line in sent.split(b"\n")))

@@ -4,15 +4,16 @@ import ssl
 import time
 from collections.abc import Callable, Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from voxbooth.outputs.base import Booth
 from voxbooth.settings.credentials import load_certificate, locate, read_secret
 from voxbooth.settings.loopback import is_loopback
+from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import SettingsError
 
 KEEPALIVE_S = 30
@@ -33,15 +34,14 @@ class Message(NamedTuple):
     retain: bool = False
 
 
-def find_broker(booth: Booth) -> Broker:
+def find_broker(settings: MqttSettings, config_path: Path | None) -> Broker:
     """Read the files that the settings name, so that a bad one stops the start."""
-    settings = booth.settings.mqtt
     host = settings.host or ""
     wants_tls = bool(settings.ca_file or settings.certificate_file) or not is_loopback(host)
     tls = None
     if wants_tls if settings.tls is None else settings.tls:
         try:
-            ca_file = locate(booth.config_path, settings.ca_file) if settings.ca_file else None
+            ca_file = locate(config_path, settings.ca_file) if settings.ca_file else None
             tls = ssl.create_default_context(cafile=ca_file)
             # Python 3.13's strict default refuses an authority made as mosquitto's manual shows.
             # It also trusts an intermediate authority alone, which 3.11 must then do too.
@@ -53,12 +53,21 @@ def find_broker(booth: Booth) -> Broker:
                 "Name the PEM certificate of the authority that signed the broker's."
             ) from error
         if settings.certificate_file and settings.key_file:
-            load_certificate(booth.config_path, tls, settings.certificate_file, settings.key_file)
+            load_certificate(config_path, tls, settings.certificate_file, settings.key_file)
     password = None
     if settings.password_file:
-        password = read_secret(booth.config_path, settings.password_file, "[mqtt] password_file")
+        password = read_secret(config_path, settings.password_file, "[mqtt] password_file")
     login = (settings.username, password) if settings.username else None
     return Broker(host, settings.port or (8883 if tls else 1883), tls, login)
+
+
+def make_client(broker: Broker, client_id: str = "") -> Client:
+    client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTProtocolVersion.MQTTv5)
+    if broker.tls:
+        client.tls_set_context(broker.tls)
+    if broker.login:
+        client.username_pw_set(*broker.login)
+    return client
 
 
 class Link:
@@ -69,16 +78,12 @@ class Link:
         self._acknowledged: dict[int, ReasonCode] = {}
         # Only in MQTT 5 does a broker say that it refused a message; 3.1.1 acknowledges it anyway.
         # The broker chooses the client id, so that namesake booths do not evict one another.
-        self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+        self._client = make_client(broker)
         self._client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
         self._welcome: ReasonCode | None = None
         self._most_in_flight = MOST_IN_FLIGHT
-        if broker.tls:
-            self._client.tls_set_context(broker.tls)
-        if broker.login:
-            self._client.username_pw_set(*broker.login)
 
     def open(self) -> None:
         self._client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)

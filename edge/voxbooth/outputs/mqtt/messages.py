@@ -1,5 +1,6 @@
 """A booth's topics, its health message, and how Home Assistant discovers both."""
 
+import time
 from hashlib import sha256
 from importlib.metadata import version
 from typing import NamedTuple
@@ -9,35 +10,39 @@ import msgspec
 
 from voxbooth.core.records import VERDICTS
 from voxbooth.core.snapshot import Snapshot
+from voxbooth.log.layout import format_time
+from voxbooth.system.disk import free_bytes
 
 FORMAT = 1
 HEALTH_S = 30.0
+_VERSION = version("voxbooth")
 _Config = dict[str, object]
 
 
 class Topics(NamedTuple):
-    status: str
-    health: str
-    phonation: str
-    sentence: str
-    visit: str
-    amendment: str
+    prefix: str
+    booth: str
 
-    @classmethod
-    def of(cls, prefix: str, booth: str) -> "Topics":
+    def of(self, leaf: str) -> str:
+        """`leaf` is `status`, `health` or a record's type."""
         # Quoted, so that a name with / + or # stays one level and is no wildcard.
-        return cls(*(f"{prefix}/{quote(booth, safe='')}/{leaf}" for leaf in cls._fields))
+        return f"{self.prefix}/{quote(self.booth, safe='')}/{leaf}"
 
 
 class Health(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     booth: str
     run: str
+    time: str
+    version: str
     hearing: bool
     last_audio_age_s: float | None
     noise_floor_dbfs: float | None
     microphone: str | None
     model: str
+    calibration: str | None
+    free_bytes: int | None
+    """On the log's disk."""
     faults: dict[str, str]
     counters: dict[str, float]
 
@@ -48,11 +53,15 @@ def health(snapshot: Snapshot) -> Health:
     return Health(
         booth=snapshot.booth,
         run=snapshot.run,
+        time=format_time(time.time()),
+        version=_VERSION,
         hearing=snapshot.hears,
         last_audio_age_s=None if age_s is None else round(age_s, 1),
         noise_floor_dbfs=snapshot.noise_floor_dbfs,
         microphone=snapshot.microphone,
         model=snapshot.model,
+        calibration=snapshot.calibration,
+        free_bytes=free_bytes(snapshot.log_dir),
         # That this message arrives shows that MQTT's own fault is about to clear.
         faults={name: text for name, text in snapshot.faults.items() if name != "mqtt"},
         counters=zeros | snapshot.counters,
@@ -62,18 +71,22 @@ def health(snapshot: Snapshot) -> Health:
 def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     """Return Home Assistant's configuration messages by topic."""
     # Its ids allow few characters, and two booths' names may differ only in others.
-    node = f"voxbooth_{sha256(topics.status.encode()).hexdigest()[:12]}"
+    node = f"voxbooth_{sha256(topics.of('status').encode()).hexdigest()[:12]}"
     device = {"identifiers": [node], "name": booth, "model": "voxbooth"}
-    device["sw_version"] = version("voxbooth")
-    health: _Config = {"state_topic": topics.health, "expire_after": int(4 * HEALTH_S)}
+    device["sw_version"] = _VERSION
+    health: _Config = {"state_topic": topics.of("health"), "expire_after": int(4 * HEALTH_S)}
     problem = health | {"device_class": "problem"}
     level = health | {"unit_of_measurement": "dBFS", "state_class": "measurement"}
     count = health | {"state_class": "total_increasing"}
     # Without force_update, Home Assistant drops a verdict that is the same as the last one.
-    visit: _Config = {"state_topic": topics.visit, "force_update": True}
+    visit: _Config = {"state_topic": topics.of("visit"), "force_update": True}
     # An automation fires on a change of state, which only an event has for each visit.
-    event: _Config = {"state_topic": topics.visit, "event_types": list(VERDICTS)}
-    told = "{'event_type': value_json.verdict, 'id': value_json.id, 'score': value_json.score}"
+    event: _Config = {"state_topic": topics.of("visit"), "event_types": list(VERDICTS)}
+    # Its time tells a visit that has just ended from one in a backlog.
+    told = (
+        "{'event_type': value_json.verdict, 'id': value_json.id, 'score': value_json.score, "
+        "'time': value_json.time}"
+    )
     entities: list[tuple[str, str, str, _Config]] = [
         ("binary_sensor", "Deaf", "'OFF' if value_json.hearing else 'ON'", problem),
         ("binary_sensor", "Fault", "'ON' if value_json.faults else 'OFF'", problem),
@@ -94,8 +107,9 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
             "name": name,
             "unique_id": f"{node}_{key}",
             "value_template": f"{{{{ {value} }}}}",
-            "availability_topic": topics.status,
             "device": device,
+            # An event entity fires its last event again whenever it becomes available.
+            **({} if component == "event" else {"availability_topic": topics.of("status")}),
             **more,
         }
     return messages

@@ -8,11 +8,10 @@ from typing import Any
 
 import msgspec
 
-from voxbooth.core.records import Phonation, Record, Sentence, Visit, Window, to_json
-from voxbooth.core.staff_records import Amendment
+from voxbooth.core.records import Record, Stamped, Window, to_json
 from voxbooth.log.amendments import Amendments, AmendmentWatch
 from voxbooth.log.follower import Follower
-from voxbooth.log.layout import KINDS
+from voxbooth.log.layout import KINDS, RESULT_TYPES
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt import messages
@@ -30,16 +29,16 @@ _encode = msgspec.json.encode
 class Publisher:
     def __init__(self, booth: Booth) -> None:
         self._booth = booth
-        self._broker = find_broker(booth)
-        self._topics = messages.Topics.of(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
+        self._broker = find_broker(booth.settings.mqtt, booth.config_path)
+        self._topics = messages.Topics(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
         self._log = LogReader(booth.log_dir) if booth.log_dir else None
         self._bookmark = Bookmark(booth.state_dir)
         self._amendments = AmendmentWatch(self._log) if self._log else None
         self._followers: list[Follower[Any]] = [
-            Follower(self._log, kind, self._bookmark.marks(kind)) for kind in PUBLISHED if self._log
+            Follower(self._log, kind, self._bookmark.sent(kind)) for kind in PUBLISHED if self._log
         ]
         # While the disk fails, the broker may be the only place that a result can reach.
-        self._unlogged: deque[Phonation | Sentence | Visit] = deque()
+        self._unlogged: deque[Stamped] = deque()
         self._retry_s = 0.0
         self._news = threading.Event()
         self._closing = threading.Event()
@@ -48,7 +47,7 @@ class Publisher:
 
     def send(self, record: Record) -> None:
         has_room = len(self._unlogged) < MAX_UNLOGGED
-        if isinstance(record, Phonation | Sentence | Visit) and not record.saved and has_room:
+        if type(record) in RESULT_TYPES and not getattr(record, "saved", None) and has_room:
             self._unlogged.append(record)
         if not isinstance(record, Window):
             for follower in self._followers:
@@ -62,7 +61,7 @@ class Publisher:
         self._thread.join(CLOSING_S)
 
     def _run(self) -> None:
-        offline = Message(self._topics.status, b"offline", retain=True)
+        offline = Message(self._topics.of("status"), b"offline", retain=True)
         while not self._closing.wait(self._retry_s):
             link = Link(self._broker, will=offline)
             try:
@@ -87,11 +86,11 @@ class Publisher:
         while True:
             closing = self._closing.is_set()
             health = messages.health(self._booth.snapshot)
-            state = (health.hearing, health.faults.keys(), health.model)
+            state = (health.hearing, health.faults.keys(), health.model, health.calibration)
             if state != told or time.monotonic() - told_s >= messages.HEALTH_S:
                 # "online" is repeated because the will of an earlier connection may come late.
-                online = Message(self._topics.status, b"online", retain=True)
-                link.publish([Message(self._topics.health, _encode(health), True), online])
+                online = Message(self._topics.of("status"), b"online", retain=True)
+                link.publish([Message(self._topics.of("health"), _encode(health), True), online])
                 told, told_s = state, time.monotonic()
             if self._publish_batch(link):
                 continue
@@ -117,14 +116,14 @@ class Publisher:
                 follower.mark(batch)
                 self._bookmark.save()
                 return True
+        if any([follower.tidy() for follower in self._followers]):  # noqa: C419  Each must tidy.
+            self._bookmark.save()
         return False
 
-    def _messages(
-        self, records: Iterable[Phonation | Sentence | Visit | Amendment], amendments: Amendments
-    ) -> list[Message]:
+    def _messages(self, records: Iterable[Stamped], amendments: Amendments) -> list[Message]:
         """A void visit is sent, and then its amendment, since staff may yet restore it."""
         return [
-            Message(getattr(self._topics, KINDS[type(record)]), to_json(record))
+            Message(self._topics.of(KINDS[type(record)]), to_json(record))
             for record in amendments.applied(records, keep_void=True)
         ]
 

@@ -1,18 +1,20 @@
 """Who may see the pages: the Host header, the origin and the token."""
 
+import asyncio
 import hmac
 import socket
 from pathlib import Path
+from typing import Protocol
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.connection import Connection
+from voxbooth.outputs.web.sessions import Sessions
 from voxbooth.reports.rendering import environment
 from voxbooth.settings.credentials import read_secret
 from voxbooth.settings.loopback import is_loopback
-from voxbooth.settings.schema import SettingsError
+from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site import staff_token
 
 MIN_TOKEN_CHARACTERS = 16
@@ -31,13 +33,32 @@ HEADERS = {
 }
 
 
+class Host(Protocol):
+    """What serves the staff's pages: a running booth, or a hub."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def config_path(self) -> Path | None: ...
+
+    @property
+    def log_dir(self) -> Path | None: ...
+
+    @property
+    def state_dir(self) -> Path: ...
+
+    def fault(self, name: str, message: str) -> None: ...
+
+
 class Access:
     """The settings' token guards every page. Without one, only this machine can reach the server,
     and a token of the booth's own making keeps its other users from the staff's pages.
     """
 
-    def __init__(self, booth: Booth, host: str, port: int) -> None:
+    def __init__(self, booth: Host, host: str, port: int, home: str = "/operator") -> None:
         settings = booth.settings.web
+        self.home = home
         self.own_token_file: Path | None = None
         self._names = {name.lower() for name in (host, *settings.allowed_hosts)}
         # Cookies are shared between the ports of a host, and a host may run several booths.
@@ -60,6 +81,13 @@ class Access:
         else:
             self.own_token_file = booth.state_dir / staff_token.FILE_NAME
             self._token = _own_token(booth, self.own_token_file)
+        self._sessions = Sessions(booth.state_dir / f"sessions-{port}", self._token)
+        self._answering: dict[asyncio.Transport, str] = {}
+        """The cookie of each connection on which an answer, such as a live view, is under way."""
+
+    def link_to(self, page: str) -> str:
+        """Return an address that signs staff in. A token from the settings is never shown."""
+        return f"{page}#token={self._token}" if self.own_token_file else page
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -70,7 +98,7 @@ class Access:
         if self._is_open(request) or self._authorised(request):
             if isinstance(request.protocol, Connection):
                 request.protocol.admit()
-            return await handler(request)
+            return await self._answer(request, handler)
         if request.match_info.route.name in ("healthz", "static", "logout"):
             response = await handler(request)
         else:
@@ -78,7 +106,7 @@ class Access:
             response = web.Response(
                 status=401,
                 headers={hdrs.WWW_AUTHENTICATE: "Bearer"},
-                text=page.render(served=False),
+                text=page.render(served=None),
                 content_type="text/html",
             )
         response.force_close()
@@ -86,10 +114,11 @@ class Access:
 
     async def log_in(self, request: web.Request) -> web.Response:
         """Trade the token, which the guard has checked, for a cookie that does not reveal it."""
-        response = web.Response(status=204)
+        response, cookie = web.Response(status=204), self._cookie_of(request)
         response.set_cookie(
             self._cookie,
-            self._pass(),
+            # A browser keeps its one session, so that signing out leaves none behind.
+            cookie if self._sessions.is_open(cookie) else self._sessions.open(),
             httponly=True,
             # Lax lets a link from a dashboard through. `_cross_origin` refuses all else from there.
             samesite="Lax",
@@ -98,12 +127,31 @@ class Access:
         return response
 
     async def log_out(self, request: web.Request) -> web.Response:
-        response = web.Response(status=303, headers={hdrs.LOCATION: "/operator"})
+        """End the session, and every answer that is still being sent under it."""
+        if self._sessions.close(cookie := self._cookie_of(request)):
+            for transport, other in self._answering.items():
+                if other == cookie and transport is not request.transport:
+                    transport.abort()
+        response = web.Response(status=303, headers={hdrs.LOCATION: self.home})
         response.del_cookie(self._cookie)
         return response
 
-    def _pass(self) -> str:
-        return hmac.new(self._token.encode(), b"voxbooth cookie", "sha256").hexdigest()
+    async def confirm(self, request: web.Request) -> web.Response:
+        """Open pages ask this, and the guard refuses it once they are signed out."""
+        return web.Response(status=204)
+
+    async def _answer(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        transport = request.transport
+        if transport is None or self._is_open(request) or hdrs.AUTHORIZATION in request.headers:
+            return await handler(request)
+        self._answering[transport] = self._cookie_of(request)
+        try:
+            return await handler(request)
+        finally:
+            del self._answering[transport]
+
+    def _cookie_of(self, request: web.Request) -> str:
+        return request.cookies.get(self._cookie, "")
 
     def _is_open(self, request: web.Request) -> bool:
         resource = request.match_info.route.resource
@@ -114,7 +162,7 @@ class Access:
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
         if scheme.lower() == "bearer":
             return _same(token.strip(), self._token)
-        return _same(request.cookies.get(self._cookie, ""), self._pass())
+        return self._sessions.is_open(self._cookie_of(request))
 
     def _known_host(self, request: web.Request) -> bool:
         """Another name is what a page elsewhere would use, after pointing it at this address."""
@@ -128,7 +176,7 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers.update(HEADERS)
 
 
-def _own_token(booth: Booth, path: Path) -> str:
+def _own_token(booth: Host, path: Path) -> str:
     if token := staff_token.read_token(path):
         return token
     token = staff_token.new_token()

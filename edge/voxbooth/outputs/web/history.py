@@ -1,150 +1,164 @@
-"""The history's routes. A worker process makes each answer: see reports/worker.py."""
+"""The staff's routes, for a booth and a hub alike. reports/worker.py makes each answer."""
 
 import asyncio
 import contextlib
+import os
+import socket
 import sys
-from datetime import date, timedelta
-from typing import get_args
+from collections.abc import AsyncIterator, Awaitable, Callable
+from datetime import date
+from typing import TypeVar, get_args
+from urllib.parse import urlencode
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import replace
 
-from voxbooth.core.errors import VoxboothError
-from voxbooth.log.reader import LogReader
-from voxbooth.outputs.base import Booth
-from voxbooth.outputs.mqtt.bookmark import Bookmark
-from voxbooth.outputs.web.access import Access
+from voxbooth.core.file_names import as_unicode
+from voxbooth.index.period import Period, last_days
+from voxbooth.outputs.web.access import Access, Host
 from voxbooth.outputs.web.streams import deliver
 from voxbooth.reports.cards import booth_models
-from voxbooth.reports.job import Action, Job, Page, Table
+from voxbooth.reports.job import TERM_DAYS, Form, Job, Served, Table
 from voxbooth.reports.rendering import download_name, message_page
 
-DEFAULT_DAYS = 30
 # One is made at a time, so that the history never takes more than one core.
 MAX_JOBS = 8
+MAX_UPLOAD_BYTES = 10_000_000
+_MOST_MESSAGES = 32
+_DAYS_SHOWN = {
+    "/history": 30,
+    **dict.fromkeys(("/referrals", "/referrals/pages"), 1),
+    **dict.fromkeys(("/programme", "/summary", "/roster.json"), TERM_DAYS),
+}
+"""How many days a page shows, up to today, unless staff choose others."""
+_FORMS = ("/correct", "/erase", "/programme")
+_DOWNLOADS = tuple(f"/{table}.csv" for table in get_args(Table))
+_PAGES = dict.fromkeys((*_DAYS_SHOWN, *_FORMS, *_DOWNLOADS, "/search", "/follow", "/booths"))
+_Result = TypeVar("_Result")
 
 
-class _Form(msgspec.Struct):
-    id: str = ""
-    action: Action | None = None
-    code: str = ""
-    agreed: str = ""
-
-
-def staff_routes(booth: Booth, access: Access) -> list[web.RouteDef]:
-    history = History(booth)
+def staff_routes(host: Host, access: Access, served: Served = "booth") -> list[web.RouteDef]:
+    history = History(host, served)
     return [
-        web.get("/history", history.summary, allow_head=False),
-        web.get("/search", history.search, allow_head=False),
-        web.get("/referrals", history.referrals, allow_head=False),
-        web.get("/referrals/pages", history.referrals, allow_head=False),
-        web.get("/correct", history.correct, allow_head=False),
-        web.post("/correct", history.correct),
-        web.get("/erase", history.erase, allow_head=False),
-        web.post("/erase", history.erase),
-        web.get(
-            "/{table:visits|phonations|participants}.csv",
-            history.download,
-            allow_head=False,
-        ),
+        *(web.get(path, history.show, allow_head=False) for path in _PAGES),
+        *(web.post(path, history.change) for path in _FORMS),
+        web.get("/session", access.confirm),
         web.post("/login", access.log_in),
         web.post("/logout", access.log_out, name="logout"),
     ]
 
 
 class History:
-    def __init__(self, booth: Booth) -> None:
-        self._booth = booth
+    def __init__(self, host: Host, served: Served) -> None:
+        self._host = host
+        self._served: Served = served
         self._turn = asyncio.Lock()
-        self._jobs = 0
+        self._jobs: set[asyncio.Task[object]] = set()
+        self._messages: dict[str, str] = {}
+        """What became of each form, until the page that follows it has shown that."""
 
-    async def summary(self, request: web.Request) -> web.StreamResponse:
-        first = None if request.query else date.today() - timedelta(days=DEFAULT_DAYS - 1)
-        return await self._answer(request, "summary", first)
+    async def show(self, request: web.Request) -> web.StreamResponse:
+        told = self._messages.pop(request.query.get("told", ""), "")
+        job = replace(self._job(request), told=told)
 
-    async def search(self, request: web.Request) -> web.StreamResponse:
-        return await self._answer(request, "search")
+        async def work() -> web.StreamResponse:
+            async with _working(job) as (status, worker):
+                response = _response(status, job, self._host.settings.booth or socket.gethostname())
+                await _pass_on(worker, request, response)
+                return response
 
-    async def download(self, request: web.Request) -> web.StreamResponse:
-        return await self._answer(request, msgspec.convert(request.match_info["table"], Table))
+        return await self._in_turn(work)
 
-    async def referrals(self, request: web.Request) -> web.StreamResponse:
-        page: Page = "referral_pages" if request.path.endswith("/pages") else "referrals"
-        today = None if request.query.get("from") or request.query.get("to") else date.today()
-        return await self._answer(request, page, today, today)
+    async def change(self, request: web.Request) -> web.StreamResponse:
+        """Answer a form with another page's address, so that Back and reload send nothing again."""
+        query, form = await self._form(request)
+        job = replace(self._job(request), query=query, form=form)
 
-    async def correct(self, request: web.Request) -> web.StreamResponse:
-        return await self._answer(request, "correct")
+        async def work() -> tuple[int, bytes]:
+            async with _working(job) as (status, worker):
+                return status, (await worker.communicate())[0]
 
-    async def erase(self, request: web.Request) -> web.StreamResponse:
-        if request.method == "POST" and (log_dir := self._booth.log_dir):
-            with contextlib.suppress(VoxboothError):  # The worker says what is wrong with the log.
-                await asyncio.to_thread(
-                    lambda: Bookmark(self._booth.state_dir).before_erasing(LogReader(log_dir))
-                )
-        return await self._answer(request, "erase")
+        status, told = await self._in_turn(work)
+        key, is_erased = os.urandom(8).hex(), job.path == "/erase" and status == 200
+        earlier = [] if is_erased else [*self._messages.items()][-_MOST_MESSAGES:]
+        self._messages = dict([*earlier, (key, told.decode())])
+        asked = {"id": query} if query and not is_erased else {}
+        raise web.HTTPSeeOther(f"{job.path}?{urlencode(asked | {'told': key})}")
 
-    async def _answer(
-        self,
-        request: web.Request,
-        page: Page,
-        default_first: date | None = None,
-        default_last: date | None = None,
-    ) -> web.StreamResponse:
-        if self._booth.log_dir is None:
-            return self._refusal(404, "This monitor keeps no log. Start it with --log-dir.")
-        try:
-            first, last = (
-                _day(request, "from") or default_first,
-                _day(request, "to") or default_last,
-            )
-        except ValueError:
-            return self._refusal(400, "Write each day as YYYY-MM-DD.")
-        if first and last and first > last:
-            first, last = last, first  # Two days name one period, whichever comes first.
-        try:
-            # Only a POST has a form, so no link can change the log.
-            form = msgspec.convert(dict(await request.post()), _Form)
-        except (ValueError, LookupError):
-            return self._refusal(400, "That form was not understood. Open the page again.")
-        models = booth_models(self._booth.settings, self._booth.config_path, self._booth.state_dir)
-        job = Job(
-            page=page,
-            log_dir=str(self._booth.log_dir),
-            models=tuple(map(str, models)),
-            first=first,
-            last=last,
-            query=form.id or request.query.get("id", ""),
-            decimal_comma="decimal_comma" in request.query,
-            action=form.action,
-            code=form.code,
-            agreed=form.agreed,
-        )
-        if self._jobs >= MAX_JOBS:
-            busy = self._refusal(503, "The history is busy. Try again in a moment.")
+    async def _in_turn(self, work: Callable[[], Awaitable[_Result]]) -> _Result:
+        """A job goes on though its browser leaves, since a killed one loses the index's work."""
+        if len(self._jobs) >= MAX_JOBS:
+            busy = self._refusal(web.HTTPServiceUnavailable, "The history is busy. Try again soon.")
             busy.headers["Retry-After"] = "5"
-            return busy
-        self._jobs += 1
-        try:
+            raise busy
+
+        async def in_turn() -> _Result:
             async with self._turn:
-                response = await _run(request, job, self._booth.snapshot.booth)
-        finally:
-            self._jobs -= 1
-        if response is None:
-            return self._refusal(500, "The history failed. Choose fewer days.")
-        return response
+                return await work()
 
-    def _refusal(self, status: int, message: str) -> web.Response:
-        page = message_page(message)
-        return web.Response(status=status, text=page, content_type="text/html")
+        task = asyncio.create_task(in_turn())
+        self._jobs.add(task)
+        task.add_done_callback(self._jobs.discard)
+        try:
+            return await asyncio.shield(task)
+        except ChildProcessError:
+            raise self._refusal(web.HTTPInternalServerError, "The history failed.") from None
+
+    def _job(self, request: web.Request) -> Job:
+        host = self._host
+        if host.log_dir is None:
+            raise self._refusal(
+                web.HTTPNotFound, "This monitor keeps no log. Start it with --log-dir."
+            )
+        try:
+            period = _period(request)
+        except ValueError:
+            raise self._refusal(web.HTTPBadRequest, "Write each day as YYYY-MM-DD.") from None
+        return Job(
+            path=request.path,
+            served=self._served,
+            log_dir=str(host.log_dir),
+            models=tuple(map(str, booth_models(host.settings, host.config_path, host.state_dir))),
+            first=period.first,
+            last=period.last,
+            query=request.query.get("id", ""),
+            decimal_comma="decimal_comma" in request.query,
+        )
+
+    async def _form(self, request: web.Request) -> tuple[str, Form]:
+        try:
+            fields = dict(await request.clone(client_max_size=MAX_UPLOAD_BYTES).post())
+            query, upload = fields.pop("id", ""), fields.pop("file", None)
+            form = msgspec.convert(fields, Form)
+            if isinstance(upload, web.FileField):
+                form = replace(form, file_name=as_unicode(upload.filename), file=upload.file.read())
+            return msgspec.convert(query, str), form
+        except web.HTTPRequestEntityTooLarge:
+            problem = f"That file is over {MAX_UPLOAD_BYTES // 10**6} MB. Save the roster alone."
+        except (ValueError, LookupError):
+            problem = "That form was not understood. Open the page again."
+        raise self._refusal(web.HTTPBadRequest, problem)
+
+    def _refusal(self, kind: type[web.HTTPException], message: str) -> web.HTTPException:
+        return kind(text=message_page(message, self._served), content_type="text/html")
 
 
-def _day(request: web.Request, name: str) -> date | None:
-    text = request.query.get(name)
-    return date.fromisoformat(text) if text else None
+def _period(request: web.Request) -> Period:
+    texts = (request.query.get(name) for name in ("from", "to"))
+    first, last = (date.fromisoformat(text) if text else None for text in texts)
+    if first and last:
+        return Period(min(first, last), max(first, last))  # Whichever comes first.
+    # With both boxes emptied, the history shows everything.
+    is_emptied = request.path == "/history" and "from" in request.query
+    if first or last or is_emptied or request.path not in _DAYS_SHOWN:
+        return Period(first, last)
+    return last_days(_DAYS_SHOWN[request.path])
 
 
-async def _run(request: web.Request, job: Job, booth: str) -> web.StreamResponse | None:
+@contextlib.asynccontextmanager
+async def _working(job: Job) -> AsyncIterator[tuple[int, asyncio.subprocess.Process]]:
+    """Yield a worker's HTTP status, once it has let go of the log, and the worker."""
     pipe = asyncio.subprocess.PIPE
     worker = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", "voxbooth.reports.worker", stdin=pipe, stdout=pipe
@@ -154,29 +168,37 @@ async def _run(request: web.Request, job: Job, booth: str) -> web.StreamResponse
     try:
         worker.stdin.write(msgspec.json.encode(job))
         worker.stdin.close()
-        status = await worker.stdout.readline()
-        if not status:
-            return None
-        response = _response(int(status), job, booth)
-        await response.prepare(request)
-        while chunk := await worker.stdout.read(2**16):
-            if not await deliver(request, response, chunk):
-                return response
-        if await worker.wait() and request.transport:
-            request.transport.abort()  # Half a file must not pass for a whole one.
-        return response
+        if not (status := await worker.stdout.readline()):
+            raise ChildProcessError
+        yield int(status), worker
     finally:
         with contextlib.suppress(ProcessLookupError):
             worker.kill()
         await worker.communicate()
 
 
-def _response(status: int, job: Job, booth: str) -> web.StreamResponse:
+async def _pass_on(
+    worker: asyncio.subprocess.Process, request: web.Request, response: web.StreamResponse
+) -> None:
+    assert worker.stdout
+    if request.transport is None or request.transport.is_closing():
+        return
+    await response.prepare(request)
+    while chunk := await worker.stdout.read(2**16):
+        if not await deliver(request, response, chunk):
+            return
+    if await worker.wait() and request.transport:
+        request.transport.abort()  # Half a file must not pass for a whole one.
+
+
+def _response(status: int, job: Job, name: str) -> web.StreamResponse:
     response = web.StreamResponse(status=status)
     response.content_type = "text/html"
-    if status == 200 and job.page in get_args(Table):
+    if status == 200 and job.path in _DOWNLOADS:
         response.content_type = "text/csv"
-        name = download_name(booth, job.page, job.first, job.last)
-        response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+        file_name = download_name(name, job.path[1:].removesuffix(".csv"), job.first, job.last)
+        response.headers["Content-Disposition"] = f'attachment; filename="{file_name}"'
+    elif status == 200 and job.path.endswith(".json"):
+        response.content_type = "application/json"
     response.charset = "utf-8"
     return response

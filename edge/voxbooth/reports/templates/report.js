@@ -1,7 +1,8 @@
 // Search and download in a report that has no server: the file carries its visits as gzipped CSV.
 const SHOWN = ["local_time", "booth", "verdict", "reason", "score", "threshold", "severity", "f0_hz",
-  "cpps_db", "hnr_db", "snr_db", "participant"];
+  "cpps_db", "hnr_db", "snr_db", "participant", "basis", "grounds", "ending", "left_out"];
 const MAX_MATCHES = 20;
+const { logOptions } = document.getElementById("csv").dataset;
 let table;
 
 function unpack() {
@@ -29,7 +30,7 @@ function describe(cell) {
     element("div", element("dt", name.replaceAll("_", " ")), element("dd", cell(name))));
   const list = element("dl", ...figures);
   list.className = "figures minor";
-  const command = element("code", `voxbooth report --id ${cell("id").slice(0, 13)}`);
+  const command = element("code", `voxbooth report --id ${cell("id").slice(0, 13)} ${logOptions}`);
   return [element("h3", cell("id").slice(0, 8).toUpperCase()), list, element("p", "Printable page: ", command)];
 }
 

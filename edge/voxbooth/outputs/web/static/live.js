@@ -2,6 +2,9 @@
 const SILENCE_MS = 3500;
 const RECONNECT_MS = 1000;
 
+// Left in the address, a kiosk's token would sign in again at the reload after a sign-out.
+if (location.hash.startsWith("#token=")) history.replaceState(null, "", location.pathname + location.search);
+
 /** Calls `show` with each view, and with null when there is no connection. */
 export function follow(path, show) {
   const source = new EventSource(path);

@@ -22,8 +22,17 @@ document.querySelector("form").addEventListener("submit", (event) => {
   logIn(document.getElementById("token").value);
 });
 
-if (location.hash.startsWith("#token=")) {
+function useLink() {
+  if (!location.hash.startsWith("#token=")) return;
   const token = decodeURIComponent(location.hash.slice("#token=".length));
   history.replaceState(null, "", location.pathname + location.search);
   logIn(token);
 }
+
+// Back must not sign in whoever comes to the browser after a sign-out.
+if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+  history.replaceState(null, "", location.pathname + location.search);
+}
+useLink();
+// A link to the page that is already open changes only its "#" part, and loads nothing.
+addEventListener("hashchange", useLink);

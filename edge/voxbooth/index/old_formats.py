@@ -1,0 +1,64 @@
+"""All that voxbooth knows of older logs.
+
+Format 1 had no visits. Each answered phonation is read as one. A spoilt one belongs to none, but it
+had a number and a code, so it is a *stray*: it can be found and corrected, and is not counted.
+Format 2 did not say how a visit ended.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from voxbooth.core.records import RETRY, Phonation, Result, Visit, Window
+from voxbooth.log.reader import parse
+
+_TRIES_IN_FORMAT_2 = 3
+_HOP_S, _HALF_WINDOW_S = 0.064, 0.131
+_EVENTS_DURING_A_TAKE = 50
+# The measures of a spoilt take describe its fault, and not the voice.
+_OF_ANY_TAKE = (
+    *("format", "booth", "time", "clock_synced", "run", "seq", "start_s", "end_s"),
+    *("verdict", "reason", "threshold", "model", "participant", "microphone", "calibration"),
+)
+
+
+def is_own_visit(take: object) -> bool:
+    return isinstance(take, Phonation) and take.format == 1
+
+
+def with_visit(take: Phonation) -> Phonation:
+    """Give an answered take of format 1 the id of the visit that it is read as."""
+    return replace(take, visit=take.id) if take.format == 1 and take.verdict != RETRY else take
+
+
+def as_visit(take: Phonation) -> Visit:
+    """Return the visit of a take that has no other."""
+    is_answered = take.verdict != RETRY
+    names = Result.__struct_fields__ if is_answered else _OF_ANY_TAKE
+    fields = {name: getattr(take, name) for name in names}
+    fields["id"] = take.visit or take.id
+    return Visit(**fields, takes=(take.id,), basis=("vowel",) if is_answered else ())
+
+
+def failed_every_try(visit: Visit) -> bool:
+    """Say whether a visit with no result ended because the booth sent the visitor to staff."""
+    return visit.ending == "failed" if visit.ending else len(visit.takes) >= _TRIES_IN_FORMAT_2
+
+
+def windows_of(takes: Sequence[Phonation], lines: list[bytes]) -> set[bytes]:
+    """Choose these takes' windows. In format 1 only their place in the run says whose they are."""
+    windows = ((line, parse(line, Window, "A file of windows")) for line in lines)
+    return {
+        line
+        for line, window in windows
+        if window and any(_is_during(take, window) for take in takes if take.run == window.run)
+    }
+
+
+def _is_during(take: Phonation, window: Window) -> bool:
+    # The stream's own time may begin again with a microphone, so `seq` must fit too.
+    most_records = (take.end_s - take.start_s) / _HOP_S + _EVENTS_DURING_A_TAKE
+    return (
+        0 < take.seq - window.seq <= most_records
+        and take.start_s - _HALF_WINDOW_S <= window.t_s <= take.end_s + _HALF_WINDOW_S
+    )

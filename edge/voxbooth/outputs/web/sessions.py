@@ -1,0 +1,55 @@
+"""The browsers that are signed in. They outlast a restart, so that a kiosk comes back by itself."""
+
+import hmac
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from voxbooth.core.atomic import write_whole
+
+MOST_SESSIONS = 1000
+_HEADING = "voxbooth sessions 1"
+
+
+class Sessions:
+    """The file holds each cookie signed with the token, so a new token signs everybody out."""
+
+    def __init__(self, path: Path, token: str) -> None:
+        self._path = path
+        self._token = token.encode()
+        self._open: dict[str, None] = {}
+        """The one that was used longest ago comes first."""
+        with suppress(OSError, ValueError):
+            heading, *lines = path.read_text().splitlines()
+            self._open = dict.fromkeys(lines if heading == _HEADING else ())
+
+    def open(self) -> str:
+        """Return a new session's cookie."""
+        cookie = os.urandom(24).hex()
+        self._open = dict.fromkeys([*self._open, self._signed(cookie)][-MOST_SESSIONS:])
+        self._save()
+        return cookie
+
+    def is_open(self, cookie: str) -> bool:
+        if (signed := self._signed(cookie)) not in self._open:
+            return False
+        self._open[signed] = self._open.pop(signed)
+        return True
+
+    def close(self, cookie: str) -> bool:
+        """Return whether it was open."""
+        if was_open := self.is_open(cookie):
+            del self._open[self._signed(cookie)]
+            self._save()
+        return was_open
+
+    def _signed(self, cookie: str) -> str:
+        return hmac.new(self._token, cookie.encode(errors="surrogateescape"), "sha256").hexdigest()
+
+    def _save(self) -> None:
+        try:
+            self._path.parent.mkdir(0o750, parents=True, exist_ok=True)
+            write_whole(self._path, "\n".join([_HEADING, *self._open]).encode(), mode=0o600)
+        except OSError:
+            with suppress(OSError):
+                self._path.unlink()  # A restart then signs everybody out, and nobody back in.

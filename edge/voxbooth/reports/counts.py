@@ -1,0 +1,91 @@
+"""A summary for an employer or a funder, from which no person's result can be told.
+
+Leaving out small groups is not enough: a total less the other groups, or one period less another,
+gives the small count back. So every count is blurred. It is moved by up to two, in a way that the
+reader cannot know, and rounded to the nearest five. The same people always give the same blur, so
+asking again teaches nothing, and one more visit changes the blur of every count.
+"""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from voxbooth.index.period import Period
+from voxbooth.index.queries import Entry, Index
+from voxbooth.reports.participants import find_people
+from voxbooth.reports.programme import Person, by_group, people_on_roster
+
+SMALLEST = 10
+"""No count under this is shown, and no group with fewer people screened is named."""
+STEP = 5
+MOST_BLUR = 2
+
+
+class Counted(NamedTuple):
+    """A row of the summary. Its counts are in words."""
+
+    name: str
+    invited: str
+    screened: str
+    referred: str
+    confirmed: str
+    """Those referred in whom a clinician found a disorder."""
+
+
+class Counts(NamedTuple):
+    total: Counted
+    groups: list[Counted]
+    has_roster: bool
+
+    @property
+    def explanation(self) -> str:
+        return (
+            f"So that nobody's result can be worked out, each count is blurred and rounded to "
+            f"{STEP}. It may be off by up to {MOST_BLUR + STEP // 2}, and the rows need not add "
+            "up. Small groups are joined, and results are withheld where too few people remain."
+        )
+
+
+def count_people(index: Index, period: Period) -> Counts:
+    """Count the roster's people. With no roster, each code on one occasion is a person."""
+    listed = people_on_roster(index, period)
+    people = listed or [Person("", "", [], at.visits) for at in find_people(index.entries(period))]
+    secret = _secret([visit for person in people for visit in person.during])
+    named, others = [], []
+    for name, members in by_group(listed).items():
+        row = _blurred(name, members, secret)
+        if name and row.screened[0].isdigit():
+            named.append(row)
+        else:
+            others += members
+    groups = [*named, _blurred("All others", others, secret)] if named and others else named
+    # One group alone would be the total again, and two blurs of one count narrow it down.
+    total = _blurred("Everybody", people, secret)
+    return Counts(total, groups if len(groups) > 1 else [], bool(listed))
+
+
+def _secret(visits: Sequence[Entry]) -> int:
+    """Return a number that only the holder of the log can know, since visits' ids are random."""
+    return sum(visit.key for visit in visits)
+
+
+def _blurred(name: str, people: Sequence[Person], secret: int) -> Counted:
+    exact = (
+        sum(person.screening is not None for person in people),
+        sum(bool(person.referrals) for person in people),
+        sum(any(visit.disorder for visit in person.referrals) for person in people),
+    )
+    blur = random.Random(f"{secret} {name}")
+    screened, referred, confirmed = (
+        STEP * round((count + blur.randint(-MOST_BLUR, MOST_BLUR)) / STEP) for count in exact
+    )
+    invited = STEP * round(len(people) / STEP)  # The employer knows it, so it needs no blur.
+    screened, confirmed = min(screened, invited), min(confirmed, referred)
+    # "Nearly all" tells as much about each member as a name would.
+    is_telling = screened < SMALLEST or screened - referred < SMALLEST
+    results = ["withheld"] * 2 if is_telling else [_in_words(referred), _in_words(confirmed)]
+    return Counted(name, _in_words(invited), _in_words(screened), *results)
+
+
+def _in_words(count: int) -> str:
+    return f"{count:,}" if count >= SMALLEST else f"fewer than {SMALLEST}"

@@ -1,0 +1,33 @@
+"""What staff do to a log, through the real commands."""
+
+from click.testing import CliRunner
+
+from voxbooth.cli.main import main
+from voxbooth.index.opening import open_index
+from voxbooth.index.period import Period
+
+
+def staff(folder, *arguments):
+    """Run a command on a log folder, see that it works, and return what it printed."""
+    arguments = [*map(str, arguments), f"--log-dir={folder}"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def visits_in(*folders):
+    """Return the visits that count."""
+    with open_index(folders, may_be_empty=True) as index:
+        return [index.visit(entry) for entry in index.entries(Period())]
+
+
+def findings_in(*folders):
+    """Return, by the visit's id, whether a disorder was found."""
+    with open_index(folders) as index:
+        found = [each for each in index.entries(Period()) if each.disorder is not None]
+        return {index.visit(entry).id: bool(entry.disorder) for entry in found}
+
+
+def bytes_in(folder):
+    """Return everything in a folder's files, hidden ones too."""
+    return b"\n".join(path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file())
