@@ -48,7 +48,7 @@ bench: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.live
 	$(BIN)/python -m tests.benchmarks.viewers
-	$(BIN)/python -m tests.benchmarks.history export
+	$(BIN)/python -m tests.benchmarks.history year
 
 accuracy: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.booth

@@ -1,43 +1,176 @@
-"""How long `voxbooth report` and `export` take over five years of a booth with 200 visits a day.
+"""What the index costs, and how quickly it answers, at 200 visits a day for each booth.
 
-python -m tests.benchmarks.history [COMMAND...]    # all four unless given
+python -m tests.benchmarks.history [--keep FOLDER] [year] [decade] [hub]    # all unless given
+
+The logs take 8 GB. With --keep they stay in that folder, and are used again.
 """
 
+import argparse
+import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
-import time
-from datetime import datetime
+from collections import defaultdict
+from datetime import UTC, date, datetime, timedelta
+from hashlib import sha256
 from pathlib import Path
 
-from tests.support.made_up_log import MadeUpLog, fill_busy_booth
+import msgspec
 
-DAYS, TAKES_A_DAY = 1830, 200
-COMMANDS = ("report", "export", "export --by-visit", "export --by-participant")
+from tests.support.made_up_log import MadeUpLog, phonation, sentence
+from voxbooth.log.layout import INDEX_FILE, file_name, format_time
+
+VISITS_A_DAY = 200
+LAST_DAY = date(2026, 6, 30)
+SIZES = {"year": (1, 365), "decade": (1, 3650), "hub": (30, 365)}
+"""Booths, and days."""
+MODEL = Path(__file__).parents[2] / "edge/voxbooth/models/default.onnx"
+FIGURES = ("severity", "roughness", "breathiness", "strain", "f0_hz", "f0_sd_hz", "cpps_db")
+FIGURES += ("hnr_db", "jitter_percent", "shimmer_percent", "level_dbfs", "snr_db")
 
 
-def measure(arguments, output):
-    started_s = time.perf_counter()
-    with output.open("wb") as file:
-        process = subprocess.Popen([sys.executable, "-m", "voxbooth", *arguments], stdout=file)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    print(
-        f"{' '.join(arguments[:-2]):24}{time.perf_counter() - started_s:5.1f} s wall"
-        f"{usage.ru_utime + usage.ru_stime:6.1f} s CPU{usage.ru_maxrss / 1024:6.0f} MB of memory"
-        f"{output.stat().st_size / 1e6:6.1f} MB written"
+class Booth:
+    """Starts each morning. A visit has a vowel and a sentence, and one in seven a spoilt take too.
+
+    Half of the visitors have a code, and half of the referred ones a finding.
+    """
+
+    def __init__(self, name, shapes):
+        self.name, self.shapes, self.chance = name, shapes, random.Random(name)
+
+    def day(self, start_s, lines):
+        self.run, self.seq, self.lines = self.new_id()[:16], 0, lines
+        self.write("event", start_s, event="start")
+        for number in range(VISITS_A_DAY):
+            time_s = start_s + 162 * number
+            if number % 22 == 21:
+                self.write("event", time_s, event="heartbeat", noise_floor_dbfs=-63.0)
+            self.visit(time_s)
+        self.write("event", time_s + 60, event="stop")
+
+    def visit(self, time_s):
+        chance, visit, takes = self.chance, self.new_id(), []
+        score = round(chance.betavariate(1.5, 4), 4)
+        code = f"T{chance.randrange(50_000)}" if chance.random() < 0.5 else None
+        result = {"verdict": "refer" if score >= 0.5 else "typical", "score": score}
+        spoilt = [{"verdict": "retry", "reason": "noisy", "score": None}] * (
+            chance.random() < 1 / 7
+        )
+        for fields in (*spoilt, result):
+            takes.append(self.new_id())
+            self.write("phonation", time_s, id=takes[-1], visit=visit, participant=code, **fields)
+        takes.append(self.new_id())
+        self.write("sentence", time_s + 5, id=takes[-1], visit=visit)
+        self.write("visit", time_s + 6, id=visit, takes=takes, participant=code, **result)
+        if score >= 0.5 and chance.random() < 0.5:
+            self.write("examination", time_s + 7, visit=visit, disorder=chance.random() < 0.5)
+
+    def write(self, kind, time_s, **fields):
+        self.seq += 1
+        stamp = {"booth": self.name, "time": format_time(time_s), "run": self.run, "seq": self.seq}
+        self.lines[kind].append(msgspec.json.encode(self.shapes[kind] | stamp | fields))
+
+    def new_id(self):
+        return f"{self.chance.getrandbits(128):032x}"
+
+
+def whole_records():
+    """Return a record of each type with every field filled, as a booth's are."""
+    model = sha256(MODEL.read_bytes()).hexdigest()
+    vowel = phonation(
+        model=model, microphone="Samson Go Mic", trace=[0.123] * 48, **dict.fromkeys(FIGURES, 12.34)
     )
+    with tempfile.TemporaryDirectory() as folder:
+        log = MadeUpLog(Path(folder))
+        log.visit("2026-01-01", vowel, sentence(model=model))
+        log.event("2026-01-01", "start")
+        kinds = ("phonation", "sentence", "visit", "event")
+        shapes = {kind: json.loads(log.path(kind).read_bytes()) for kind in kinds}
+    return shapes | {"examination": {"type": "examination", "format": shapes["visit"]["format"]}}
+
+
+def write_log(folder, booths, days):
+    folder.mkdir(parents=True)
+    shapes = whole_records()
+    fleet = [Booth(f"booth {number + 1}", shapes) for number in range(booths)]
+    for number in range(1, days + 1):
+        day = datetime(*(LAST_DAY - timedelta(days - number)).timetuple()[:3], 8, tzinfo=UTC)
+        lines = defaultdict(list)
+        for booth in fleet:
+            booth.day(day.timestamp(), lines)
+        for kind, some in lines.items():
+            # Results and findings get a file a day. Events get one whenever the last is full.
+            name = file_name(kind, number, day) if kind != "event" else events_file(folder, day)
+            with (folder / name).open("ab") as file:
+                file.write(b"\n".join(some) + b"\n")
+
+
+def events_file(folder, day):
+    paths = sorted(folder.glob("events-*"))
+    is_full = not paths or paths[-1].stat().st_size > 4e6
+    return file_name("event", len(paths) + 1, day) if is_full else paths[-1].name
+
+
+def measure(label, command, stdin=b"", repeats=3):
+    """Print the least CPU of a few whole processes, and the most memory."""
+    usages = []
+    for _ in range(repeats):
+        with tempfile.TemporaryFile() as out:
+            process = subprocess.Popen(
+                [sys.executable, "-m", *map(str, command)], stdin=subprocess.PIPE, stdout=out
+            )
+            process.stdin.write(stdin)
+            process.stdin.close()
+            _, status, usage = os.wait4(process.pid, 0)
+            out.seek(0)
+            assert status == 0
+            assert not stdin or out.readline() == b"200\n"
+        usages.append(usage)
+    cpu_s = min(usage.ru_utime + usage.ru_stime for usage in usages)
+    print(f"  {label:34}{cpu_s:6.2f} s CPU{max(at.ru_maxrss for at in usages) / 1024:6.0f} MB")
+
+
+def run(folder, served):
+    def command(label, *arguments, repeats=3):
+        measure(label, ["voxbooth", *arguments, "--log-dir", folder], repeats=repeats)
+
+    def page(label, path, **fields):
+        job = {"path": path, "served": served, "log_dir": str(folder)} | fields
+        measure(label, ["voxbooth.reports.worker"], msgspec.json.encode(job))
+
+    (folder / INDEX_FILE).unlink(missing_ok=True)
+    command("Building the index", "referrals", LAST_DAY, repeats=1)
+    print(f"  The index takes {(folder / INDEX_FILE).stat().st_size / 1e6:.0f} MB")
+    paths = sorted(folder.glob("visits-*"))
+    number = json.loads(paths[len(paths) // 2].read_bytes().splitlines()[0])["id"][:8]
+    first = LAST_DAY.replace(day=1)
+    page("Page: a search, with its sheet", "/search", query=number)
+    page("Page: a day's referrals", "/referrals", first=LAST_DAY, last=LAST_DAY)
+    page("Page: a month's history", "/history", first=first, last=LAST_DAY)
+    command("report --id", "report", "--id", number)
+    command("referrals", "referrals", LAST_DAY)
+    command("report, a month with its visits", "report", f"--from={first}", f"--to={LAST_DAY}")
+    command("export --by-visit, a month", "export", "--by-visit", f"--from={first}", repeats=1)
+    command("erase", "erase", number, "--yes", repeats=1)
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        log = MadeUpLog(Path(folder, "log"))
-        fill_busy_booth(log, datetime(2021, 1, 1), DAYS, lambda day: TAKES_A_DAY)
-        size_mb = sum(path.stat().st_size for path in log.folder.iterdir()) / 1e6
-        print(f"{DAYS * TAKES_A_DAY} visits of one take in a log of {size_mb:.0f} MB")
-        for command in sys.argv[1:] or COMMANDS:
-            measure([*command.split(), "--log-dir", str(log.folder)], Path(folder, "output"))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("sizes", nargs="*")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in options.sizes or SIZES:
+            folder, (booths, days) = (options.keep or Path(scratch)) / size, SIZES[size]
+            if not folder.exists():
+                write_log(folder, booths, days)
+            size_mb = sum(path.stat().st_size for path in folder.glob("*.jsonl")) / 1e6
+            print(
+                f"{size}: {booths * days * VISITS_A_DAY:,} visits in {size_mb:,.0f} MB", flush=True
+            )
+            run(folder, "hub" if booths > 1 else "booth")
 
 
 if __name__ == "__main__":

@@ -4,19 +4,11 @@ import openpyxl
 import pytest
 
 from tests.reports.test_report import text_of
+from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.staff import findings_in
 from voxbooth.reports.findings import FollowUp, Group
 
 DAY = "2026-03-01 09:00"
-
-
-@pytest.fixture
-def enter(run, tmp_path):
-    def write(text, *options, encoding="utf-8"):
-        (tmp_path / "found.csv").write_text(text, encoding=encoding)
-        return run("outcomes", tmp_path / "found.csv", *options)
-
-    return write
 
 
 def findings(log):
@@ -130,3 +122,65 @@ def test_a_finding_does_not_follow_a_visit_to_another_persons_code(log, enter, r
     assert "Enter the findings again" in run("recode", "P1", "P3").stdout
     run("recode", "P2", "P4")
     assert findings(log) == {ids[1]: True}
+
+
+def test_a_finding_by_number_is_that_visits_alone(log, enter, run):
+    first, second = (log.take(DAY, 0.9, participant="P1")["visit"][:8].upper() for _ in range(2))
+
+    def found():
+        lines = run("referrals", DAY[:10]).stdout.splitlines()[1:]
+        return ["Finding: disorder" in line for line in lines]
+
+    assert "referred: 2. With a finding: 1." in enter(f"id,finding\n{first},yes\n").stdout
+    waiting = text_of(run("report"), "findings")
+    assert (found(), first in waiting, second in waiting) == ([True, False], False, True)
+    enter("code,finding\nP1,yes\n")
+    assert found() == [True, True]
+    enter(f"id,finding\n{second},withdrawn\n")
+    assert found() == [True, False]
+
+
+@pytest.mark.parametrize(("written", "code"), [("P7", "P7"), ("7", "007")])
+def test_an_erased_persons_finding_does_not_pass_to_the_codes_next_owner(
+    log, enter, run, written, code
+):
+    log.take(DAY, 0.9, participant=code)
+    enter(f"code,finding\n{written},disorder\n")
+    run("erase", code, "--yes")
+    stranger = log.take("2026-03-08", participant=code)["visit"]
+    for days in ([], ["--from=2026-03-01"]):
+        refusal = enter(f"code,finding\n{written},disorder\n", *days)
+        assert (refusal.exit_code, findings(log)) == (1, {})
+        assert "was erased on" in refusal.stderr
+    enter(f"id,code,finding\n{stranger[:8]},{written},healthy\n")
+    assert findings(log) == {stranger: False}
+
+
+def test_a_row_counter_headed_id_is_not_taken_for_a_person(log, enter):
+    ids = [log.take(DAY, participant=code)["visit"] for code in ("2", "1", "3")]
+    result = enter("ID,Code,Finding\n1,2,yes\n2,1,no\n3,,yes\ndeadbeef,3,yes\n")
+    assert findings(log) == {ids[0]: True, ids[1]: False}
+    assert [f"Row {row} is left out" in result.stderr for row in (4, 5)] == [True, True]
+
+
+def test_one_code_at_two_booths_is_asked_about_and_the_other_rows_are_stored(log, enter, tmp_path):
+    annex = MadeUpLog(tmp_path / "annex", "annex")
+    twice = [each.take(DAY, participant="P1")["visit"][:8].upper() for each in (log, annex)]
+    once = annex.take(DAY, participant="P2")["visit"]
+    result = enter("code,finding\nP1,yes\nP2,no\n", "--log-dir", annex.folder)
+    assert all(number in result.stderr for number in twice)
+    assert "Row 2 is left out. P1 may mean different people" in result.stderr
+    assert (findings(log), findings(annex)) == ({}, {once: False})
+
+
+def test_somebody_whose_every_try_failed_counts_as_referred(log, enter, run):
+    for code in ("P1", "P2"):
+        tries = log.visit(DAY, *(phonation(reason="unsteady", participant=code) for _ in range(3)))
+    assert "confirmed in 1 of those 1" in enter("code,confirmed\nP1,yes\n").stdout
+    assert tries[0]["visit"][:8].upper() in text_of(run("report"), "findings")
+
+
+def test_valid_utf8_is_never_read_as_anything_else(log, enter):
+    visit = log.take(DAY, participant="P1")["visit"]
+    enter("code,befund,notiz\nP1,auffällig,Überweisung ✓\n")
+    assert findings(log) == {visit: True}

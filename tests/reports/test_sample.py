@@ -88,3 +88,8 @@ def test_people_picked_by_chance_are_seldom_refused(log):
         except VoxboothError:
             refused += 1
     assert refused <= 6
+
+
+def test_the_trainers_manifest_is_named_for_what_it_is(calibrate, tmp_path):
+    (tmp_path / "manifest.csv").write_text("file,speaker,label\na.wav,1,healthy\n")
+    assert "lists recordings, as the trainer's" in calibrate(tmp_path / "manifest.csv").stderr

@@ -47,10 +47,14 @@ class Importer:
     def __init__(self, connection: sqlite3.Connection, logs: Sequence[LogReader]) -> None:
         self._sql = connection
         self._logs = logs
-        self._stamps = dict(_stamps(logs))
-        noted = connection.execute("SELECT folder, name, stamp FROM files")
-        stamps = {(folder, name): stamp for folder, name, stamp in noted}
-        self._changed = sorted({name for name, _ in self._stamps.items() ^ stamps.items()})
+        self._stamps: dict[_Name, int] = {}
+        """Of the files that are new or have changed."""
+        self._gone: set[_Name] = set()
+        for place, log in enumerate(logs):
+            finding = "SELECT name, stamp FROM files WHERE folder = ?"
+            noted = dict(connection.execute(finding, (place,)))
+            self._stamps |= {(place, name): stamp for name, stamp in _changed(log.folder, noted)}
+            self._gone.update((place, name) for name in noted)
         self._runs: dict[str, int] = {}
         self._touched_runs: set[int] = set()
         self._touched_keys: set[int] = set()
@@ -61,7 +65,7 @@ class Importer:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._changed)
+        return bool(self._stamps or self._gone)
 
     def read(self, progress: Progress) -> None:
         """Read what is new. Call `finish` afterwards, even if this has failed between steps."""
@@ -95,21 +99,24 @@ class Importer:
 
     def _forget_changed(self) -> dict[_Name, _File]:
         """Forget the files that have gone or were rewritten, and return those that need reading."""
-        files, stale = {}, {}
-        finding = "SELECT folder, name, id, size, crc, repeats FROM files"
-        known = {(row[0], row[1]): row[2:] for row in self._sql.execute(finding)}
-        for name in known.keys() & self._changed:
-            file = _File(*known[name][:3])
-            if name in self._stamps and _crc(self._path(name), file.size) == (file.size, file.crc):
-                files[name] = file
-            else:
-                stale[name] = file.id
+        stale, files = {}, {}
+        for name in (*self._gone, *self._stamps):
+            finding = "SELECT id, size, crc FROM files WHERE folder = ? AND name = ?"
+            for file in map(_File._make, self._sql.execute(finding, name)):
+                if name in self._stamps and _crc(self._path(name), file.size) == file[1:]:
+                    files[name] = file
+                else:
+                    stale[name] = file.id
         if stale:
             # A record that was passed over as a repeat may now be the only copy.
-            stale |= {name: row[0] for name, row in known.items() if row[3]}
+            finding = "SELECT folder, name, id, stamp FROM files WHERE repeats"
+            for place, name, file_id, stamp in self._sql.execute(finding).fetchall():
+                stale[place, name] = file_id
+                if (place, name) not in self._gone:
+                    self._stamps.setdefault((place, name), stamp)
             self._forget(stale)
-        for name in sorted({*self._changed, *stale} & self._stamps.keys()):
-            if name in stale or name not in known:
+        for name in sorted(self._stamps):
+            if name in stale or name not in files:
                 added = self._sql.execute("INSERT INTO files (folder, name) VALUES (?, ?)", name)
                 files[name] = _File(added.lastrowid or 0)
         return dict(sorted(files.items()))
@@ -223,21 +230,29 @@ class Importer:
         )
 
 
-def _stamps(logs: Sequence[LogReader]) -> Iterator[tuple[_Name, int]]:
-    """Yield each file that is indexed, with a number that changes whenever the file does."""
-    for place, log in enumerate(logs):
+def _changed(folder: Path, noted: dict[str, int]) -> list[tuple[str, int]]:
+    """Return the files whose stamp is not the noted one, and leave in `noted` those that are gone.
+
+    A stamp changes whenever its file does. Ten years are 15,000 files, so this loop is kept lean.
+    """
+    changed = []
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            with os.scandir(log.folder) as entries:
-                for entry in entries:
-                    if kind_of(entry.name) not in (None, "window"):
-                        try:
-                            status = entry.stat()
-                        except FileNotFoundError:
-                            continue  # Rotated away since it was listed.
-                        stamp = status.st_ino, status.st_size, status.st_ctime_ns
-                        yield (place, entry.name), hash((*stamp, status.st_mtime_ns))
-        except OSError as error:
-            raise unreadable(log.folder, error) from error
+            for name in os.listdir(descriptor):  # noqa: PTH208
+                if name in noted or kind_of(name) not in (None, "window"):
+                    try:
+                        status = os.stat(name, dir_fd=descriptor)
+                    except FileNotFoundError:
+                        continue  # Rotated away since it was listed.
+                    stamp = hash((status.st_ino, status.st_size, status.st_mtime, status.st_ctime))
+                    if noted.pop(name, None) != stamp:
+                        changed.append((name, stamp))
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise unreadable(folder, error) from error
+    return changed
 
 
 def _size(path: Path) -> int:

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-VERSION = 1
+VERSION = 2
 
 # Every record's row begins so. `run` and `seq` identify it in every copy of the log, and `file`,
 # `at` and `size` say where its line is. `time` is Unix time.
@@ -15,7 +15,7 @@ TABLES = f"""
 -- `repeats` counts the records that were passed over, because another file has them too.
 CREATE TABLE files (id INTEGER PRIMARY KEY, folder INTEGER, name TEXT, stamp INTEGER,
     size INTEGER DEFAULT 0, crc INTEGER DEFAULT 0, damaged INTEGER DEFAULT 0,
-    repeats INTEGER DEFAULT 0);
+    repeats INTEGER DEFAULT 0, UNIQUE (folder, name));
 -- `renamed` is set where `booth` is not the name in the records. Staff's runs have no times.
 CREATE TABLE runs (id INTEGER PRIMARY KEY, name TEXT UNIQUE, booth TEXT, renamed INTEGER DEFAULT 0,
     first REAL, last REAL);
@@ -45,6 +45,7 @@ INDEXES = (
     "corrections_by_key ON corrections (key)",
     "erased_codes ON corrections (code_sha256) WHERE code_sha256 IS NOT NULL",
     "new_codes ON standings (code) WHERE code IS NOT NULL",
+    "void_visits ON standings (void) WHERE void",
     "erased_visits ON standings (erased) WHERE erased",
 )
 

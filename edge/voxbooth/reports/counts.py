@@ -1,7 +1,7 @@
 """A summary for an employer or a funder, from which no person's result can be told.
 
 Leaving out small groups is not enough: a total less the other groups, or one period less another,
-gives the small count back. So every count is blurred. It is moved by up to two, in a way that the
+gives the small count back. So every count is blurred. It is moved by up to three, in a way that the
 reader cannot know, and rounded to the nearest five. The same people always give the same blur, so
 asking again teaches nothing, and one more visit changes the blur of every count.
 """
@@ -18,7 +18,8 @@ from voxbooth.reports.programme import Person, by_group, people_on_roster
 SMALLEST = 10
 """No count under this is shown, and no group with fewer people screened is named."""
 STEP = 5
-MOST_BLUR = 2
+MOST_BLUR = 3
+"""With less, a count that is a multiple of five would always be shown as it is."""
 
 
 class Counted(NamedTuple):

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import time
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tests.support.running_monitor import logged, until
 from tests.support.staff import staff, visits_in
 from tests.support.staged_booth import hear, make_certificate, staged_booth
 from voxbooth.core.errors import VoxboothError
+from voxbooth.log.layout import file_name
 from voxbooth.outputs.mqtt import open_output, publisher
 from voxbooth.outputs.mqtt.link import find_broker
 from voxbooth.settings.outputs import MqttSettings
@@ -284,3 +286,29 @@ def test_corrections_reach_the_backlog_and_are_published(broker, publish, log):
         ("erase", sha256(erased.id.encode()).hexdigest()),
         ("void", voided.id),
     ]
+
+
+def test_the_bookmark_of_format_2_carries_over_and_does_not_grow(broker, publish, log, tmp_path):
+    def start_a_day(number):
+        log.path = lambda kind: log.folder / file_name(kind, number, datetime(2026, 1, 1))
+        log.event(TIME, "start")
+        return log.take(TIME)
+
+    takes = [start_a_day(number) for number in range(2, 102)]
+    sent = {kind: {take["run"]: 10**6 for take in takes[:-1]} for kind in ("phonation", "visit")}
+    cursor = tmp_path / "state" / "mqtt-cursor.json"
+    cursor.parent.mkdir()
+    cursor.write_text(json.dumps({"format": 2, "sent": sent}))
+    broker.start()
+    _, output = publish()
+    until(lambda: cursor.stat().st_size < 1000)
+    output.close()
+    min(log.folder.glob("phonations-*")).unlink()  # As the retention does.
+    takes.append(start_a_day(102))
+    _, output = publish()
+    until(lambda: len(broker.visits()) == 2)
+    assert broker.phonation_ids() == [take["id"] for take in takes[-2:]]
+    output.close()
+    copied_in = start_a_day(1)
+    publish()
+    until(lambda: copied_in["visit"] in [visit["id"] for visit in broker.visits()])

@@ -1,8 +1,12 @@
 """Correcting, erasing and listing referrals, as staff do in a browser."""
 
-from tests.support.made_up_log import phonation
+import shlex
+from datetime import UTC, datetime
+
+from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.rigs import need_module
-from tests.support.staff import visits_in
+from tests.support.running_monitor import private_env, voxbooth
+from tests.support.staff import findings_in, staff, visits_in
 from tests.support.web_client import ask
 
 
@@ -68,3 +72,46 @@ def test_todays_referrals_print_on_a_sheet_each(serve, open_page):
     page.get_by_role("button", name="Open all their pages").click()
     page.wait_for_url("**/referrals/pages?*")
     assert page.pdf(format="Letter").count(b"/Type /Page\n") == 2
+
+
+def test_back_and_reload_after_an_edit_show_the_visit_and_change_nothing(serve, open_page):
+    expect, served = need_module("playwright.sync_api").expect, serve()
+    (visit,) = screened(served, P1=0.9)
+    page = open_page(served.link(f"/correct?id={visit.id}"))
+    for button in ("Disorder", "Void this visit", "Let it count again"):
+        page.get_by_role("button", name=button).click()
+    expect(page.locator("#told")).to_contain_text("counts again")
+    for move in (page.reload, page.go_back):
+        move()
+        expect(page.locator("#finding")).to_contain_text("The clinic found a disorder")
+    assert findings_in(served.booth.log_dir) == {visit.id: True}
+
+
+def test_the_longest_code_fits_the_printed_list_and_a_tablet_shows_a_person(
+    serve, open_page, bundled_model
+):
+    served, code, today = serve(), "W" * 32, datetime.now(UTC).replace(tzinfo=None)
+    figures = {"severity": 55.0, "cpps_db": 12.3, "shimmer_percent": 10.25, "f0_hz": 210.0}
+    for microphone in "AAABBB":
+        fields = figures | {"model": bundled_model.sha256, "microphone": microphone}
+        MadeUpLog(served.booth.log_dir).take(today, 0.9, participant=code, **fields)
+    overflow = """Math.max(...[...document.querySelectorAll(".scroll")]
+        .map((at) => at.scrollWidth - at.clientWidth))"""
+    page = open_page(served.link(f"/follow?id={code}"))
+    page.set_viewport_size({"width": 768, "height": 1024})
+    assert page.evaluate(overflow) == 0
+    page.goto(f"{served.url}/referrals")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 672, "height": 1000})  # A4, less its margins
+    assert page.evaluate(overflow) == 0
+
+
+def test_the_command_that_an_offline_report_gives_prints_that_page(tmp_path, open_page):
+    log = MadeUpLog(tmp_path / "a booth's log")
+    visit = log.take("2026-03-01", 0.9, participant="P1")["visit"]
+    staff(log.folder, "report", "-o", tmp_path / "report.html")
+    page = open_page((tmp_path / "report.html").as_uri())
+    page.get_by_placeholder("Result id or code").fill("p1")
+    page.get_by_role("button", name="Find").click()
+    arguments = shlex.split(page.locator("#found code").inner_text())[1:]
+    assert visit in voxbooth(*arguments, env=private_env(tmp_path)).stdout
