@@ -7,6 +7,7 @@ The logs take 8 GB. With --keep they stay in that folder, and are used again.
 
 import argparse
 import json
+import multiprocessing
 import os
 import random
 import subprocess
@@ -140,6 +141,7 @@ def run(folder, served):
         job = {"path": path, "served": served, "log_dir": str(folder)} | fields
         measure(label, ["voxbooth.reports.worker"], msgspec.json.encode(job))
 
+    command("Starting alone", "referrals", "--help")
     (folder / INDEX_FILE).unlink(missing_ok=True)
     command("Building the index", "referrals", LAST_DAY, repeats=1)
     print(f"  The index takes {(folder / INDEX_FILE).stat().st_size / 1e6:.0f} MB")
@@ -162,10 +164,16 @@ def main():
     parser.add_argument("sizes", nargs="*")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        # An installed package is compiled already, whatever this checkout's environment says.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/compiled"
         for size in options.sizes or SIZES:
             folder, (booths, days) = (options.keep or Path(scratch)) / size, SIZES[size]
             if not folder.exists():
-                write_log(folder, booths, days)
+                # In a child, since a command's peak memory starts from its parent's.
+                writer = multiprocessing.Process(target=write_log, args=(folder, booths, days))
+                writer.start()
+                writer.join()
             size_mb = sum(path.stat().st_size for path in folder.glob("*.jsonl")) / 1e6
             print(
                 f"{size}: {booths * days * VISITS_A_DAY:,} visits in {size_mb:,.0f} MB", flush=True

@@ -44,8 +44,9 @@ LATER_FIELDS = (
 _measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)
 
 Cell = str | float | None
+_SIGN = re.compile(r"[=+\-@＝＋－＠]")  # noqa: RUF001
 # Also after a separator, since a spreadsheet of another locale splits the line there.
-_FORMULA = re.compile(r"""(^|[,;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")  # noqa: RUF001
+_FORMULA = re.compile(rf"""(^|[,;\t\r\n])(?=[\s"]*{_SIGN.pattern})""")
 # A spreadsheet would read 007 as 7, 1E5 as 100000, 3-12 and MAR-1 as dates, and WAHR as true.
 _MONTH = (
     "(jan(uary?)?|feb(ruary?|rero)?|m[aä]r(ch|zo?)?|mrz|a[pb]r(il)?|ma(yo?|i)|ju[nl](e|y|io?)?|"
@@ -96,7 +97,10 @@ def as_text(text: str | None) -> str | None:
     """Put an apostrophe wherever a spreadsheet would run the text, or turn it into a number."""
     if text is None:
         return None
-    return f"'{text}" if _MISREAD.fullmatch(text) else _FORMULA.sub(r"\1'", text)
+    if _MISREAD.fullmatch(text):
+        return f"'{text}"
+    # Most cells are ids, and finding that one has no sign is ten times quicker.
+    return _FORMULA.sub(r"\1'", text) if _SIGN.search(text) else text
 
 
 def _visit_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
