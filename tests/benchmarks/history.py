@@ -13,6 +13,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from hashlib import sha256
@@ -21,6 +22,7 @@ from pathlib import Path
 import msgspec
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
+from voxbooth.index.survey import SETTLING_S
 from voxbooth.log.layout import INDEX_FILE, file_name, format_time
 
 VISITS_A_DAY = 200
@@ -114,7 +116,7 @@ def events_file(folder, day):
     return file_name("event", len(paths) + 1, day) if is_full else paths[-1].name
 
 
-def measure(label, command, stdin=b"", repeats=3):
+def measure(label, command, stdin=b"", repeats=5):
     """Print the least CPU of a few whole processes, and the most memory."""
     usages = []
     for _ in range(repeats):
@@ -130,11 +132,11 @@ def measure(label, command, stdin=b"", repeats=3):
             assert not stdin or out.readline() == b"200\n"
         usages.append(usage)
     cpu_s = min(usage.ru_utime + usage.ru_stime for usage in usages)
-    print(f"  {label:34}{cpu_s:6.2f} s CPU{max(at.ru_maxrss for at in usages) / 1024:6.0f} MB")
+    print(f"  {label:36}{cpu_s:6.2f} s CPU{max(at.ru_maxrss for at in usages) / 1024:6.0f} MB")
 
 
 def run(folder, served):
-    def command(label, *arguments, repeats=3):
+    def command(label, *arguments, repeats=5):
         measure(label, ["voxbooth", *arguments, "--log-dir", folder], repeats=repeats)
 
     def page(label, path, **fields):
@@ -145,6 +147,8 @@ def run(folder, served):
     (folder / INDEX_FILE).unlink(missing_ok=True)
     command("Building the index", "referrals", LAST_DAY, repeats=1)
     print(f"  The index takes {(folder / INDEX_FILE).stat().st_size / 1e6:.0f} MB")
+    time.sleep(SETTLING_S)
+    command("The first question after a new file", "referrals", LAST_DAY, repeats=1)
     paths = sorted(folder.glob("visits-*"))
     number = json.loads(paths[len(paths) // 2].read_bytes().splitlines()[0])["id"][:8]
     first = LAST_DAY.replace(day=1)

@@ -4,13 +4,14 @@ import os
 import random
 import shutil
 import stat
+import time
 from datetime import datetime
 
 import pytest
 
 from tests.support.made_up_log import MadeUpLog
-from tests.support.staff import bytes_in, findings_in, visits_in
-from voxbooth.index import importer
+from tests.support.staff import bytes_in, findings_in, staff, visits_in
+from voxbooth.index import importer, survey
 from voxbooth.index.opening import open_index
 from voxbooth.log.layout import INDEX_FILE, file_name
 from voxbooth.log.reader import LogError
@@ -186,11 +187,42 @@ def test_corrections_keep_their_order_when_the_clock_goes_back(log, run, monkeyp
 
 def test_the_corrections_of_format_2_apply_in_the_order_of_their_file(log):
     first, second = screen(log, 1, "AB")
-    for time, kind, fields in (
+    for day, kind, fields in (
         ("03-05", "amendment", {"action": "void", "visit": first}),
         ("03-04", "amendment", {"action": "restore", "visit": first}),
         ("03-06", "amendment", {"action": "recode", "visit": second, "participant": "C"}),
         ("03-07", "examination", {"visit": second, "disorder": True, "by_code": True}),
     ):
-        log._write(f"2026-{time}", {"type": kind, "format": 2} | fields)
+        log._write(f"2026-{day}", {"type": kind, "format": 2} | fields)
     assert (codes(log.folder), findings_in(log.folder)) == ("AC", {second: True})
+
+
+def test_a_long_logs_old_files_are_looked_at_only_when_they_may_have_changed(
+    log, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(survey, "WATCHED_OF_A_KIND", 2)
+    monkeypatch.setattr(survey, "SETTLING_S", 0.02)
+    hub, looked_at, stat_of = tmp_path / "hub", [], os.stat
+
+    def settled_codes():
+        time.sleep(0.03)
+        return codes(hub)
+
+    for day, code in enumerate("ABCD", 1):
+        screen(log, day, code)
+    staff(hub, "collect", log.folder)
+    assert settled_codes() == "ABCD"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", lambda at, **more: looked_at.append(at) or stat_of(at, **more))
+        assert codes(hub) == "ABCD"
+    assert len([name for name in map(str, looked_at) if name.endswith(".jsonl")]) == 4
+
+    screen(log, 1, "E")
+    staff(hub, "collect", log.folder)
+    assert settled_codes() == "AEBCD"
+    for path in hub.glob("*.jsonl"):  # As when a backup is copied over the folder.
+        path.write_bytes(path.read_bytes().replace(b'"A"', b'"Z"'))
+    assert settled_codes() == "ZEBCD"
+    log.path = lambda kind: max(hub.glob(f"{kind}s-*"))  # As a monitor appends.
+    log.take("2026-03-09", participant="F")
+    assert codes(hub) == "ZEBCDF"

@@ -4,6 +4,7 @@ A record is added unless the folder has it, or its visit has been erased. So log
 in any order and any number of times, and the folder ends up the same.
 """
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -111,6 +112,8 @@ class Collector:
         with changing(self._index, self._log):
             if kind is Amendment and by_day:
                 begin_erasing(self._log)
+            if by_day:  # An old day's file may grow, which the index looks for only after this.
+                os.utime(self._log.folder)
             for name, new in by_day.items():
                 content = b"".join(line.strip() + b"\n" for line in new)
                 if not files.append(self._log.folder / name, content, sync=True):

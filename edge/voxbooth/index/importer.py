@@ -1,10 +1,9 @@
 """Bringing the index up to date with the log's files, from where it stopped.
 
-Every file's size and times are compared with those that were noted. Of a file that has only grown,
-the rest is read. One that has changed in any other way is forgotten, and read again.
+Of a file that has only grown, the rest is read. One that has changed in any other way is forgotten,
+and read again.
 """
 
-import os
 import sqlite3
 import zlib
 from collections import defaultdict
@@ -21,9 +20,10 @@ from voxbooth.index.lines import Lines
 from voxbooth.index.namesakes import own_names
 from voxbooth.index.rows import rows_of
 from voxbooth.index.schema import INDEXES, RECORD_TABLES
+from voxbooth.index.survey import survey
 from voxbooth.log.amendments import standing_of
 from voxbooth.log.layout import TYPES, kind_of
-from voxbooth.log.reader import LogReader, blocks, parse, unix_time, unreadable
+from voxbooth.log.reader import LogReader, blocks, parse, unix_time
 
 Progress = Callable[[int, int], None]
 """Is told how many bytes' worth of work are done, and how many there are in all."""
@@ -50,11 +50,13 @@ class Importer:
         self._stamps: dict[_Name, int] = {}
         """Of the files that are new or have changed."""
         self._gone: set[_Name] = set()
+        self._folder_stamps: dict[int, int] = {}
         for place, log in enumerate(logs):
-            finding = "SELECT name, stamp FROM files WHERE folder = ?"
-            noted = dict(connection.execute(finding, (place,)))
-            self._stamps |= {(place, name): stamp for name, stamp in _changed(log.folder, noted)}
-            self._gone.update((place, name) for name in noted)
+            found = survey(log.folder, place, connection)
+            self._stamps |= {(place, name): stamp for name, stamp in found.changed.items()}
+            self._gone.update((place, name) for name in found.gone)
+            if found.folder_stamp is not None:
+                self._folder_stamps[place] = found.folder_stamp
         self._runs: dict[str, int] = {}
         self._touched_runs: set[int] = set()
         self._touched_keys: set[int] = set()
@@ -65,11 +67,14 @@ class Importer:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._stamps or self._gone)
+        return bool(self._stamps or self._gone or self._folder_stamps)
 
     def read(self, progress: Progress) -> None:
         """Read what is new. Call `finish` afterwards, even if this has failed between steps."""
         self.is_between_steps = False
+        # Until every file is read, no folder's stamp may vouch for its older files.
+        standing = dict(self._sql.execute("SELECT place, stamp FROM folders"))
+        self._sql.execute("DELETE FROM folders")
         files = self._forget_changed()
         self.is_between_steps = True
         done = 0
@@ -78,6 +83,8 @@ class Importer:
             for size in self._read_file(name, file):
                 done += size
                 progress(round(min(done, total) * (1 - _SORTING_SHARE)), total)
+        stamps = standing | self._folder_stamps
+        self._sql.executemany("INSERT INTO folders VALUES (?, ?)", stamps.items())
         for number, index in enumerate(INDEXES, 1):
             self._sql.execute(f"CREATE INDEX IF NOT EXISTS {index}")
             progress(round(total * (1 - _SORTING_SHARE * (1 - number / len(INDEXES)))), total)
@@ -228,31 +235,6 @@ class Importer:
             "AND NOT EXISTS (SELECT 1 FROM corrections WHERE run = ?1)",
             zip(self._touched_runs),
         )
-
-
-def _changed(folder: Path, noted: dict[str, int]) -> list[tuple[str, int]]:
-    """Return the files whose stamp is not the noted one, and leave in `noted` those that are gone.
-
-    A stamp changes whenever its file does. Ten years are 15,000 files, so this loop is kept lean.
-    """
-    changed = []
-    try:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            for name in os.listdir(descriptor):  # noqa: PTH208
-                if name in noted or kind_of(name) not in (None, "window"):
-                    try:
-                        status = os.stat(name, dir_fd=descriptor)
-                    except FileNotFoundError:
-                        continue  # Rotated away since it was listed.
-                    stamp = hash((status.st_ino, status.st_size, status.st_mtime, status.st_ctime))
-                    if noted.pop(name, None) != stamp:
-                        changed.append((name, stamp))
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        raise unreadable(folder, error) from error
-    return changed
 
 
 def _size(path: Path) -> int:

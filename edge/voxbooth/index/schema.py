@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-VERSION = 2
+VERSION = 3
 
 # Every record's row begins so. `run` and `seq` identify it in every copy of the log, and `file`,
 # `at` and `size` say where its line is. `time` is Unix time.
@@ -11,6 +11,8 @@ _ONCE = "PRIMARY KEY (run, seq)) WITHOUT ROWID"
 RECORD_TABLES = ("visits", "takes", "events", "corrections")
 
 TABLES = f"""
+-- survey.py explains the stamps.
+CREATE TABLE folders (place INTEGER PRIMARY KEY, stamp INTEGER);
 -- `size` and `crc` are of the bytes that have been read, and `stamp` is set once that is all.
 -- `repeats` counts the records that were passed over, because another file has them too.
 CREATE TABLE files (id INTEGER PRIMARY KEY, folder INTEGER, name TEXT, stamp INTEGER,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from voxbooth.core.records import Result, Stamped
 from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log.layout import version_of
-from voxbooth.log.reader import LogReader
+from voxbooth.log.reader import LogError, LogReader
 
 Amended = TypeVar("Amended", bound=Stamped)
 
@@ -125,7 +125,13 @@ class AmendmentWatch:
         if self._listed_at != (folder, folder):
             self._paths = self._log.files(Amendment)
             self._listed_at = (self._listed_at[1], folder)
-        versions = list(map(version_of, self._paths))
+            versions = list(map(version_of, self._paths))
+        else:  # A command that adds to an older file changes the folder too.
+            versions = self._read_at[:-1] + list(map(version_of, self._paths[-1:]))
         if versions != self._read_at:
-            self._amendments, self._read_at = Amendments.of(self._log), versions
+            try:
+                self._amendments, self._read_at = Amendments.of(self._log), versions
+            except LogError:
+                self._listed_at = (None, None)  # The next look tries again.
+                raise
         return self._amendments

@@ -15,6 +15,7 @@ from voxbooth.reports.changes import change, microphone_of
 from voxbooth.reports.findings import Share, wilson
 from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people
 from voxbooth.reports.quantities import RATINGS, SCORE, Quantity
+from voxbooth.reports.referrals import is_untold
 
 MOST_OFF_ROSTER = 200
 # Each further figure would mark one more unchanged voice in twenty.
@@ -122,14 +123,14 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
         due=[_due(index, each) for each in people if each.screening is None],
         to_come_back=[line for each in people if (line := _to_come_back(index, each))],
         without_finding=[
-            Line(each, index.visit(visit))
+            _waiting(each, index.visit(visit))
             for each in people
             for visit in each.referrals
             if visit.disorder is None
         ],
         changed=sorted(
             (line for line in changes if line.remark),
-            key=lambda line: not line.remark.startswith("Worse"),
+            key=lambda line: (not line.remark.startswith("Worse"), -_score_of(line)),
         ),
         uncompared=sum(_change_in_words(*pair) is None for _, pair in pairs),
         booths=_booths(screened),
@@ -155,6 +156,14 @@ def _last_screening(visits: Sequence[Entry]) -> Entry | None:
     """Somebody whose every try failed was screened too: they were sent to staff."""
     deciding = (person.deciding for person in reversed(list(find_people(visits))))
     return next((at for at in deciding if at.verdict != RETRY or at.need == "failed"), None)
+
+
+def _score_of(line: Line) -> float:
+    return (line.visit and line.visit.score) or 0.0
+
+
+def _waiting(person: Person, visit: Visit) -> Line:
+    return Line(person, visit, "Left without being told." if is_untold(visit) else "")
 
 
 def _due(index: Index, person: Person) -> Line:

@@ -10,6 +10,11 @@ from voxbooth.reports.correcting import FINDING_WORDS
 from voxbooth.reports.participants import Participant, find_people
 
 
+def is_untold(visit: Visit) -> bool:
+    """Say whether a referred visitor left before the result was shown, and must be found."""
+    return visit.shown is False and visit.verdict == REFER
+
+
 class Referral(NamedTuple):
     visit: Visit
     finding: str
@@ -17,8 +22,7 @@ class Referral(NamedTuple):
 
     @property
     def is_untold(self) -> bool:
-        """Whether a referred visitor left before the result was shown, and must be found."""
-        return self.visit.shown is False and self.visit.verdict == REFER
+        return is_untold(self.visit)
 
 
 class Referrals(NamedTuple):

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from functools import cache
 
 import jinja2
+from markupsafe import Markup
 
 from voxbooth.core.records import short_id
 from voxbooth.core.wording import (
@@ -34,7 +35,7 @@ def environment(*more_packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "span": span, "moment": moment, "short_id": short_id}
-    pages.filters["ending"] = ending
+    pages.filters |= {"ending": ending, "may_break": may_break}
     pages.globals |= {
         "advice": ADVICE,
         "charts": charts,
@@ -73,6 +74,11 @@ def number(value: float | None, layout: str = ",.0f") -> str:
 def ending(text: str, most: int) -> str:
     """Shorten a path from its start, since its end tells it from the others."""
     return text if len(text) <= most else f"\N{HORIZONTAL ELLIPSIS}{text[1 - most :]}"
+
+
+def may_break(text: str | None) -> Markup:
+    """Return the attribute of a table's cell whose text has a word too long for a column."""
+    return Markup(' class="any"' if re.search(r"\S{13}", text or "") else "")
 
 
 def span(duration_s: float) -> str:
