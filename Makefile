@@ -63,6 +63,7 @@ model: data $(VENV)/.development
 		--credit "Other sounds: ESC-10 (K. J. Piczak), LibriSpeech, Kevin MacLeod and others, named in docs/model-card.md; CC BY, CC0 or public domain" \
 		--credit "The encoder was taught by openai/whisper-small (OpenAI; Apache-2.0), and holds none of its weights" \
 		-o edge/voxbooth/models/default.onnx
+	$(BIN)/python -m tests.benchmarks.repeatability --write
 
 data:
 	@test -f "$(VOXBOOTH_DATA)/svd/visits.csv" || { echo "Set VOXBOOTH_DATA to the folder that holds svd/visits.csv. docs/corpora.md says how to make it." >&2; exit 1; }

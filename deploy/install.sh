@@ -156,26 +156,18 @@ all_booths() {
     for file in "$SETTINGS"/*.toml; do basename "$file" .toml; done
 }
 
-old_model_option() {
-    for model in "$CURRENT"/lib/python3*/site-packages/voxbooth/models/default.onnx; do
-        say "--old-model=$model"
-    done
-}
-
 # Has the new version check every booth's settings and model. A booth that is turned off stays off.
 prepare_booths() {
-    local names given needs old_model
+    local names given needs
     if [[ -z $config && -z $(all_booths) ]]; then
         config=$scratch/voxbooth.toml
         helper "$release" first-settings "$CHECKOUT/deploy/voxbooth.toml" "$config"
     fi
-    mapfile -t old_model < <(old_model_option)
     mapfile -t names < <({ all_booths && say ${config:+voxbooth}; } | grep . | sort -u)
     for name in "${names[@]}"; do
         given=''
         [[ $name != voxbooth ]] || given=$config
-        needs=$(helper "$release" prepare "$SETTINGS/$name.toml" ${given:+"--settings=$given"} \
-            "${old_model[@]}")
+        needs=$(helper "$release" prepare "$SETTINGS/$name.toml" ${given:+"--settings=$given"})
         [[ $needs != network ]] || networked+=("$name")
         if [[ $given || ! -e $CURRENT ]] || is_enabled "$name" || is_active "$name"; then
             booths+=("$name")
@@ -331,16 +323,6 @@ install_or_upgrade() {
 }
 
 uninstall() {
-    local names old_model
-    mapfile -t names < <(all_booths)
-    mapfile -t old_model < <(old_model_option)
-    for name in "${names[@]}"; do
-        # The bundled model goes with the program, but a calibration holds for no other.
-        if ((${#old_model[@]})) && ! helper "$CURRENT" keep "$SETTINGS/$name.toml" "${old_model[@]}"; then
-            install -D -m 644 "${old_model[0]#*=}" "$SETTINGS/uninstalled-model.onnx"
-            say "In case a calibration needs it, the model is kept as $SETTINGS/uninstalled-model.onnx."
-        fi
-    done
     if systemd_runs; then systemctl stop 'voxbooth.service*' 'voxbooth@*'; fi
     rm -f "$UNITS"/{,*.wants/}voxbooth{,@*}.service "$UNITS"/voxbooth{,@*}.service.d/network.conf
     rmdir "$UNITS"/voxbooth{,@*}.service.d 2>/dev/null || true

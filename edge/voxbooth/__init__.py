@@ -18,10 +18,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Our matrices are small: BLAS worker threads would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+VERSION = "0.2.0"
+
 _HOMES = {
     "Model": "model.loading",
     "Phonation": "core.records",
-    "Screener": "screening.pipeline",
+    "Screener": "screening.screener",
     "Screening": "screening.api",
     "Sentence": "core.records",
     "VoxboothError": "core.errors",
@@ -41,7 +43,7 @@ if TYPE_CHECKING:
     from voxbooth.screening.api import Screening as Screening
     from voxbooth.screening.api import screen as screen
     from voxbooth.screening.api import screen_file as screen_file
-    from voxbooth.screening.pipeline import Screener as Screener
+    from voxbooth.screening.screener import Screener as Screener
 else:
     __all__ = list(_HOMES)
 

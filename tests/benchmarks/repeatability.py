@@ -1,7 +1,7 @@
 """How much each figure differs between repeated takes of one voice, with the bundled model.
 
 python -m tests.benchmarks.repeatability            # needs VOXBOOTH_DATA
-python -m tests.benchmarks.repeatability --write    # and makes these the limits of `--follow`
+python -m tests.benchmarks.repeatability --write    # and writes them into the model's card
 """
 
 import csv
@@ -16,11 +16,12 @@ from msgspec.structs import replace
 
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.core.records import Phonation
-from voxbooth.model.loading import load_model
-from voxbooth.reports import repeatability
+from voxbooth.model.card import Repeatability
+from voxbooth.model.loading import BUNDLED_MODEL, load_model
 from voxbooth.reports.changes import distance, is_octave_jump, limit_name, usable_value
 from voxbooth.reports.quantities import OF_SPEECH, OF_VOWEL, RATINGS, SCORE, rated_from
 from voxbooth.screening.recording import RecordedVisit
+from voxbooth_trainer.export.model_file import with_card
 
 SHARE = 0.95
 FEWEST_SPEAKERS = 10
@@ -28,18 +29,6 @@ MARGIN_S = 0.3
 LIKE_SEMITONES = 2
 PITCH = next(each for each in OF_VOWEL if each.key == "f0_hz")
 SHORTEST_S = 0.5  # SVD's vowels are cut tight.
-MODULE = '''"""How far a figure moves between repeated takes of one voice, in 19 of 20 pairs.
-
-`python -m tests.benchmarks.repeatability --write` writes this file. Run it with each new model.
-"""
-
-MODEL = "{model}"
-"""The limits of scores and ratings hold for this model alone."""
-
-LIMITS: dict[str, tuple[float, int]] = {{
-{lines}}}
-"""By `changes.limit_name`: the `changes.distance`, and how many speakers it rests on."""
-'''
 
 
 def rows_of(table):
@@ -174,7 +163,7 @@ def main():
         if not enough:
             continue
         size, speakers = max((round(percentile(each), 3), len(each)) for each in enough)
-        limits[name] = size, speakers
+        limits[name] = Repeatability(size, speakers)
         cells = [
             f"{percentile(each):.3f} ({len(each)}, {sum(map(len, each))}, "
             f"{(np.concatenate(each).round(6) > size).sum()})"
@@ -184,8 +173,8 @@ def main():
         ]
         print(f"{name} | {size} | " + " | ".join(cells))
     if "--write" in sys.argv:
-        lines = "".join(f'    "{name}": {limit},\n' for name, limit in limits.items())
-        Path(repeatability.__file__).write_text(MODULE.format(model=model.sha256, lines=lines))
+        card = replace(model.card, repeatability=limits)
+        BUNDLED_MODEL.write_bytes(with_card(BUNDLED_MODEL.read_bytes(), card))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from voxbooth.cli.main import main
 from voxbooth.core.records import Phonation
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 
 @pytest.fixture

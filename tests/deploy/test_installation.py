@@ -35,43 +35,23 @@ def config(tmp_path):
     return tmp_path / "booth.toml"
 
 
-@pytest.fixture
-def old(tmp_path):
-    other_model(tmp_path / "old.onnx", credits=["The release before"])
-    return tmp_path / "old.onnx"
-
-
-def test_an_upgrade_changes_the_model_unless_it_is_calibrated(config, old, tmp_path):
-    assert run("prepare", config, "--old-model", old).exit_code == 0
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_upgrade_changes_the_model_unless_it_is_calibrated(config, release):
+    old, state = BUNDLED_MODEL.with_name(f"{release}.onnx"), config.parent / "state"
     assert model_of(config) == digest(BUNDLED_MODEL)
-    write_calibration_for(digest(old), tmp_path / "state/calibration.json")
-    assert run("prepare", config, "--old-model", old).exit_code == 0
+    write_calibration_for(digest(old), state / "calibration.json")
+    assert "model rollback" in run("prepare", config).stderr
     assert model_of(config) == digest(old)
-
-
-def test_an_installed_model_stays_and_rollback_still_finds_the_calibrated_one(config, old):
-    state = config.parent / "state"
     own = other_model(config.parent / "own.onnx", credits=["The site's own"])
     install_model(config.parent / "own.onnx", state)
-    write_calibration_for(digest(old), state / "calibration.json")
-    assert run("prepare", config, "--old-model", old).exit_code == 0
     assert model_of(config) == own
     assert roll_back(state).sha256 == digest(old)
 
 
-def test_a_calibrated_model_that_the_new_version_cannot_run_stops_the_upgrade(config, old):
-    state = config.parent / "state"
-    write_calibration_for(other_model(old, front_end_version=0), state / "calibration.json")
-    assert "calibrate --remove" in str(run("prepare", config, "--old-model", old).exception)
-    assert not (state / "model.onnx").exists()
-
-
-def test_the_bundled_model_joins_the_data_only_when_it_is_about_to_go(config, tmp_path):
-    write_calibration_for(digest(BUNDLED_MODEL), tmp_path / "state/calibration.json")
-    assert run("prepare", config, "--old-model", BUNDLED_MODEL).exit_code == 0
-    assert not (tmp_path / "state/model.onnx").exists()
-    assert run("keep", config, "--old-model", BUNDLED_MODEL).exit_code == 0
-    assert digest(tmp_path / "state/model.onnx") == digest(BUNDLED_MODEL)
+def test_an_installed_model_that_the_new_version_cannot_run_stops_the_upgrade(config):
+    (config.parent / "state").mkdir()
+    other_model(config.parent / "state/model.onnx", front_end_version=0)
+    assert "model rollback" in str(run("prepare", config).exception)
 
 
 @pytest.mark.parametrize(

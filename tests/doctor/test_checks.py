@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from tests.support.made_up_log import phonation
 from voxbooth.doctor import board, storage
 from voxbooth.doctor.headroom import Headroom
-from voxbooth.doctor.listening import Hearing
+from voxbooth.doctor.listening import Trial
 from voxbooth.doctor.sound import check_sound
 from voxbooth.model.loading import load_model
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import LogSettings
 
 TAKE = phonation(level_dbfs=-25.0, snr_db=45.0)
-GOOD = Hearing("USB", 48_000, -70.0, [TAKE])
+GOOD = Trial("USB", 48_000, -70.0, [TAKE])
 
 
 @pytest.fixture(scope="module")
@@ -60,16 +60,16 @@ def test_what_was_heard(card, changes, expected):
 )
 @pytest.mark.parametrize("snr_db", [45.0, None])
 def test_each_fault_of_a_take_is_named_with_its_cure(card, reason, check, cure, snr_db):
-    hearing = GOOD._replace(takes=[replace(TAKE, reason=reason, snr_db=snr_db)])
-    findings = {found.check: found for found in check_sound(hearing, card)}
+    trial = GOOD._replace(takes=[replace(TAKE, reason=reason, snr_db=snr_db)])
+    findings = {found.check: found for found in check_sound(trial, card)}
     assert [name for name, found in findings.items() if found.status == "fail"] == [check]
     assert cure in findings[check].message
     assert findings["echo"].status != "ok"  # One fault may hide another.
 
 
 def test_a_room_that_only_a_strong_voice_clears_is_a_warning(card):
-    hearing = GOOD._replace(takes=[replace(TAKE, snr_db=card.min_snr_db + 3)])
-    assert list(check_sound(hearing, card))[3].status == "warn"
+    trial = GOOD._replace(takes=[replace(TAKE, snr_db=card.min_snr_db + 3)])
+    assert list(check_sound(trial, card))[3].status == "warn"
 
 
 @pytest.mark.parametrize(

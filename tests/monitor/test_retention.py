@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.made_up_log import phonation
+from tests.support.made_up_takes import as_take
 from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import staged_booth
 from voxbooth.core.records import Phonation, Window, to_json
@@ -18,10 +19,10 @@ from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.life import Monitor
 from voxbooth.monitor.retention import Retention
 from voxbooth.outputs.mqtt.bookmark import Bookmark
-from voxbooth.screening.conclusion import conclude
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import FolderSettings, LogSettings, Settings
 from voxbooth.system import wall_clock
+from voxbooth.visit.conclusion import conclude
 
 NOW = datetime.now(UTC)
 TEN_DAYS = LogSettings(retention_days=10)
@@ -163,7 +164,8 @@ def test_a_full_disk_is_freed_by_what_has_expired(tmp_path, monkeypatch):
     monitor = Monitor(Invocation(), Settings(log=TEN_DAYS, folders=folders))
     with monitor._running():
         referral = phonation(0.9)
-        monitor.booth.reception.add(referral)
+        with monitor.booth.reception.desk() as desk:
+            desk.add(as_take(referral))
         until(lambda: monitor.booth.recent.last_of_run)
     assert [take["id"] for take in logged(tmp_path / "log", "phonation")] == [referral.id]
     assert [visit["verdict"] for visit in logged(tmp_path / "log", "visit")] == ["refer"]

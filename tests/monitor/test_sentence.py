@@ -25,14 +25,13 @@ from tests.support.running_monitor import (
 from tests.support.scenes import scene
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Phonation, Sentence, Visit
-from voxbooth.model.loading import load_model
+from voxbooth.model.loading import BUNDLED_MODEL, load_model
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.choice import Choice
-from voxbooth.monitor.scoring import Scorer, in_use
+from voxbooth.monitor.scoring import Scorer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import ScreeningSettings, Settings
 from voxbooth.site.calibration_file import Calibration
-from voxbooth.site.installed_model import FIRST_BUNDLED_MODEL
 from voxbooth.site.threshold import site_threshold
 
 BOTH = ("--tasks", "vowel,sentence", "--language", "de")
@@ -60,7 +59,12 @@ def hear(tmp_path, bundled_model):
         screening = ScreeningSettings(**{"tasks": "vowel,sentence", "language": "de"} | settings)
         folders = Folders(tmp_path, tmp_path, tmp_path)
         booth = RunningBooth(
-            Settings(screening=screening), folders, in_use(model), logged=False, live=False
+            Settings(screening=screening),
+            folders,
+            model.sha256,
+            model.card,
+            logged=False,
+            live=False,
         )
         booth.reception.may_stall = False
         scorer = Scorer(booth, Choice(model, None, calibration, None, ()))
@@ -107,16 +111,19 @@ def test_a_spoilt_sentence_is_asked_for_again(hear, woman):
 
 def test_another_person_neither_reads_for_the_visitor_nor_joins_their_visit(hear, woman, man):
     records = hear(scene(woman.vowel, 1, man.sentence, 2, man.vowel, 1, man.sentence))
-    assert kinds(records) == [Phonation, Visit, Phonation, Sentence, Visit]
-    assert [records[1].basis, records[4].basis] == [("vowel",), ("vowel", "sentence")]
-    first, again, result = hear(scene(woman.vowel, 2, woman.vowel[2000:]))
-    assert (result.score, result.takes) == (first.score, (first.id, again.id))
+    assert kinds(records) == [Phonation, Sentence, Visit] * 2
+    hers, his = records[2], records[5]
+    assert (hers.ending, hers.shown, hers.left_out[0].reason) == ("left", False, "other_voice")
+    assert (his.basis, his.shown) == (("vowel", "sentence"), True)
 
 
 def test_nothing_is_asked_where_nothing_prompts_or_the_model_cannot_listen(hear, woman):
     sound = scene(woman.vowel, 1, woman.sentence)
     assert kinds(hear(sound, tasks=None)) == [Phonation, Visit]
-    assert kinds(hear(sound, model=load_model(FIRST_BUNDLED_MODEL))) == [Phonation, Visit]
+    assert kinds(hear(sound, model=load_model(BUNDLED_MODEL.with_name("0.1.0.onnx")))) == [
+        Phonation,
+        Visit,
+    ]
 
 
 @pytest.mark.parametrize("covers_sentences", [True, False])
@@ -181,7 +188,7 @@ def test_a_terminal_prompts_by_default_and_enter_skips(microphone, tmp_path, wom
         try:
             read_until("Take a breath")
             microphone.play(tmp_path / "vowel.wav")
-            assert "Enter skips it" in read_until(SENTENCES["en"])
+            assert "Enter: Skip" in read_until(SENTENCES["en"])
             os.write(ours, b"\n")
             # Redrawn ten times a second, so the wait of 10 s would have drawn it a hundred times.
             assert read_until("(score").count(SENTENCES["en"]) < 20

@@ -5,11 +5,12 @@ import threading
 import time
 
 from tests.support.made_up_log import phonation
+from tests.support.made_up_takes import POLICY
 from tests.support.running_monitor import logged, until
 from voxbooth.core.records import Phonation, Window
 from voxbooth.log.store import LogStore
 from voxbooth.monitor import saver as saver_module
-from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.booth import Meters, RunningBooth
 from voxbooth.monitor.reporting import Reporter
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import OUTPUT_QUEUE, Writer
@@ -37,7 +38,7 @@ class Collector:
 
 def start(folder, *, live=True):
     folders = Folders(folder, folder, folder)
-    booth = RunningBooth(Settings(), folders, InUse("ab" * 32, 0.5), logged=True, live=live)
+    booth = RunningBooth(Settings(), folders, "ab" * 32, POLICY, logged=True, live=live)
     writer, output = Writer(booth, LogSaver(LogStore(folder, LogSettings()), booth)), Collector()
     writer.attach("collector", output)
     writer.thread.start()
@@ -148,7 +149,7 @@ def test_status_is_deaf_when_the_scoring_loop_is_stuck(tmp_path):
     booth, writer, _ = start(tmp_path / "log")
     reporter = Reporter(booth, tmp_path / "run")
     for age_s, hears in [(0, True), (60, False)]:
-        booth.hearing = Hearing(last_audio_monotonic_s=time.monotonic() - age_s)
+        booth.meters = Meters(last_audio_monotonic_s=time.monotonic() - age_s)
         reporter.report(time.monotonic())
         assert read_status(tmp_path / "run").hears == hears
     reporter.close()

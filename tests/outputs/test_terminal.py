@@ -6,10 +6,10 @@ from rich.console import Console
 
 from tests.support.made_up_log import phonation, sentence
 from voxbooth.core.records import Reason
-from voxbooth.core.snapshot import Prompt, Snapshot, Turn
+from voxbooth.core.snapshot import Prompt, Snapshot, Turn, Wording
 from voxbooth.core.wording import ADVICE, READING_ADVICE
 from voxbooth.outputs.terminal import LiveDisplay
-from voxbooth.screening.conclusion import conclude
+from voxbooth.visit.conclusion import conclude
 
 
 def shown(*records, **fields):
@@ -54,9 +54,15 @@ def test_a_visitors_take_is_told_by_the_clock_and_a_files_by_its_place():
 
 def test_the_prompt_gives_the_sentence_and_advice_that_fits_reading():
     spoilt = sentence(reason="too_short", visit="ab" * 16)
-    turn = Turn(prompt=Prompt(sentence="Many [bold] men.", reason="too_short"))
+    wording = Wording("sentence", "sentence_again", "sentence_too_short", None, "Many [bold] men.")
+    turn = Turn(prompt=Prompt(wording=wording, step=2, steps=2), participant="P1")
     screen = shown(spoilt, state="waiting", turn=turn)
-    for expected in ("Many [bold] men.", "once more", READING_ADVICE["too_short"]):
+    for expected in (
+        "Many [bold] men.",
+        "once more",
+        "Step 2 of 2 · P1",
+        READING_ADVICE["too_short"],
+    ):
         assert expected in screen
     assert "aaah" not in screen
 

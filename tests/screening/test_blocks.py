@@ -14,7 +14,7 @@ from tests.support.readers import readers
 from tests.support.scenes import phonations, scene
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.model.loading import Model
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 # Single samples, the sizes that sound cards deliver, and more than the pipeline takes at once.
 SIZES = st.integers(0, 3) | st.integers(64, 5000) | st.integers(5000, 200_000)

@@ -8,7 +8,7 @@ from tests.support.scenes import LEAD_S, only_take, phonations, scene, screen, w
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW_S
 from voxbooth.model.loading import load_model
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 CLEAR, HOARSE = clear_voice(2.0, RATE_HZ), hoarse_voice(2.0, RATE_HZ)
 MID_VOWEL = round((LEAD_S + 1.2) * RATE_HZ)

@@ -7,7 +7,7 @@ import soxr
 from tests.support.scenes import LEAD_S, only_take, phonations, scene, screen, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 CLEAR, HOARSE = clear_voice(2.0, RATE_HZ), hoarse_voice(2.0, RATE_HZ)
 either_voice = pytest.mark.parametrize("voice", [CLEAR, HOARSE], ids=["clear", "hoarse"])

@@ -9,7 +9,7 @@ from tests.support.praat_voice import praats_speech
 from tests.support.scenes import recording, scene, screen
 from voxbooth.core.clock import HOP, RATE_HZ
 from voxbooth.core.records import Phonation, Sentence
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 from voxbooth_trainer.augmentation.acoustics import reverberate
 from voxbooth_trainer.augmentation.recorders import clip
 from voxbooth_trainer.corpora.audio import load_signal
@@ -73,19 +73,8 @@ def test_the_block_size_does_not_change_a_sentence(bundled_model, woman):
 def test_a_sentence_far_off_or_from_a_man_is_not_hers(bundled_model, data_dir, woman):
     vowel, own = woman
     man = takes(next(at for at in speakers(data_dir) if at.vowel.sex == "m"))[1]
-    _, read = prompted(bundled_model, vowel, 1.5, own / 10, 1.5, man, 1.5, own)
-    assert read.start_s > 16
-    assert read.reason is None
-
-
-@pytest.mark.parametrize("spoil", [lambda signal: signal, lambda signal: clip(signal, 0.3)])
-def test_a_second_vowel_is_hers_and_a_mans_is_not(bundled_model, data_dir, woman, spoil):
-    man = takes(next(at for at in speakers(data_dir) if at.vowel.sex == "m"))[0]
-    screener = Screener(bundled_model, RATE_HZ)
-    screener.feed(scene(woman[0]))
-    assert screener.expect_sentence("en")
-    vowels = (spoil(woman[0][5000:]), spoil(man))
-    assert [screener.is_visitors(screener.feed(scene(at))[-1]) for at in vowels] == [True, False]
+    _, *reads = prompted(bundled_model, vowel, 1.5, own / 7, 1.5, own / 40, 1.5, man, 1.5, own)
+    assert [read.reason for read in reads] == ["faint", "other_voice", None]
 
 
 @pytest.mark.parametrize(

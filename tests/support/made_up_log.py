@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from voxbooth.core.records import Phonation, Sentence, Stamped
 from voxbooth.log.layout import FORMAT, file_name, format_time
-from voxbooth.screening.conclusion import conclude
+from voxbooth.visit.conclusion import conclude
 
 MODEL = "5c1e" * 16
 

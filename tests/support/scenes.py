@@ -8,8 +8,8 @@ from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.synthetic import room_noise
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import Phonation, Window
-from voxbooth.screening.pipeline import Screener
 from voxbooth.screening.recording import screen_recording
+from voxbooth.screening.screener import Screener
 
 LEAD_S = 1.5
 

@@ -5,16 +5,19 @@ import subprocess
 import time
 
 from tests.support.made_up_log import MODEL
+from tests.support.made_up_takes import POLICY, as_take
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
+from voxbooth.core.records import Phonation
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
-from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.monitor.booth import Meters, RunningBooth
 from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
+from voxbooth.tasks.base import Take
 
 
 def staged_booth(folder, logged=True, **settings):
@@ -22,14 +25,14 @@ def staged_booth(folder, logged=True, **settings):
     folders.log.mkdir(exist_ok=True)
     settings = Settings(**{"booth": "hall"} | settings)
     options = {"logged": logged, "live": True, "config_path": folder / "voxbooth.toml"}
-    booth = RunningBooth(settings, folders, InUse(MODEL, 0.5), **options)
+    booth = RunningBooth(settings, folders, MODEL, POLICY, **options)
     hear(booth)
     return booth
 
 
 def hear(booth, **state):
     """Stage audio that stays fresh however slow the test is."""
-    booth.hearing = Hearing(**{"last_audio_monotonic_s": time.monotonic() + 3600} | state)
+    booth.meters = Meters(**{"last_audio_monotonic_s": time.monotonic() + 3600} | state)
 
 
 def free_port():
@@ -61,10 +64,14 @@ class Wired:
         if self._corrections:
             self._corrections.thread.start()
 
-    def say(self, take, **known):
-        """Pass a take to the booth, and return what it then shows, once the log has that."""
-        self.booth.reception.add(take, **known)
-        until(lambda: self.booth.recent.find(take.id))
+    def say(self, take):
+        """Pass a take, or a phonation, to the booth. Return the visit that it then shows."""
+        take = take if isinstance(take, Take) else as_take(take)
+        with self.booth.reception.desk() as desk:
+            # It takes no time here, so it must not seem to have begun before the last touch.
+            desk.add(take._replace(found_s=0))
+        if isinstance(take.record, Phonation) and self.booth.snapshot.turn.prompt is None:
+            until(lambda: self.booth.recent.find(take.record.id))
         return self.shown()
 
     def shown(self):

@@ -28,7 +28,6 @@ from voxbooth.site.installed_model import (
     MOVING_ON,
     booth_model,
     is_kept,
-    keep_if_bundled,
     load_screening_model,
 )
 from voxbooth.site.state_files import CALIBRATION, is_present
@@ -141,7 +140,7 @@ def command(
                 else None
             ),
             # A booth that still runs a model of format 1 may not have been upgraded.
-            format=FORMAT if model.card.takes else 1,
+            format=FORMAT,
             model=model.sha256,
             microphone=gather.microphone_of(found, microphone) or _booth_microphone(folders),
             made=format_time(time.time()),
@@ -150,7 +149,6 @@ def command(
             click.echo(_too_few_sentences(len(scores.sentence), specificity, model), err=True)
     if not output:
         _check_fits(calibration, load_booth_model() if model_path else model, folders)
-        keep_if_bundled(model, folders.state)
     path = output or folders.state / CALIBRATION
     write_calibration(calibration, path)
     if is_kept(model, folders.state):

@@ -15,7 +15,7 @@ from voxbooth.core.records import Event, Record, Window, to_json
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.core.wording import describe
 from voxbooth.model.loading import load_model
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 RATE_HZ = 48_000
 _VOWEL_S = 3.0
@@ -83,9 +83,9 @@ def _snapshot(screener: Screener) -> Snapshot:
         booth="demo",
         run="demo",
         microphone=None,
-        model=screener.model.sha256,
-        threshold=screener.threshold,
-        min_duration_s=screener.min_duration_s,
+        model=screener.ear.model.sha256,
+        threshold=screener.ear.policy.threshold,
+        min_duration_s=screener.ear.min_duration_s,
         level_dbfs=live.level_dbfs,
         noise_floor_dbfs=live.noise_floor_dbfs,
         held_s=live.held_s,

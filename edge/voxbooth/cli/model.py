@@ -9,7 +9,7 @@ import msgspec
 
 from voxbooth.cli.options import config_option, json_option
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import TakeScoring
+from voxbooth.model.card import Card
 from voxbooth.model.hearing import FAULTS
 from voxbooth.model.loading import Model, load_model
 from voxbooth.settings.folders import find_booth
@@ -118,8 +118,8 @@ def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
         yield "Sentence", "not heard: the vowel alone decides"
     yield "Needs", f"{card.bandwidth_hz:.0f} Hz of bandwidth, {card.min_snr_db:.0f} dB of SNR"
     yield "Severity", "rated from 0 to 100" if model.rates_severity else "not rated"
-    if card.takes:
-        yield from _take_rows(card.takes, rates_severity=model.rates_severity)
+    if card.has_encoder:
+        yield from _take_rows(card, rates_severity=model.rates_severity)
     corpora = [
         f"{corpus.name}: {corpus.speakers} speakers; recordings: "
         + ", ".join(f"{count} {label}" for label, count in corpus.recordings.items())
@@ -131,10 +131,10 @@ def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
             yield "" if index else label, line
 
 
-def _take_rows(takes: TakeScoring, *, rates_severity: bool) -> Iterator[tuple[str, str]]:
+def _take_rows(card: Card, *, rates_severity: bool) -> Iterator[tuple[str, str]]:
     if rates_severity:
-        yield "", f"a voice that reads {takes.limits.severe_rating:.0f} or more is always referred"
-    for index, (heard, errors) in enumerate(takes.rating_errors.items()):
+        yield "", f"a voice that reads {card.limits.severe_rating:.0f} or more is always referred"
+    for index, (heard, errors) in enumerate(card.rating_errors.items()):
         within = ", ".join(f"{name} {error:.0f}" for name, error in errors.items())
         if not index:
             yield "Ratings", "nine in ten are within so many points of the clinicians' mean"

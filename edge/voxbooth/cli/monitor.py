@@ -12,7 +12,7 @@ from voxbooth.cli import options
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.signals import while_starting
 from voxbooth.settings.outputs import split_listen
-from voxbooth.settings.schema import has_sentence
+from voxbooth.settings.schema import task_names
 from voxbooth.system.private_memory import keep_memory_private
 
 
@@ -26,7 +26,7 @@ def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None
 
 
 def _check_tasks(tasks: str) -> str:
-    has_sentence(tasks)
+    task_names(tasks)
     return tasks
 
 

@@ -29,7 +29,7 @@ from voxbooth.reports.recording_pages import PageFolder
 from voxbooth.reports.recording_table import recording_rows
 from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_files
 from voxbooth.reports.spreadsheet import write_rows
-from voxbooth.screening.pipeline import Found
+from voxbooth.screening.screener import Found
 
 UNREADABLE = "unreadable"
 _SECONDS = Number(0, 10**7)

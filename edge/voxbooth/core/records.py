@@ -14,7 +14,7 @@ TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
 VERDICTS = (TYPICAL, REFER, RETRY)
-Task = Literal["vowel", "sentence"]
+TaskName = Literal["vowel", "sentence"]
 Reason = Literal[
     "too_short",
     "too_long",
@@ -130,7 +130,7 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     level_dbfs: float | None = None
     snr_db: float | None = None
     # What the visit comes to with this sentence. None if it is spoilt, or follows no vowel.
-    basis: tuple[Task, ...] = ()
+    basis: tuple[TaskName, ...] = ()
     score: float | None = None
     threshold: float | None = None
     severity: float | None = None
@@ -144,7 +144,7 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
 
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     takes: tuple[str, ...]
-    basis: tuple[Task, ...] = ()
+    basis: tuple[TaskName, ...] = ()
     """The tasks that counted towards the verdict."""
     left_out: tuple[LeftOut, ...] = ()
     ending: Ending | None = None
@@ -153,13 +153,14 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     language: str | None = None
     speech_cpps_db: float | None = None
     speech_f0_hz: float | None = None
+    speech_s: float | None = None
 
 
 class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     file: str
     phonations: int = 0
     """How many answered phonations the result pools."""
-    basis: tuple[Task, ...] = ()
+    basis: tuple[TaskName, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     language: str | None = None
     speech_cpps_db: float | None = None
@@ -179,10 +180,12 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     message: str = ""
     uptime_s: float | None = None
     pid: int | UnsetType = UNSET
+    version: str | UnsetType = UNSET
+    free_bytes: int | UnsetType | None = UNSET
     source: str | UnsetType = UNSET
     model: str | UnsetType = UNSET
     min_duration_s: float | UnsetType = UNSET
-    microphone: str | UnsetType = UNSET
+    microphone: str | UnsetType | None = UNSET
     rate_hz: int | UnsetType = UNSET
     channels: int | UnsetType = UNSET
     channel: int | UnsetType | None = UNSET
@@ -201,7 +204,8 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-Record = Window | Phonation | Sentence | Visit | Recording | Event
+TakeRecord = Phonation | Sentence
+Record = Window | TakeRecord | Visit | Recording | Event
 
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,

@@ -32,28 +32,50 @@ DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
 
 
-class Prompt(msgspec.Struct, frozen=True, kw_only=True):
-    """The request to read aloud."""
+Press = Literal["start", "skip", "give-up", "more-time", "same-person", "done"]
+"""A button on the visitor's screen. In an open visit, `start` begins as somebody new."""
 
-    sentence: str | None
-    """None in a language that has none."""
+
+class Wording(msgspec.Struct, frozen=True):
+    """What a screen says, by the names of its sentences in outputs/languages."""
+
+    screen: str
+    title: str
+    text: str
+    next: str | None = None
+    passage: str | None = None
+    """Words of the site's own, such as the sentence to read."""
+
+
+class Prompt(msgspec.Struct, frozen=True, kw_only=True):
+    """What the visitor whose visit is open is asked to do."""
+
+    wording: Wording
+    step: int = 1
+    steps: int = 1
+    attempt: int = 1
+    attempts: int = 1
     reason: Reason | None = None
-    """Why it is asked for a second time."""
-    remaining: float = 1.0
-    """The share of the time that is left."""
+    """Why the last try failed."""
+    buttons: tuple[Press, ...] = ()
 
 
 class Turn(msgspec.Struct, frozen=True, kw_only=True):
-    """Whose turn it is, and what they should see."""
+    """Whose turn it is, and what they should see. With no prompt and no result, it is nobody's."""
 
+    serial: int = 0
+    """Changes with the screen."""
     participant: str | None = None
-    """The code that waits for a visit, or else that of the visit under way."""
+    """The code of the open visit."""
+    next_participant: str | None = None
+    """The code that waits for the next visit."""
     code_state: CodeState | None = None
     language: str | None = None
-    shown: str | None = None
-    """The id of the visit whose result is up, or of the spoilt take whose advice is."""
-    shown_for_s: float = 0.0
     prompt: Prompt | None = None
+    shown: str | None = None
+    """The id of the visit whose result is up."""
+    remaining: float = 0.0
+    """The share of this screen's time that is left."""
 
 
 class Pages(msgspec.Struct, frozen=True):
@@ -109,9 +131,11 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
         return self.state != "deaf" and age_s is not None and age_s < STALE_AUDIO_S
 
     @property
-    def prompt(self) -> Prompt | None:
-        """The turn's, unless a sound has been held for longer than any syllable."""
-        return self.turn.prompt if self.held_s < 1.0 else None
+    def shows_holding(self) -> bool:
+        """Whether a held sound has the screen. Over words to read, it must outlast any syllable."""
+        prompt = self.turn.prompt
+        is_reading = self.turn.shown or (prompt and prompt.step > 1)
+        return self.state == "holding" and (1.0 if is_reading else 0.0) <= self.held_s < 60
 
     def by_verdict(self, counted: Literal["phonations", "visits"]) -> dict[str, int]:
         """Return how many of these the run has had."""

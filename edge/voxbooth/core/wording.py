@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 
 from voxbooth.core.records import (
     REFER,
-    RETRY,
     TYPICAL,
     Event,
     Outcome,
@@ -13,6 +12,7 @@ from voxbooth.core.records import (
     Record,
     Recording,
     Sentence,
+    TakeRecord,
     Visit,
     Window,
     short_id,
@@ -96,16 +96,16 @@ def describe(record: Record) -> str:
     when = f"{record.moment:%H:%M:%S}" if record.microphone else f"{record.start_s:.1f} s"
     if isinstance(record, Phonation):
         return f"Take at {when}: {_outcome(record)}"
-    ending = f"The visit ended with no result. Takes: {len(record.takes)}."
-    unsaved = "  NOT SAVED YET" if record.saved is False else ""
-    return f"{short_id(record.id)} at {when}: {_outcome(record, ending)}{unsaved}"
+    said = [_outcome(record, f"There is no result. Takes: {len(record.takes)}.")]
+    said += [ENDINGS[record.ending]] if record.ending and record.ending != "finished" else []
+    said += ["The vowel decided alone."] * rests_on_vowel_alone(record)
+    said += [" NOT SAVED YET"] * (record.saved is False)
+    return f"{short_id(record.id)} at {when}: {' '.join(said)}"
 
 
 def is_told(record: Record) -> bool:
     """Say whether a booth tells a person this: a visit's result, or advice after a spoilt take."""
-    if isinstance(record, Sentence):
-        return record.reason is not None
-    return isinstance(record, Visit) or (isinstance(record, Phonation) and record.verdict == RETRY)
+    return isinstance(record, Visit) or (isinstance(record, TakeRecord) and bool(record.reason))
 
 
 def speech_advice(
@@ -149,6 +149,11 @@ def remarks(
     return [remark for remark in said if remark]
 
 
+def rests_on_vowel_alone(visit: Visit) -> bool:
+    """Say whether the vowel had to decide, because the visit did not go through all its steps."""
+    return visit.basis == ("vowel",) and visit.ending not in (None, "finished")
+
+
 def grounds_in_words(outcome: Outcome) -> str:
     """Say what raised a referral. A ground that a site named itself is given by that name."""
     return ", ".join(GROUNDS.get(name, name.replace("_", " ")) for name in outcome.grounds)
@@ -181,6 +186,8 @@ def _outcome(outcome: Outcome, remark: str | None = None) -> str:
     figures = [f"score {outcome.score:{layout}}, threshold {outcome.threshold:{layout}}"]
     if "sentence" in getattr(outcome, "basis", ()):
         figures[0] += ", from vowel and speech"
+    if set(outcome.grounds) - {"score"}:
+        figures.append(f"raised by {grounds_in_words(outcome)}")
     return f"{outcome.verdict}{meaning} ({'; '.join([*figures, *_figures(outcome)])})"
 
 
@@ -202,6 +209,8 @@ def _recording(recording: Recording) -> str:
 
 
 def _why_no_verdict(recording: Recording) -> str:
+    if recording.phonations:
+        return "The speech could not be used, and the vowel alone may hide a disorder."
     if recording.reason == "no_vowel" and recording.speech_s:
         return 'Speech gets no verdict without a held "aaah".'
     return ADVICE.get(recording.reason or "", "")

@@ -94,17 +94,17 @@ class Examination:
         wanted = self._settings.microphone
         try:
             if status and self._is_held_by(status):
-                hearing = listen_through_monitor(self._folders.runtime, listen_s, on_listening)
+                trial = listen_through_monitor(self._folders.runtime, listen_s, on_listening)
             else:
                 wanted = replace(wanted, device=self._device or wanted.device)
-                hearing = listen_directly(wanted, model, listen_s, on_listening)
+                trial = listen_directly(wanted, model, listen_s, on_listening)
         except VoxboothError as error:
             yield Finding("microphone", "fail", str(error))
             for check in sound.CHECKS[1:]:
                 yield Finding(check, "skip", "Cure the microphone first.")
         else:
-            self._microphone = hearing.microphone
-            yield from sound.check_sound(hearing, model.card)
+            self._microphone = trial.microphone
+            yield from sound.check_sound(trial, model.card)
 
     def _is_held_by(self, status: Snapshot) -> bool:
         if self._device in (None, self._settings.microphone.device):

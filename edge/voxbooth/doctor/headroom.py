@@ -8,7 +8,7 @@ import numpy as np
 from voxbooth.audio.synthetic import clear_voice, room_noise
 from voxbooth.core.clock import HOP_S, Floats
 from voxbooth.model.loading import Model
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
 
 RATE_HZ = 48_000
 HOP = round(HOP_S * RATE_HZ)

@@ -16,9 +16,9 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Event, Phonation
 from voxbooth.core.snapshot import DEAF_FAULTS, Snapshot
 from voxbooth.log.reader import LogReader
+from voxbooth.model.by_rule import is_narrowband
 from voxbooth.model.loading import Model
-from voxbooth.screening.pipeline import Screener
-from voxbooth.screening.quality import is_narrowband
+from voxbooth.screening.screener import Screener
 from voxbooth.settings.schema import MicrophoneSettings
 from voxbooth.site.status import read_status
 
@@ -30,7 +30,7 @@ _MOST_FULL_SCALE_SHARE = 0.01
 _LOUDEST_DBFS = -6.0
 
 
-class Hearing(NamedTuple):
+class Trial(NamedTuple):
     microphone: str
     rate_hz: int | None
     noise_floor_dbfs: float | None
@@ -45,7 +45,7 @@ class Hearing(NamedTuple):
 
 def listen_directly(
     wanted: MicrophoneSettings, model: Model, duration_s: float, on_start: Callable[[], None]
-) -> Hearing:
+) -> Trial:
     with Capture(wanted.device, wanted.channel) as capture:
         blocks = _next_blocks(capture)
         assert capture.stream
@@ -67,7 +67,7 @@ def listen_directly(
         floor_dbfs = screener.live.noise_floor_dbfs or floor_dbfs
     records += screener.finish()
     signal = np.concatenate(hops)
-    return Hearing(
+    return Trial(
         name,
         rate_hz,
         floor_dbfs,
@@ -83,7 +83,7 @@ def listen_directly(
 
 def listen_through_monitor(
     runtime_dir: Path, duration_s: float, on_start: Callable[[], None]
-) -> Hearing:
+) -> Trial:
     """Follow the monitor's status and log. Opening the card could take it from the monitor."""
     first = status = _hearing_status(runtime_dir)
     log = LogReader(Path(first.log_dir)) if first.log_dir else None
@@ -95,7 +95,7 @@ def listen_through_monitor(
         time.sleep(0.25)
         status = _hearing_status(runtime_dir)
         levels_dbfs += [] if status.level_dbfs is None else [status.level_dbfs]
-    return Hearing(
+    return Trial(
         status.microphone or "the input",
         _rate_hz(log, status.run) if log else None,
         status.noise_floor_dbfs,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from voxbooth.doctor.finding import Finding
-from voxbooth.doctor.listening import Hearing
+from voxbooth.doctor.listening import Trial
 from voxbooth.model.card import Card
 from voxbooth.model.hearing import FAULTS
 
@@ -49,81 +49,81 @@ _OF_THE_JUDGE = {
 }
 
 
-def check_sound(hearing: Hearing, card: Card) -> Iterator[Finding]:
-    yield _check_stream(hearing)
-    yield _check_clipping(hearing)
-    yield _check_bandwidth(hearing, card)
-    yield _check_noise(hearing, card)
+def check_sound(trial: Trial, card: Card) -> Iterator[Finding]:
+    yield _check_stream(trial)
+    yield _check_clipping(trial)
+    yield _check_bandwidth(trial, card)
+    yield _check_noise(trial, card)
     for check, (good, faults) in _OF_THE_JUDGE.items():
-        yield _check_takes(check, good, faults, hearing, card)
+        yield _check_takes(check, good, faults, trial, card)
 
 
 def _check_takes(
-    check: str, good: str, faults: dict[str, str], hearing: Hearing, card: Card
+    check: str, good: str, faults: dict[str, str], trial: Trial, card: Card
 ) -> Finding:
-    if found := [text for reason, text in faults.items() if _refused_as(hearing, reason)]:
+    if found := [text for reason, text in faults.items() if _refused_as(trial, reason)]:
         return Finding(check, "fail", " ".join(found))
-    if not card.takes:
+    if not card.has_encoder:
         return Finding(check, "skip", "The booth's model is too old to hear that.")
-    if not hearing.takes:
+    if not trial.takes:
         return Finding(check, "skip", f"No vowel was heard. {_SAY_AAAH}")
-    if all(take.reason in (*FAULTS, "interrupted", "too_long") for take in hearing.takes):
+    if all(take.reason in (*FAULTS, "interrupted", "too_long") for take in trial.takes):
         # A take names only its worst fault, which may hide this one.
         return Finding(check, "skip", "The take had another fault. Cure it, and run this again.")
     return Finding(check, "ok", good)
 
 
-def _check_stream(hearing: Hearing) -> Finding:
-    rate = f" at {hearing.rate_hz} Hz" if hearing.rate_hz else ""
-    found = f"{hearing.microphone!r}{rate}. {hearing.note or ''}".rstrip()
-    if hearing.lost_audio:
+def _check_stream(trial: Trial) -> Finding:
+    rate = f" at {trial.rate_hz} Hz" if trial.rate_hz else ""
+    found = f"{trial.microphone!r}{rate}. {trial.note or ''}".rstrip()
+    if trial.lost_audio:
         cure = "Stop other busy programs, and check the power supply and the cable."
         return Finding("microphone", "warn", f"{found} Some audio was lost. {cure}")
-    if hearing.gated:
+    if trial.gated:
         cure = "Turn off its noise suppression; docs/setup.md says how."
         return Finding("microphone", "warn", f"{found} It goes dead between sounds. {cure}")
     return Finding("microphone", "ok", found)
 
 
-def _check_clipping(hearing: Hearing) -> Finding:
-    if hearing.overloaded or _refused_as(hearing, "clipped"):
+def _check_clipping(trial: Trial) -> Finding:
+    if trial.overloaded or _refused_as(trial, "clipped"):
         cure = f"Move the microphone back, or lower {_GAIN}."
         return Finding("clipping", "fail", f"The input clips, which hides hoarseness. {cure}")
-    if not hearing.takes:
+    if not trial.takes:
         return Finding("clipping", "skip", f"No vowel was heard. {_SAY_AAAH}")
-    level_dbfs = max(take.level_dbfs for take in hearing.takes if take.level_dbfs is not None)
+    level_dbfs = max(take.level_dbfs for take in trial.takes if take.level_dbfs is not None)
     found = f"The voice was at {level_dbfs:.0f} dBFS."
     if level_dbfs > LOUD_VOICE_DBFS:
         cure = f"A louder one will clip. Move the microphone back, or lower {_GAIN}."
         return Finding("clipping", "warn", f"{found} {cure}")
     # I2S microphones are this faint by design. Where the SNR is known, its own check decides.
-    if level_dbfs < FAINT_VOICE_DBFS and all(take.snr_db is None for take in hearing.takes):
+    if level_dbfs < FAINT_VOICE_DBFS and all(take.snr_db is None for take in trial.takes):
         return Finding("clipping", "warn", f"{found} Move closer, or raise {_GAIN}.")
     return Finding("clipping", "ok", found)
 
 
-def _check_bandwidth(hearing: Hearing, card: Card) -> Finding:
+def _check_bandwidth(trial: Trial, card: Card) -> Finding:
     needed = f"the {card.bandwidth_hz:.0f} Hz that the model needs"
-    too_slow = hearing.rate_hz is not None and hearing.rate_hz < 2 * card.bandwidth_hz
-    if too_slow or hearing.band_limited or _refused_as(hearing, "narrowband"):
+    too_slow = trial.rate_hz is not None and trial.rate_hz < 2 * card.bandwidth_hz
+    if too_slow or trial.band_limited or _refused_as(trial, "narrowband"):
         cure = "Use a wired USB or I2S microphone, not Bluetooth or a telephone headset."
         return Finding("bandwidth", "fail", f"The input is narrowband, short of {needed}. {cure}")
-    if not hearing.takes:
+    if not trial.takes:
         return Finding("bandwidth", "skip", f"No fault shows without a voice. {_SAY_AAAH}")
     return Finding("bandwidth", "ok", f"The sound reaches {needed}.")
 
 
-def _check_noise(hearing: Hearing, card: Card) -> Finding:
+def _check_noise(trial: Trial, card: Card) -> Finding:
     needed = f"The model needs {card.min_snr_db:.0f} dB."
-    measured = [take.snr_db for take in hearing.takes if take.snr_db is not None]
-    if _refused_as(hearing, "noisy") and max(measured, default=inf) >= card.min_snr_db:
+    measured = [take.snr_db for take in trial.takes if take.snr_db is not None]
+    if _refused_as(trial, "noisy") and max(measured, default=inf) >= card.min_snr_db:
         cure = f"{_QUIETER} If the pauses are quiet, turn off the microphone's noise gate."
         return Finding("room noise", "fail", f"Noise was heard under the voice. {cure}")
     if measured:
         best_db = max(measured)
         usual_db = best_db - SPARE_SNR_DB
         found = f"The voice was {best_db:.0f} dB over the room. {needed}"
-    elif (floor_dbfs := hearing.noise_floor_dbfs) is not None:
+    elif (floor_dbfs := trial.noise_floor_dbfs) is not None:
         best_db, usual_db = LOUD_VOICE_DBFS - floor_dbfs, USUAL_VOICE_DBFS - floor_dbfs
         found = (
             f"The room is at {floor_dbfs:.0f} dBFS, so a voice at {USUAL_VOICE_DBFS:.0f} dBFS "
@@ -138,5 +138,5 @@ def _check_noise(hearing: Hearing, card: Card) -> Finding:
     return Finding("room noise", "ok", found)
 
 
-def _refused_as(hearing: Hearing, reason: str) -> bool:
-    return any(take.reason == reason for take in hearing.takes)
+def _refused_as(trial: Trial, reason: str) -> bool:
+    return any(take.reason == reason for take in trial.takes)

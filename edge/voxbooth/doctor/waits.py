@@ -10,7 +10,8 @@ from voxbooth.audio.synthetic import clear_voice, room_noise
 from voxbooth.core.clock import Floats
 from voxbooth.doctor.headroom import HOP, RATE_HZ
 from voxbooth.model.loading import Model
-from voxbooth.screening.pipeline import Screener
+from voxbooth.screening.screener import Screener
+from voxbooth.tasks.sentence import SENTENCE
 
 VOWEL_S = 4.0
 SENTENCE_S = 5.0
@@ -38,7 +39,8 @@ def measure_waits(model: Model, visits: int = 3) -> Waits:
         vowels_s.append(_wait_s(screener, vowel))
         if model.card.sentence:
             # A model may refuse a synthetic vowel, and would then expect no sentence after it.
-            listener = Screener(model, RATE_HZ, finds_speech=True)
+            listener = Screener(model, RATE_HZ)
+            listener.ear.listen_for(SENTENCE)
             listener.feed(room_noise(2, RATE_HZ))
             sentences_s.append(_wait_s(listener, talk))
     return Waits(median(vowels_s), median(sentences_s) if sentences_s else None)

@@ -12,7 +12,7 @@ from voxbooth.core.staff_records import Amendment, Examination
 
 FORMAT = 3
 INDEX_FILE = ".index.sqlite"
-TAKE_TYPES: tuple[type[Any], ...] = (Phonation, Sentence)
+TAKE_TYPES: tuple[type[Any], ...] = get_args(TakeRecord)
 RESULT_TYPES: tuple[type[Any], ...] = (*TAKE_TYPES, Visit)
 Kind = str
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""

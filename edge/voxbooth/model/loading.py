@@ -15,6 +15,7 @@ from voxbooth.features import gate, summary
 from voxbooth.features.frames import frame_table
 from voxbooth.features.front_end import FRONT_ENDS, FrontEnd, make_front_end, window_batches
 from voxbooth.features.log_mel import log_mel
+from voxbooth.model.by_rule import WindowsHeard, hear_by_rule
 from voxbooth.model.card import (
     BLANK_CHECKSUM,
     CARD_KEY,
@@ -23,6 +24,7 @@ from voxbooth.model.card import (
     FORMAT_KEY,
     SELF_TEST_KEY,
     Card,
+    parse_card,
 )
 from voxbooth.model.hearing import Hearing
 
@@ -63,15 +65,21 @@ class Model:
         if hashlib.sha256(blanked).hexdigest() != checksum:
             raise damaged
         try:
-            self.card = msgspec.json.decode(metadata[CARD_KEY], type=Card)
+            self.card = parse_card(metadata[CARD_KEY])
             expected = msgspec.json.decode(metadata[SELF_TEST_KEY], type=list[float])
-        except (KeyError, msgspec.DecodeError) as error:
+        except (LookupError, TypeError, ValueError, msgspec.DecodeError) as error:
             raise damaged from error
         self.front_end = _front_end_for(self.card, name)
         self._by_window = _window_outputs(self._session)
-        rated = self.card.takes.rating_errors.get("vowel", ()) if self.card.takes else ()
+        rated = self.card.rating_errors.get("vowel", ())
         self.rates_severity = "severity" in (*rated, *self._by_window)
-        answers = self_test(self._session, self.front_end)
+        try:
+            answers = self_test(self._session, self.front_end)
+        except Exception as error:  # As above.
+            raise ModelError(
+                f"{name} does not run on onnxruntime {onnxruntime.__version__} ({error}). "
+                "Upgrade onnxruntime, or train the model again with this version of voxbooth."
+            ) from error
         if len(answers) != len(expected) or not np.allclose(
             answers, expected, rtol=0, atol=SELF_TEST_TOLERANCE
         ):
@@ -84,8 +92,10 @@ class Model:
         """Run the graph. Each input has its own row count, which may be zero."""
         return _run(self._session, self._by_window, gate_features, features)
 
-    def hear(self, signal: Floats, table: Floats) -> Hearing:
-        """Run the encoder and its heads on a whole take, with its frame table."""
+    def hear(self, signal: Floats, table: Floats, windows: WindowsHeard | None = None) -> Hearing:
+        """Describe a whole take, with its frame table. With no encoder, `windows` must do."""
+        if not self.card.has_encoder:
+            return hear_by_rule(signal, windows or WindowsHeard(), self.card)
         return Hearing.of(_hear(self._session, signal, table).tolist())
 
 
@@ -118,7 +128,12 @@ def open_session(content: bytes) -> onnxruntime.InferenceSession:
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 4
     session = onnxruntime.InferenceSession(
-        content, options, providers=["CPUExecutionProvider"], enable_fallback=0
+        content,
+        options,
+        providers=["CPUExecutionProvider"],
+        enable_fallback=0,
+        # Below onnxruntime 1.32, this one breaks the encoder's attention.
+        disabled_optimizers=["MatmulTransposeFusion"],
     )
     session._model_bytes = None  # It would hold on to the file, only to change providers.
     return session
@@ -186,7 +201,7 @@ def _check_format(metadata: dict[str, str], name: str) -> None:
 
 
 def _front_end_for(card: Card, name: str) -> FrontEnd:
-    summarised = card.takes is None or card.takes.summary_version == summary.VERSION
+    summarised = card.summary_version in (None, summary.VERSION)
     if card.front_end in FRONT_ENDS and card.gate_version == gate.VERSION and summarised:
         front_end = make_front_end(card.front_end)
         if front_end.version == card.front_end_version:

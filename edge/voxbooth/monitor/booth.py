@@ -12,15 +12,17 @@ from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
 from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Event, Phonation, Record, Sentence, Visit, Window
+from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
+from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.monitor.recent import Recent
 from voxbooth.monitor.reception import Reception
 from voxbooth.monitor.record_queue import RecordQueue
 from voxbooth.settings.folders import Folders, instance_suffix
 from voxbooth.settings.schema import Settings
 from voxbooth.system.wall_clock import clock_synced
+from voxbooth.tasks import task_of
 
 _RECOVERIES = {
     "microphone": "The microphone is back.",
@@ -30,7 +32,7 @@ _RECOVERIES = {
 }
 
 
-class Hearing(NamedTuple):
+class Meters(NamedTuple):
     """The scoring thread's part of the snapshot. It replaces this every hop."""
 
     holding: bool = False
@@ -49,6 +51,12 @@ class InUse(NamedTuple):
     sentence_threshold: float | None = None
     """The calibration's. With None, visits with a sentence have the model's own."""
 
+    @classmethod
+    def of(cls, model: str, policy: Policy) -> "InUse":
+        together = policy.sentence
+        calibrated = together.threshold if together and together.calibration else None
+        return cls(model, round(policy.threshold, SCORE_DIGITS), policy.calibration, calibrated)
+
 
 class RunningBooth:
     """The `Booth` that outputs are given. Any thread may use it."""
@@ -57,7 +65,8 @@ class RunningBooth:
         self,
         settings: Settings,
         folders: Folders,
-        in_use: InUse,
+        model: str,
+        policy: Policy,
         *,
         logged: bool,
         live: bool,
@@ -71,14 +80,14 @@ class RunningBooth:
         self.log_dir = folders.log if logged else None
         self.state_dir = folders.state
         self.live = live
-        self.in_use = in_use
+        self.in_use = InUse.of(model, policy)
         self.microphone: str | None = None
         self.pages: Pages | None = None
         self.viewed_monotonic_s = float("-inf")
-        self.hearing = Hearing()
+        self.meters = Meters()
         self.since_monotonic_s = self.started_monotonic_s
         """When it last went deaf, or began to hear."""
-        self.reception = Reception(self)
+        self.reception = Reception(self, model, policy)
         self.recent = Recent()
         self.stop_reason: str | None = None
         """Set to end the run. A signal handler does, so this takes no lock."""
@@ -110,19 +119,19 @@ class RunningBooth:
 
     @property
     def snapshot(self) -> Snapshot:
-        hearing, in_use = self.hearing, self.in_use
+        meters, in_use, turn = self.meters, self.in_use, self.reception.turn
         with self._lock:
             faults, counters = self._faults.copy(), self._counters.copy()
             fault_counts = dict(self._fault_counts)
-        deaf = hearing.last_audio_monotonic_s is None or not DEAF_FAULTS.isdisjoint(faults)
+        deaf = meters.last_audio_monotonic_s is None or not DEAF_FAULTS.isdisjoint(faults)
         return Snapshot(
             pid=os.getpid(),
             booth=self.name,
             run=self.run,
-            state="deaf" if deaf else "holding" if hearing.holding else "waiting",
+            state="deaf" if deaf else "holding" if meters.holding else "waiting",
             started_monotonic_s=self.started_monotonic_s,
             since_monotonic_s=self.since_monotonic_s,
-            last_audio_monotonic_s=hearing.last_audio_monotonic_s,
+            last_audio_monotonic_s=meters.last_audio_monotonic_s,
             microphone=self.microphone,
             model=in_use.model,
             threshold=in_use.threshold,
@@ -130,12 +139,12 @@ class RunningBooth:
             min_duration_s=self.settings.screening.min_duration_s,
             log_dir=as_unicode(self.log_dir) if self.log_dir else None,
             pages=self.pages,
-            level_dbfs=hearing.level_dbfs,
-            noise_floor_dbfs=hearing.noise_floor_dbfs,
-            held_s=hearing.held_s,
-            rolling=hearing.rolling,
-            spectrum=None if hearing.spectrum is None else hearing.spectrum.astype("f").tobytes(),
-            turn=self.reception.turn,
+            level_dbfs=meters.level_dbfs,
+            noise_floor_dbfs=meters.noise_floor_dbfs,
+            held_s=meters.held_s,
+            rolling=meters.rolling,
+            spectrum=None if meters.spectrum is None else meters.spectrum.astype("f").tobytes(),
+            turn=turn,
             last_result=self.recent.last_of_run,
             faults=faults,
             fault_counts=fault_counts,
@@ -145,11 +154,10 @@ class RunningBooth:
     def emit(self, record: Record, unix_s: float | None = None) -> None:
         """Stamp a record, count it, and queue it for the log and the outputs. It never waits."""
         with self._lock:
-            if isinstance(record, Phonation | Visit):
-                counted = "visits" if isinstance(record, Visit) else "phonations"
-                self.count(f"{counted}_{record.verdict}")
-            elif isinstance(record, Sentence):
-                self.count("sentences_spoilt" if record.reason else "sentences_answered")
+            if isinstance(record, Outcome):
+                self.count(f"{record.__struct_config__.tag}s_{record.verdict}")
+            elif isinstance(record, TakeRecord):
+                self.count(f"{task_of(record).name}s_{'spoilt' if record.reason else 'answered'}")
             self._seq += 1
             if not isinstance(record, Window) or time.monotonic() > self._synced_until_s:
                 self._synced, self._synced_until_s = clock_synced(), time.monotonic() + 1

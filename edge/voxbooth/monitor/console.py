@@ -16,7 +16,7 @@ def open_console(booth: RunningBooth, *, as_json: bool) -> Output:
         from voxbooth.outputs.terminal import LiveDisplay
 
         booth.reception.has_terminal = True
-        return LiveDisplay(lambda: booth.snapshot, on_enter=booth.reception.skip)
+        return LiveDisplay(lambda: booth.snapshot, press=booth.reception.press)
     return Lines(booth, as_json=as_json)
 
 

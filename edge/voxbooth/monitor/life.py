@@ -22,11 +22,11 @@ from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.listening import Listener
 from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
-from voxbooth.monitor.reporting import Reporter, rounded_counters, takes
+from voxbooth.monitor.reporting import Reporter, about, rounded_counters, takes
 from voxbooth.monitor.resuming import resume
 from voxbooth.monitor.retention import Retention
 from voxbooth.monitor.saver import LogSaver
-from voxbooth.monitor.scoring import Scorer, in_use
+from voxbooth.monitor.scoring import Scorer
 from voxbooth.monitor.signals import Signals
 from voxbooth.monitor.upkeep import Upkeep
 from voxbooth.monitor.writer import Writer
@@ -35,6 +35,7 @@ from voxbooth.settings.schema import Settings
 from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
 from voxbooth.system import systemd
+from voxbooth.tasks import TASKS
 
 # The disk's own failures. Any other error in making the log folder means a wrong path.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
@@ -53,7 +54,8 @@ class Monitor:
         self.booth = booth = RunningBooth(
             settings,
             folders,
-            in_use(choice.model),
+            choice.model.sha256,
+            choice.model.card,
             logged=invocation.logged,
             live=invocation.live,
             config_path=invocation.config_path,
@@ -154,14 +156,15 @@ class Monitor:
         model = self._scorer.choice.model
         notice = f" {RESEARCH_NOTICE}" * (model.card.purpose == "research")
         notice += f" {MOVING_ON}" * is_kept(model, booth.state_dir)
-        if booth.settings.screening.asks_sentence and not model.card.sentence:
-            notice += " It has not learned from sentences, so the vowel alone is asked for."
+        for name in sorted(booth.settings.screening.task_names or ()):
+            if not TASKS[name].suits(model.card):
+                notice += f" It has not learned the task {name}, so that is not asked for."
         booth.event(
             "start",
             f"Started with the model {booth.in_use.model[:12]}.{notice} {logging}",
             pid=os.getpid(),
             source="microphone" if booth.live else "file",
-            model=booth.in_use.model,
+            **about(booth),
             min_duration_s=booth.settings.screening.min_duration_s,
         )
 

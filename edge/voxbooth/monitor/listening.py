@@ -89,7 +89,7 @@ class Listener:
             blocks[-1].arrived_monotonic_s, self._sounded_s + CARD_DRIFT * heard_s
         )
         is_viewed = time.monotonic() - self._booth.viewed_monotonic_s < VIEWED_S
-        if self._booth.hearing.holding or self._on_terminal or is_viewed:
+        if self._booth.meters.holding or self._on_terminal or is_viewed:
             return  # A page or a terminal shows the level hop by hop.
         hops = min(math.ceil(self._scorer.spare_s / HOP_S), capture.pipe_blocks // 2)
         if hops > 2:
@@ -108,7 +108,7 @@ class Listener:
 
     def _follow_settings(self) -> None:
         wanted = self._booth.settings.microphone
-        if wanted != self._wanted and not self._booth.hearing.holding:
+        if wanted != self._wanted and not self._booth.meters.holding:
             self._wanted, self._device = wanted, wanted.device
             self._drop_capture(retry_in_s=0)
 
@@ -136,7 +136,7 @@ class Listener:
         self._booth.microphone = stream.microphone
         lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
         self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
-        self._booth.hearing = self._booth.hearing._replace(
+        self._booth.meters = self._booth.meters._replace(
             last_audio_monotonic_s=first.arrived_monotonic_s
         )
         self._booth.recover("microphone")

@@ -3,14 +3,18 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
 
 from voxbooth.core.languages import SENTENCES
-from voxbooth.core.records import CodeState, Phonation, Record, Sentence, Visit, Window
-from voxbooth.core.snapshot import Turn
-from voxbooth.screening.visit import Expectation, Rules, Visits
+from voxbooth.core.records import CodeState, Record
+from voxbooth.core.snapshot import Press, Turn
+from voxbooth.model.policy import Policy
 from voxbooth.settings.schema import Settings
+from voxbooth.tasks import TASKS
+from voxbooth.tasks.base import Script, Task
+from voxbooth.visit.desk import Desk, Rules
 
 _STALLED_S = 1.0
 _RELOADING_PAGE_S = 5.0
@@ -20,7 +24,7 @@ _CODE_EVENTS: dict[CodeState, str] = {
     "used": "The participant code went on a visit.",
     "ended": "The participant code was ended.",
     "lapsed": "The participant code lapsed with no visit.",
-    "dropped": "The restart dropped a participant code that was waiting. Set it again.",
+    "dropped": "The restart dropped a participant code that had no result yet. Set it again.",
 }
 
 
@@ -32,125 +36,142 @@ class _Booth(Protocol):
 
     def event(self, event: str, message: str, *, state: str) -> None: ...
 
+    def count(self, name: str) -> None: ...
+
+
+class Step(NamedTuple):
+    """What to listen for. When any of it changes, the listening begins anew."""
+
+    visit: str
+    task: Task
+    language: str | None
+    level_db: float | None
+    """Of the visitor's voice."""
+
 
 class Reception:
     """Any thread may use it, and nothing here blocks."""
 
-    def __init__(self, booth: _Booth) -> None:
+    def __init__(self, booth: _Booth, model: str, policy: Policy) -> None:
         self.has_terminal = False
         """Whether the live display is up."""
         self.may_stall = True
         """Whether the input can fall behind the clock, as a pipe can and a file cannot."""
+        self.step: Step | None = None
+        """That of the open visit, once it has a take."""
         self._booth = booth
-        self._page_seen_monotonic_s = -math.inf
-        self._visits = Visits()
-        self._followed: tuple[Settings, bool] | None = None
+        self._model, self._policy = model, policy
+        self._page_seen_monotonic_s = self._touch_seen_monotonic_s = -math.inf
+        self._followed: object = None
+        self._desk = Desk(Rules((), policy, model))
         self._lock = threading.Lock()
         self._code_state: CodeState | None = None
-        self._heard_s, self._heard_monotonic_s = 0.0, time.monotonic()
+        self._heard_s, self._heard_monotonic_s, self._stalled_s = 0.0, time.monotonic(), 0.0
 
-    @property
-    def turn(self) -> Turn:
-        with self._lock:
-            self._follow_settings()
-            return self._visits.turn(self._now_s())
-
-    @property
-    def asks_sentence(self) -> bool:
-        """Unless the settings say, only where somebody can see the prompt.
-
-        A server is not enough: a booth with no screen may have one for its metrics.
-        """
-        chosen = self._booth.settings.screening.asks_sentence
-        page_is_open = time.monotonic() - self._page_seen_monotonic_s < _RELOADING_PAGE_S
-        return (self.has_terminal or page_is_open) if chosen is None else chosen
-
-    @property
-    def expectation(self) -> Expectation | None:
-        with self._lock:
-            return self._visits.expectation
-
-    def note_page(self) -> None:
-        """A visitor's page is open now."""
-        self._page_seen_monotonic_s = time.monotonic()
-
-    def hear(self, duration_s: float, *, talk: bool = False) -> None:
-        """Let the time of so much audio pass."""
-        with self._lock:
-            self._heard_s, self._heard_monotonic_s = self._now_s() + duration_s, time.monotonic()
-            if talk:
-                self._visits.hear_talk(self._now_s())
-
-    def add(self, record: Window | Phonation, unix_s: float | None = None, **known: bool) -> None:
-        """`known` is as for `Visits.add`."""
-        self._act(lambda now_s: self._visits.add(record, now_s, **known), unix_s)
-
-    def add_sentence(
-        self, sentence: Sentence, expected: Expectation, unix_s: float | None = None
-    ) -> None:
-        self._act(lambda now_s: self._visits.add_sentence(sentence, expected, now_s), unix_s)
-
-    def skip(self) -> None:
-        self._act(self._visits.skip)
-
-    def hear_sound(self) -> None:
-        with self._lock:
-            self._visits.hear_sound(self._now_s())
-
-    def tick(self) -> None:
-        self._act(self._visits.tick)
-
-    def set_code(self, code: str | None) -> None:
-        self._act(lambda now_s: self._visits.set_code(code, now_s))
-
-    def choose_language(self, language: str) -> None:
-        self._act(lambda now_s: self._visits.choose_language(language, now_s))
-
-    def more_time(self) -> None:
-        self._act(self._visits.more_time)
-
-    def done(self) -> None:
-        self._act(self._visits.done)
-
-    def close(self) -> None:
-        self._act(lambda _: self._visits.end())
-
-    def note_dropped_code(self) -> None:
-        with self._lock:
-            self._visits.code_state = "dropped"
-        self.tick()
-
-    def _act(
-        self,
-        step: Callable[[float], Sequence[Window | Phonation | Sentence | Visit]],
-        unix_s: float | None = None,
-    ) -> None:
+    @contextmanager
+    def desk(self, unix_s: float | None = None) -> Iterator[Desk]:
+        """Lend the desk, with its clock set. The records that it makes are stamped `unix_s`."""
         # Records are queued under the lock, so that a visit never overtakes its takes.
         with self._lock:
             self._follow_settings()
-            for record in step(self._now_s()):
+            self._desk.tick(self._now_s())
+            yield self._desk
+            records, self._desk.records = self._desk.records, []
+            for record in records:
                 self._booth.emit(record, unix_s)
-            if (state := self._visits.code_state) and state != self._code_state:
-                self._code_state = state
-                self._booth.event("code", _CODE_EVENTS[state], state=state)
+            self._follow_desk()
+
+    @property
+    def turn(self) -> Turn:
+        with self.desk() as desk:
+            return desk.turn()
+
+    def use(self, model: str, policy: Policy) -> None:
+        """Decide the next visit with these."""
+        with self._lock:
+            self._model, self._policy, self._followed = model, policy, None
+
+    def note_page(self, *, can_touch: bool) -> None:
+        """A visitor's page is open now. One that was ever touched can be, for as long as it is."""
+        now_s = time.monotonic()
+        self._page_seen_monotonic_s = now_s
+        if can_touch or now_s - self._touch_seen_monotonic_s < _RELOADING_PAGE_S:
+            self._touch_seen_monotonic_s = now_s
+
+    def hear_until(self, position_s: float) -> None:
+        """A file is read faster than it was spoken, so its audio gives its time."""
+        if not self._booth.live:
+            with self._lock:
+                self._stalled_s = self._now_s() - self._heard_s
+                self._heard_s, self._heard_monotonic_s = position_s, time.monotonic()
+
+    def press(self, button: Press, serial: int | None = None) -> None:
+        """`serial` is that of the screen that was touched."""
+        with self.desk() as desk:
+            if serial in (None, desk.serial):
+                desk.press(button)
+
+    def choose_language(self, language: str) -> None:
+        with self.desk() as desk:
+            desk.choose_language(language)
+
+    def set_code(self, code: str | None) -> None:
+        with self.desk() as desk:
+            desk.set_code(code)
+
+    def move_code(self) -> bool:
+        with self.desk() as desk:
+            return desk.move_code()
+
+    def tick(self) -> None:
+        with self.desk():
+            pass
+
+    def close(self) -> None:
+        with self.desk() as desk:
+            desk.stop()
+
+    def _follow_desk(self) -> None:
+        visit, before, state = self._desk.visit, self.step, self._desk.codes.state
+        self.step = None
+        if visit and (first := visit.first_step_take):
+            self.step = Step(visit.id, visit.step, visit.language, first.record.level_dbfs)
+            if visit.place and not (before and before[:2] == self.step[:2]):
+                self._booth.count(f"{visit.step.name}s_asked")
+        if state and state != self._code_state:
+            self._code_state = state
+            self._booth.event("code", _CODE_EVENTS[state], state=state)
 
     def _follow_settings(self) -> None:
-        settings = self._booth.settings
-        if self._followed == (settings, self.has_terminal):
+        """A server is not a screen: a booth with none may have a server for its metrics."""
+        settings, since_s = self._booth.settings, time.monotonic() - _RELOADING_PAGE_S
+        has_screen = self.has_terminal or self._page_seen_monotonic_s > since_s
+        can_touch = self._touch_seen_monotonic_s > since_s
+        if self._followed == (followed := (id(settings), has_screen, can_touch)):
             return
-        self._followed = settings, self.has_terminal
-        has_words = settings.web.listen or (self.has_terminal and self.asks_sentence)
-        self._visits.rules = Rules(
+        self._followed, self._settings = followed, settings  # Held, so that its id stays its own.
+        at_hand = {"nothing": True, "a screen": has_screen, None: False}
+        listed = settings.screening.task_names
+        steps = [
+            task
+            for task in TASKS.values()
+            if (task.name in listed if listed else at_hand[task.default_with])
+            and task.suits(self._policy)
+        ]
+        has_words = settings.web.listen or (self.has_terminal and len(steps) > 1)
+        self._desk.rules = Rules(
+            steps=steps,
+            policy=self._policy,
+            model=self._model,
+            script=Script(SENTENCES | settings.screening.sentences),
+            language=settings.screening.language or (settings.web.language if has_words else None),
+            can_touch=can_touch,
             result_s=settings.web.result_s,
             code_lapse_s=settings.web.participant_lapse_s,
-            min_duration_s=settings.screening.min_duration_s,
-            language=settings.screening.language or (settings.web.language if has_words else None),
-            sentences=SENTENCES | settings.screening.sentences,
         )
 
     def _now_s(self) -> float:
         if self._booth.live:
             return time.monotonic()
-        # A file is read faster than it was spoken, so its time is its audio's, unless it stalls.
-        stalled_s = time.monotonic() - self._heard_monotonic_s - _STALLED_S
-        return self._heard_s + max(0.0, stalled_s) * self.may_stall
+        stalling_s = time.monotonic() - self._heard_monotonic_s - _STALLED_S
+        return self._heard_s + self._stalled_s + max(0.0, stalling_s) * self.may_stall

@@ -1,15 +1,20 @@
 """Saying how the booth is: the status file, systemd's status line and the hourly heartbeat."""
 
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
+from voxbooth import VERSION
 from voxbooth.core.snapshot import Snapshot, Turn
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.site.status import StatusFile
 from voxbooth.system import systemd
+from voxbooth.system.disk import free_bytes
 
 HEARTBEAT_S = 3600.0
+FIRST_HEARTBEAT_S = 60.0
+"""By then the microphone and the calibration are known."""
 
 
 class Reporter:
@@ -17,7 +22,7 @@ class Reporter:
         self._booth = booth
         self._runtime_dir = runtime_dir
         self._file = StatusFile(runtime_dir) if runtime_dir else None
-        self._heartbeat_s = booth.started_monotonic_s
+        self._heartbeat_s = booth.started_monotonic_s + FIRST_HEARTBEAT_S - HEARTBEAT_S
         self._deaf = True
         self._line = ""
 
@@ -39,6 +44,7 @@ class Reporter:
                 noise_floor_dbfs=snapshot.noise_floor_dbfs,
                 faults=snapshot.faults,
                 counters=rounded_counters(snapshot),
+                **about(self._booth),
             )
         if self._file:
             self._write(self._file, snapshot)
@@ -69,6 +75,17 @@ def status_line(snapshot: Snapshot) -> str:
     else:
         lead = "Deaf." if snapshot.faults else "Opening the microphone."
     return " ".join([lead, *snapshot.faults.values()])
+
+
+def about(booth: RunningBooth) -> dict[str, Any]:
+    """Return what a hub shows of a booth, as fields of an event."""
+    return {
+        "version": VERSION,
+        "model": booth.in_use.model,
+        "calibration": booth.in_use.calibration,
+        "microphone": booth.microphone,
+        "free_bytes": free_bytes(booth.log_dir),
+    }
 
 
 def takes(snapshot: Snapshot) -> int:

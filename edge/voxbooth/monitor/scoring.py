@@ -1,143 +1,87 @@
-"""The scoring thread's work: samples into the Screener, records and the snapshot out."""
+"""The scoring thread's work: samples into the ear, takes to the desk, and the snapshot out."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import HOP_S, RATE_HZ, Floats
-from voxbooth.core.records import Phonation, Sentence
-from voxbooth.model.loading import Model
-from voxbooth.monitor.booth import Hearing, InUse, RunningBooth
+from voxbooth.core.records import Window
+from voxbooth.monitor.booth import InUse, Meters, RunningBooth
 from voxbooth.monitor.choice import Choice
-from voxbooth.screening.pipeline import Found, Live, Screener
-from voxbooth.screening.visit import Expectation
-from voxbooth.screening.voices import SCORE_DIGITS, Thresholds
-from voxbooth.site.calibration_file import Calibration
-
-# A sound this far over the room, for this long, may be somebody's attempt at a vowel.
-_LOUD_DB = 15.0
-_LOUD_S = 0.8
-_QUIETEST_ROOM_DBFS = -70.0
-
-
-def in_use(model: Model, calibration: Calibration | None = None) -> InUse:
-    threshold = round((calibration or model.card).threshold, SCORE_DIGITS)
-    if calibration is None:
-        return InUse(model.sha256, threshold)
-    together = round(calibration.sentence.threshold, SCORE_DIGITS) if calibration.sentence else None
-    return InUse(model.sha256, threshold, calibration.id, together)
+from voxbooth.monitor.reception import Step
+from voxbooth.screening.ear import Ear
+from voxbooth.tasks.base import Take
 
 
 class Scorer:
-    """Another thread may assign `choice`. It is taken up between phonations."""
+    """Another thread may assign `choice`. It is taken up between visits."""
 
     def __init__(self, booth: RunningBooth, choice: Choice) -> None:
         self.choice = choice
         self.constant_s = 0.0
         """How long the input has been constant samples."""
         self._booth = booth
-        self._screener = Screener(
-            choice.model, RATE_HZ, min_duration_s=booth.settings.screening.min_duration_s
-        )
+        self._ear = Ear(choice.model, RATE_HZ)
+        self._first_step = self._ear.step
         self._applied: tuple[Choice, str | None] | None = None
-        self._coming: InUse | None = None
-        self._loud_s = 0.0
-        self._expected: Expectation | None = None
+        self._step: Step | None = None
         self._rate_hz = RATE_HZ
         self._unfed: Floats = np.empty(0, np.float32)
 
     def feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
-        """Where a sentence may follow a vowel, the visit must have its say after every hop."""
+        """While a visit waits for a take, the desk hears after every hop whether one has begun."""
         samples = np.concatenate([self._unfed, samples]) if len(self._unfed) else samples
-        step = stop = len(samples)
-        if self._expected or self._asks_sentence:
-            step = round(rate_hz * HOP_S)
-            # A file's hops are whole, so that its time does not depend on its blocks.
-            stop -= 0 if self._booth.live else stop % step
-            if self._booth.live and stop > step and stop <= (self.spare_s + HOP_S) * rate_hz:
-                step = stop  # Only its last hop can give a record.
-        self._unfed, self._rate_hz = samples[stop:].copy(), rate_hz
-        for start in range(0, stop, step or 1):
-            self._feed(samples[start : start + step], rate_hz, arrived_monotonic_s)
+        hop, self._rate_hz = round(rate_hz * HOP_S), rate_hz
+        # A file's hops are whole, so that its time does not depend on its blocks.
+        stop = len(samples) if self._booth.live else len(samples) // hop * hop
+        self._unfed, start = samples[stop:].copy(), 0
+        while start < stop:
+            # Nothing can be found in the spare hops, and no wait is as short as a second.
+            hops = int(self.spare_s / HOP_S) + 1 if self._step else round(1 / HOP_S)
+            end = min(stop, start + max(1, hops) * hop)
+            self._feed(samples[start:end], arrived_monotonic_s)
+            start = end
 
     @property
     def spare_s(self) -> float:
         """How much more audio must come before there can be a record."""
-        return self._screener.spare_s
-
-    @property
-    def _asks_sentence(self) -> bool:
-        return (
-            self._screener.model.card.sentence is not None and self._booth.reception.asks_sentence
-        )
-
-    def _feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
-        booth, screener = self._booth, self._screener
-        began_s = time.monotonic()
-        if self._expected:
-            self._follow_visit()  # Somebody may have pressed Skip, or chosen another language.
-        if not booth.hearing.holding:
-            self.follow_choice()
-        results = screener.feed(samples, may_wait=len(samples) < 2 * HOP_S * rate_hz - 1)
-        live = screener.live
-        self.constant_s = live.constant_s
-        booth.hearing = Hearing(
-            holding=live.holding,
-            held_s=live.held_s,
-            rolling=live.rolling,
-            level_dbfs=live.level_dbfs,
-            noise_floor_dbfs=live.noise_floor_dbfs,
-            spectrum=live.spectrum,
-            last_audio_monotonic_s=(
-                booth.hearing.last_audio_monotonic_s
-                if booth.stands("muted")
-                else arrived_monotonic_s
-            ),
-        )
-        booth.count("audio_s", len(samples) / rate_hz)
-        booth.count("processing_s", time.monotonic() - began_s)
-        booth.reception.hear(len(samples) / rate_hz, talk=live.speaking)
-        self._notice_sound(live, len(samples) / rate_hz)
-        self._emit(results, arrived_monotonic_s)
+        return self._ear.spare_s
 
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> None:
-        """Audio was lost, or a stream begins: an open phonation ends as a retry."""
+        """Audio was lost, or a stream begins: a take that is under way ends as a retry."""
         self._feed_rest()
-        self._end(self._screener.gap(lost_s, rate_hz=rate_hz))
+        self._end(self._ear.gap(lost_s, rate_hz=rate_hz))
 
     def begin_file(self, rate_hz: int, coding: Coding) -> None:
-        self._screener.coding = coding
+        self._ear.coding = coding
         self.gap(rate_hz=rate_hz)
 
     def finish(self) -> None:
         self._feed_rest()
-        self._end(self._screener.finish())
+        self._end(self._ear.finish())
 
     def go_deaf(self) -> None:
-        """No sentence will come, so the vowel decides."""
-        self._booth.reception.skip()
-        self._follow_visit()
+        with self._booth.reception.desk() as desk:
+            desk.go_deaf()
 
     def follow_choice(self) -> None:
         """Take up a new model, calibration, microphone or minimum duration."""
         booth, choice = self._booth, self.choice
-        self._screener.min_duration_s = booth.settings.screening.min_duration_s
-        if self._applied != (choice, booth.microphone):
-            self._applied = (choice, booth.microphone)
-            self._coming = self._judge(choice)
-            self._screener.use(
-                choice.model, self._coming.threshold, self._coming.sentence_threshold
-            )
-        self._notice_swap()
-
-    def _judge(self, choice: Choice) -> InUse:
-        booth, model, calibration = self._booth, choice.model, choice.calibration
+        self._ear.min_duration_s = booth.settings.screening.min_duration_s
+        if self._applied == (choice, booth.microphone) or booth.reception.step:
+            return
+        model, calibration = choice.model, choice.calibration
         problem = choice.calibration_problem
         if calibration:
             problem = calibration.mismatch(model, booth.microphone)
+        policy = calibration.applied_to(model.card) if calibration and not problem else model.card
+        if not self._ear.use(model, policy):
+            return
+        self._applied = (choice, booth.microphone)
+        booth.reception.use(model.sha256, policy)
         booth.report("model", choice.model_problem)
         booth.report(
             "calibration",
@@ -145,18 +89,9 @@ class Scorer:
             and f"{problem} The model's own threshold is used instead. Run `voxbooth calibrate` "
             "again, or `voxbooth calibrate --remove`.",
         )
-        if calibration and not problem:
-            return in_use(model, calibration)
-        return in_use(model)
+        self._announce(InUse.of(model.sha256, policy))
 
-    def _notice_swap(self) -> None:
-        coming, screener = self._coming, self._screener
-        if coming is None or screener.model.sha256 != coming.model:
-            return
-        card = screener.model.card
-        if screener.thresholds != Thresholds.of(card, coming.threshold, coming.sentence_threshold):
-            return
-        self._coming = None
+    def _announce(self, coming: InUse) -> None:
         if coming != self._booth.in_use:
             self._booth.in_use = coming
             source = (
@@ -169,67 +104,68 @@ class Scorer:
                 **coming._asdict(),
             )
 
-    def _notice_sound(self, live: Live, duration_s: float) -> None:
-        floor_dbfs = max(live.noise_floor_dbfs or _QUIETEST_ROOM_DBFS, _QUIETEST_ROOM_DBFS)
-        loud = live.level_dbfs is not None and live.level_dbfs > floor_dbfs + _LOUD_DB
-        self._loud_s = self._loud_s + duration_s if loud and not live.holding else 0.0
-        if self._loud_s >= _LOUD_S:
-            self._booth.reception.hear_sound()
+    def _feed(self, samples: Floats, arrived_monotonic_s: float) -> None:
+        booth, ear = self._booth, self._ear
+        began_s, duration_s = time.monotonic(), len(samples) / self._rate_hz
+        self._follow_visit()  # Somebody may have pressed Skip, or chosen another language.
+        if not booth.meters.holding:
+            self.follow_choice()
+        self._hand_on(ear.feed(samples, may_wait=duration_s < 1.9 * HOP_S), arrived_monotonic_s)
+        live = ear.live
+        self.constant_s = live.constant_s
+        booth.meters = Meters(
+            holding=live.holding,
+            held_s=live.held_s,
+            rolling=live.rolling,
+            level_dbfs=live.level_dbfs,
+            noise_floor_dbfs=live.noise_floor_dbfs,
+            spectrum=live.spectrum,
+            last_audio_monotonic_s=(
+                booth.meters.last_audio_monotonic_s
+                if booth.stands("muted")
+                else arrived_monotonic_s
+            ),
+        )
+        booth.count("audio_s", duration_s)
+        booth.count("processing_s", time.monotonic() - began_s)
+        booth.reception.hear_until(ear.position_s)
+        if self._step or (live.holding and live.rolling is None):
+            with booth.reception.desk() as desk:
+                if live.holding or live.speaking:
+                    desk.hear_sound(held=live.holding)
 
     def _feed_rest(self) -> None:
         rest, self._unfed = self._unfed, self._unfed[:0]
         if len(rest):
-            self._feed(rest, self._rate_hz, time.monotonic())
+            self._feed(rest, time.monotonic())
 
     def _follow_visit(self) -> None:
-        """Have the screener listen for speech exactly while the prompt for it is up."""
-        before, self._expected = self._expected, self._booth.reception.expectation
-        if self._expected == before:
-            return
-        if self._expected is None:
-            self._screener.stop_expecting()
-            return
-        self._screener.expect_sentence(self._expected.language)
-        if before is None or before.visit != self._expected.visit:
-            self._booth.count("sentences_asked")
+        """Have the ear listen for a step exactly while the prompt for it is up."""
+        before, self._step = self._step, self._booth.reception.step
+        if self._step is None and before:
+            self._ear.listen_for(self._first_step)
+        elif self._step and self._step != before:
+            self._ear.listen_for(self._step.task, self._step.level_db)
 
-    def _end(self, results: Sequence[Found]) -> None:
-        self._booth.hearing = Hearing(
-            noise_floor_dbfs=self._booth.hearing.noise_floor_dbfs,
-            last_audio_monotonic_s=self._booth.hearing.last_audio_monotonic_s,
+    def _end(self, heard: Iterable[Window | Take]) -> None:
+        self._hand_on(heard, time.monotonic())
+        self._booth.meters = Meters(
+            noise_floor_dbfs=self._booth.meters.noise_floor_dbfs,
+            last_audio_monotonic_s=self._booth.meters.last_audio_monotonic_s,
         )
-        self._emit(results, time.monotonic())
 
-    def _emit(self, results: Sequence[Found], arrived_monotonic_s: float) -> None:
+    def _hand_on(self, heard: Iterable[Window | Take], arrived_monotonic_s: float) -> None:
         booth = self._booth
-        arrived_s = time.time() - (time.monotonic() - arrived_monotonic_s)
-        for result in results:
+        for item in heard:
             booth.records.wait_for_room()
-            if isinstance(result, Sentence):
-                self._add_sentence(result, arrived_s)
-            elif isinstance(result, Phonation):
-                if (result.model, result.threshold) != booth.in_use[:2]:
-                    self._notice_swap()
-                self._loud_s = 0.0
-                result = replace(
-                    result, microphone=booth.microphone, calibration=booth.in_use.calibration
-                )
-                booth.reception.add(
-                    result,
-                    arrived_s,
-                    asks_sentence=self._asks_sentence,
-                    is_visitors=self._screener.is_visitors(result),
-                )
-                self._follow_visit()
-            else:
-                booth.reception.add(result, arrived_s)
-        if self._expected:
-            booth.reception.tick()
-        self._notice_swap()
-
-    def _add_sentence(self, sentence: Sentence, arrived_s: float) -> None:
-        in_use = self._booth.in_use
-        if "sentence" not in sentence.basis or in_use.sentence_threshold is not None:
-            sentence = replace(sentence, calibration=in_use.calibration)
-        if self._expected:
-            self._booth.reception.add_sentence(sentence, self._expected, arrived_s)
+            booth.reception.hear_until(self._ear.position_s)
+            with booth.reception.desk(time.time() - time.monotonic() + arrived_monotonic_s) as desk:
+                if isinstance(item, Window):
+                    desk.add_window(item)
+                elif hasattr(item.record, "microphone"):
+                    desk.add(
+                        item._replace(record=replace(item.record, microphone=booth.microphone))
+                    )
+                else:
+                    desk.add(item)
+            self._follow_visit()

@@ -48,7 +48,7 @@ class Upkeep:
         while not self._closing.wait(1.0):
             self._booth.reception.tick()
             latest = self._booth.in_use, self._booth.recent.last_of_run
-            if tidied_after != latest and not self._booth.hearing.holding:
+            if tidied_after != latest and not self._booth.meters.holding:
                 tidied_after = latest
                 release_memory()
             if self._signals.reload_wanted:

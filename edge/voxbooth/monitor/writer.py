@@ -4,7 +4,7 @@ import threading
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Phonation, Record, Sentence, Visit, Window
+from voxbooth.core.records import Record, Result, TakeRecord, Visit, Window
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
 from voxbooth.outputs.base import Output
@@ -88,10 +88,10 @@ class Writer:
 
     def _save(self, record: Record) -> Record:
         """Return the record as it is to be shown."""
-        if isinstance(record, Phonation | Sentence | Visit):
+        if isinstance(record, TakeRecord | Visit):
             saved = self._saver.save(replace(record, saved=True)) if self._saver else None
             record = replace(record, saved=saved)
-            if not isinstance(record, Sentence):
+            if isinstance(record, Result):
                 self._booth.recent.note(record)
         elif self._saver:
             self._saver.save(record)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from voxbooth.core.records import Phonation, Record, Visit
-from voxbooth.core.snapshot import Pages, Snapshot
+from voxbooth.core.snapshot import Pages, Press, Snapshot
 
 if TYPE_CHECKING:
     from voxbooth.log.amendments import Amendments
@@ -16,19 +16,17 @@ if TYPE_CHECKING:
 
 
 class Reception(Protocol):
-    """What visitors and staff can do to a visit. screening/visit.py has the rules."""
+    """What visitors and staff can do to a visit. visit/desk.py has the rules."""
 
     def set_code(self, code: str | None) -> None: ...
 
+    def move_code(self) -> bool: ...
+
     def choose_language(self, language: str) -> None: ...
 
-    def more_time(self) -> None: ...
+    def press(self, button: Press, serial: int | None = None) -> None: ...
 
-    def done(self) -> None: ...
-
-    def skip(self) -> None: ...
-
-    def note_page(self) -> None: ...
+    def note_page(self, *, can_touch: bool) -> None: ...
 
 
 class Recent(Protocol):

@@ -1,19 +1,18 @@
 """The booth's figures for Prometheus. They are read from the snapshot when it scrapes."""
 
-import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from voxbooth import VERSION
 from voxbooth.core.records import VERDICTS, Phonation, Reason
 from voxbooth.core.snapshot import COUNTERS, Snapshot
 from voxbooth.outputs.base import Booth
+from voxbooth.system.disk import free_bytes
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -22,7 +21,6 @@ class Metrics(Collector):
     def __init__(self, booth: Booth) -> None:
         self._booth = booth
         self._started_s = time.monotonic()
-        self._version = version("voxbooth")
         self._registry = CollectorRegistry()
         self._retries = Counter(
             "voxbooth_retries", "Retries by reason", ["reason"], registry=self._registry
@@ -60,15 +58,8 @@ class Metrics(Collector):
                 yield GaugeMetricFamily(f"voxbooth_{name}", meaning, value)
         yield _ones("fault", "1 for each fault that stands", ["fault"], zip(snapshot.faults))
         yield _ones("model_info", "The SHA-256 of the model in use", ["model"], [[snapshot.model]])
-        about = [snapshot.booth, self._version]
+        about = [snapshot.booth, VERSION]
         yield _ones("booth_info", "The booth's name and software", ["booth", "version"], [about])
-
-
-def free_bytes(folder: os.PathLike[str] | None) -> int | None:
-    try:
-        return shutil.disk_usage(folder).free if folder else None
-    except OSError:
-        return None
 
 
 def _counters(snapshot: Snapshot) -> Iterator[Metric]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -9,10 +10,11 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record, Sentence
-from voxbooth.core.snapshot import Prompt, Snapshot
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record, TakeRecord
+from voxbooth.core.snapshot import Press, Snapshot
 from voxbooth.core.wording import describe, is_told
 from voxbooth.outputs.enter_key import EnterKey
+from voxbooth.outputs.wording import load_wording
 
 QUIETEST_DBFS = -80.0
 _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
@@ -26,14 +28,14 @@ class LiveDisplay:
         snapshot: Callable[[], Snapshot],
         console: Console | None = None,
         *,
-        on_enter: Callable[[], None] | None = None,
+        press: Callable[[Press], None] | None = None,
     ) -> None:
-        self._key = key = EnterKey() if on_enter else None
+        self._key = key = EnterKey() if press else None
 
         def draw() -> RenderableType:
-            if key and on_enter and key.was_pressed():
-                on_enter()
-            return render(snapshot(), can_skip=bool(key and key.works))
+            if key and press and key.was_pressed() and (button := _enter_button(snapshot())):
+                press(button)
+            return render(snapshot(), has_key=bool(key and key.works))
 
         self._live = Live(
             console=console, get_renderable=draw, refresh_per_second=10, transient=True
@@ -47,7 +49,7 @@ class LiveDisplay:
     def show(self, record: Record) -> None:
         if isinstance(record, Outcome):
             style = _STYLES.get(record.verdict, "bold")
-        elif isinstance(record, Sentence):
+        elif isinstance(record, TakeRecord):
             style = _STYLES[RETRY]
         else:
             style = "red" if isinstance(record, Event) and record.event == "fault" else "dim"
@@ -60,7 +62,7 @@ class LiveDisplay:
             self._key.close()
 
 
-def render(snapshot: Snapshot, *, can_skip: bool = False) -> RenderableType:
+def render(snapshot: Snapshot, *, has_key: bool = False) -> RenderableType:
     meters = Table.grid(padding=(0, 2))
     meters.add_column(no_wrap=True)
     meters.add_column()
@@ -86,26 +88,39 @@ def render(snapshot: Snapshot, *, can_skip: bool = False) -> RenderableType:
     )
     faults = [Text(message, "red") for message in snapshot.faults.values()]
     footer = Text("This screens; it does not diagnose. Ctrl+C stops.", "dim")
-    asked = Text(_prompt(snapshot), "bold")
-    if snapshot.prompt and snapshot.state != "deaf":
-        asked = _request_to_read(snapshot.prompt, can_skip=can_skip)
-    return Group(Text(), asked, meters, *faults, footer)
+    return Group(Text(), _request(snapshot, has_key=has_key), meters, *faults, footer)
 
 
-def _request_to_read(prompt: Prompt, *, can_skip: bool) -> Text:
-    skip = (f" ({'Enter' if can_skip else 'Silence'} skips it)\n", "dim")
-    if prompt.sentence is None:
-        return Text.assemble(("Now say a sentence or two in your everyday voice.", "bold"), skip)
-    request = "Please read it once more:" if prompt.reason else "Now read this aloud, in one go:"
-    return Text.assemble((request, "bold"), skip, (f"\n    {prompt.sentence}\n", "bold cyan"))
-
-
-def _prompt(snapshot: Snapshot) -> str:
+def _request(snapshot: Snapshot, *, has_key: bool) -> Text:
+    """Say what the visitor's page would, in English."""
+    prompt = snapshot.turn.prompt
     if snapshot.state == "deaf":
-        return "The booth cannot hear." if snapshot.faults else "Opening the microphone..."
-    if snapshot.state == "waiting":
-        return 'Take a breath, and say "aaah" for a few seconds.'
-    return "Keep going..."
+        return Text("The booth cannot hear." if snapshot.faults else "Opening the microphone...")
+    if snapshot.shows_holding:
+        return Text("Keep going...", "bold")
+    if prompt is None:
+        return Text('Take a breath, and say "aaah" for a few seconds.', "bold")
+    words, wording = _english(), prompt.wording
+    where = [f"Step {prompt.step} of {prompt.steps}", snapshot.turn.participant]
+    if button := _enter_button(snapshot):
+        where.append(f"Enter: {words[button.replace('-', '_')]}" if has_key else None)
+    said = (words.get(name or "") for name in (wording.text, wording.next))
+    return Text.assemble(
+        (f"{words[wording.title]}  ", "bold"),
+        (" · ".join(filter(None, where)) + "\n", "dim"),
+        " ".join(filter(None, said)),
+        (f"\n\n    {wording.passage}\n" if wording.passage else "", "bold cyan"),
+    )
+
+
+def _enter_button(snapshot: Snapshot) -> Press | None:
+    buttons = snapshot.turn.prompt.buttons if snapshot.turn.prompt else ()
+    return next((button for button in buttons if button in ("skip", "same-person")), None)
+
+
+@cache
+def _english() -> dict[str, str]:
+    return load_wording({})["en"]
 
 
 def _bar(share: float, style: str) -> ProgressBar:

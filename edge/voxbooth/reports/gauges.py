@@ -58,12 +58,12 @@ def gauges(
     comparable: bool = True,
 ) -> list[Gauge]:
     """Return those that have a value. `card` is that of the model that made the outcome."""
-    takes = card.takes if card and comparable else None
-    errors = takes.rating_errors.get(rated_from(outcome), {}) if takes else {}
+    card = card if comparable else None
+    errors = card.rating_errors.get(rated_from(outcome), {}) if card else {}
     found = []
     for quantity in quantities:
         if (value := value_of(outcome, quantity.key)) is not None:
-            ranges = takes.healthy.get(quantity.key, {}) if takes else {}
+            ranges = card.healthy.get(quantity.key, {}) if card else {}
             group = sex if sex and sex in ranges else "all"
             cut_off = VOWEL_CUT_OFF_DB if comparable and quantity.key == "cpps_db" else None
             error = errors.get(quantity.key)

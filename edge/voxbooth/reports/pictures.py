@@ -17,8 +17,8 @@ from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth.core.records import Phonation, Recording, Sentence
 from voxbooth.features import frames, spectrum
 from voxbooth.features.summary import VOICED_HNR_DB
+from voxbooth.model.policy import Listening
 from voxbooth.reports.charts import round_ticks
-from voxbooth.screening.tracker import LONGEST_S
 
 TOP_HZ = 5000
 _FRAME = 1024  # 41 ms: narrow bands, which show each harmonic and what lies between them.
@@ -29,7 +29,7 @@ _LARGEST_STEP_OCTAVES = 0.25
 _HIGHEST_OVER_USUAL_OCTAVES = 1.4
 _MARGIN_S = 0.15
 _OPENING_S = 10.0
-_KEPT_S = LONGEST_S + 10  # A take's record comes a few seconds after its end.
+_KEPT_S = Listening().longest_s + 10  # A take's record comes a few seconds after its end.
 _KEPT_SENTENCES = 16
 _SAME_VOICE_SEMITONES = 3
 

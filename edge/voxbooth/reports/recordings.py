@@ -13,8 +13,8 @@ from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import RETRY, Phonation, Recording, Sentence, Window
 from voxbooth.model.loading import Model
 from voxbooth.reports.pictures import Illustrator, Picture
-from voxbooth.screening.pipeline import Found
 from voxbooth.screening.recording import RecordedVisit
+from voxbooth.screening.screener import Found
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 
 MOST_FILES_IN_A_VISIT = 50

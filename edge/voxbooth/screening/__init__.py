@@ -1,1 +1,1 @@
-"""From samples to takes, visits and verdicts."""
+"""The one signal path, for a stream and for whole files."""

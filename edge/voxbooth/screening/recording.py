@@ -1,32 +1,21 @@
 """Screening whole files as one visit, and pooling their takes into one result."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import Finding, Phonation, Reason, Recording, Sentence, Window
-from voxbooth.model.hearing import RATINGS
+from voxbooth.core.records import Reason, Recording, TakeRecord
+from voxbooth.decision.decide import decide, longest
+from voxbooth.decision.objections import first_objection
 from voxbooth.model.loading import Model
-from voxbooth.screening.measures import Measures
-from voxbooth.screening.objections import Source, fault_of_source
-from voxbooth.screening.pipeline import Found, Screener
-from voxbooth.screening.voices import (
-    SCORE_DIGITS,
-    Thresholds,
-    Voice,
-    assess,
-    is_same_speaker,
-    pooled,
-    rate,
-    verdict_for,
-    weighted_mean,
-)
-
-_AVERAGED = (*RATINGS, "level_dbfs", "snr_db", *Measures._fields[:-1])
+from voxbooth.model.policy import Policy
+from voxbooth.screening.ear import Ear
+from voxbooth.screening.screener import Found
+from voxbooth.tasks.base import Facts, Source, Take
+from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.tasks.vowel import VOWEL
 
 
 def screen_recording(
@@ -45,7 +34,7 @@ def screen_recording(
 
 
 class RecordedVisit:
-    """The files of one person's turn. Its memory grows by a few numbers for each take."""
+    """The files of one person's turn. Its memory grows by one record for each take."""
 
     def __init__(
         self,
@@ -53,127 +42,54 @@ class RecordedVisit:
         *,
         language: str | None = None,
         min_duration_s: float = 1.0,
-        threshold: float | None = None,
-        sentence_threshold: float | None = None,
+        policy: Policy | None = None,
     ) -> None:
-        self._model, self._language, self._min_duration_s = model, language, min_duration_s
-        self._thresholds = Thresholds.of(model.card, threshold, sentence_threshold)
-        self._open_scores: list[float] = []
-        self._score_counts: Counter[float] = Counter()
-        self._sums: defaultdict[str, float] = defaultdict(float)
-        self._seconds: defaultdict[str, float] = defaultdict(float)
-        self._findings: dict[Finding, None] = {}
-        self._answered = 0
-        self._answered_s = 0.0
-        self._vowels: list[Voice] = []
-        self._speech: list[tuple[Sentence, Voice]] = []
-        self._longest_retry: Phonation | None = None
-        self._longest_spoilt: Sentence | None = None
-        self._unheard: Reason = "no_vowel"
+        self._model, self._policy = model, policy or model.card
+        self._language, self._min_duration_s = language, min_duration_s
+        self._takes: list[Take] = []
+        self._files = 0
+        self._unheard: Reason | None = None
+        """Why a file may hold a vowel that was not even noticed."""
 
     def screen(
         self, blocks: Iterable[Floats], rate_hz: int, coding: Coding | None = None
     ) -> Iterator[Found]:
         """Yield the records of one more file."""
-        screener = Screener(
-            self._model,
-            rate_hz,
-            min_duration_s=self._min_duration_s,
-            threshold=self._thresholds.vowel,
-            coding=coding,
-            finds_speech=True,
+        policy, self._files = self._policy, self._files + 1
+        ear = Ear(
+            self._model, rate_hz, min_duration_s=self._min_duration_s, policy=policy, coding=coding
         )
-        self._unheard = fault_of_source(Source(rate_hz), self._model.card) or self._unheard
-        for block in blocks:
-            yield from (self._add(record, screener) for record in screener.feed(block))
-        yield from (self._add(record, screener) for record in screener.finish())
+        if SENTENCE.suits(policy):
+            ear.listen_for(SENTENCE)
+        self._unheard = first_objection(Facts(source=Source(rate_hz)), policy) or self._unheard
+        for heard in chain(chain.from_iterable(map(ear.feed, blocks)), ear.finish()):
+            if isinstance(heard, Take):
+                self._takes.append(heard._replace(file=self._files))
+            yield heard.record if isinstance(heard, Take) else heard
 
     def result(self, file: str, *, with_speech: bool = True) -> Recording:
-        card = self._model.card
-        fields: dict[str, Any] = {"reason": self._unheard, "threshold": self._thresholds.vowel}
-        if self._answered:
-            fields |= {
-                name: round(self._sums[name] / self._seconds[name], 2) for name in self._sums
-            }
-            fields |= {"duration_s": round(self._answered_s, 3), "findings": tuple(self._findings)}
-            fields |= {"reason": None, "basis": ("vowel",)}
-        elif self._longest_retry:
-            names = ("reason", "duration_s", "findings", *_AVERAGED)
-            fields |= {name: getattr(self._longest_retry, name) for name in names}
-        if card.takes:
-            fields |= self._assessed(self._speech if with_speech else [])
-        elif self._answered:
-            fields["score"] = self._window_score(card.quantile)
+        """Naming a language is how the sentence is asked for, as a booth asks with its prompt."""
+        takes = [take for take in self._takes if with_speech or take.task is VOWEL]
+        asked = [SENTENCE.name] * bool(self._language)
+        decision = decide(takes, self._policy, language=self._language, asked=asked)
+        fields = decision.fields(Recording)
+        vowel, speech = (
+            _failed([at for at in decision.records if isinstance(at, task.record_type)])
+            for task in (VOWEL, SENTENCE)
+        )
+        if vowel:  # A therapist can use the measures that its fault leaves true.
+            fields |= VOWEL.summarise([vowel])
+        elif not fields.get("phonations"):
+            fields["reason"] = self._unheard or decision.reason
         return Recording(
-            file=file,
-            verdict=verdict_for(fields.get("score"), fields["threshold"], card),
-            model=self._model.sha256,
-            phonations=self._answered,
-            language=self._language,
             **fields,
+            file=file,
+            model=self._model.sha256,
+            language=self._language,
+            speech_reason=speech.reason if speech else None,
         )
 
-    def _assessed(self, talk: list[tuple[Sentence, Voice]]) -> dict[str, Any]:
-        card = self._model.card
-        assert card.takes
-        limits, vowel = card.takes.limits, pooled(self._vowels) if self._vowels else None
-        # A clinic's recording also holds the examiner's talk.
-        own = [at for at in talk if not vowel or is_same_speaker(limits, vowel, at[1])]
-        loudest_db = max((voice.level_db for _, voice in own), default=0)
-        own = [at for at in own if at[1].level_db >= loudest_db - limits.most_fall_db]
-        speech = pooled([voice for _, voice in own]) if own else None
-        fields: dict[str, Any] = {}
-        if speech:
-            cpps_db = weighted_mean([(at.cpps_db or 0, at.duration_s) for at, _ in own])
-            fields = {
-                "speech_s": round(speech.duration_s, 3),
-                "speech_f0_hz": speech.f0_hz and round(speech.f0_hz, 1),
-                "speech_cpps_db": cpps_db and round(cpps_db, 1),
-            }
-        elif self._longest_spoilt:
-            fields = {"speech_reason": self._longest_spoilt.reason}
-        if not vowel:
-            return fields | rate(limits, None, speech)
-        *decided, ratings = assess(card, self._thresholds, vowel, speech, self._language)
-        return fields | ratings | dict(zip(("basis", "score", "threshold"), decided, strict=True))
 
-    def _add(self, record: Found, screener: Screener) -> Found:
-        if isinstance(record, Window):
-            self._open_scores.append(record.score)
-            return record
-        voice = screener.voices.get(record.id)
-        if isinstance(record, Sentence):
-            if voice:
-                self._speech.append((record, voice))
-            elif not self._longest_spoilt or record.duration_s > self._longest_spoilt.duration_s:
-                self._longest_spoilt = record
-            return record
-        if record.score is not None:
-            self._add_answered(record, voice)
-        elif not self._longest_retry or _seconds(record) > _seconds(self._longest_retry):
-            self._longest_retry = record
-        self._open_scores = []
-        return record
-
-    def _add_answered(self, phonation: Phonation, voice: Voice | None) -> None:
-        self._vowels += [voice] if voice else []
-        self._score_counts.update(self._open_scores)
-        self._findings |= dict.fromkeys(phonation.findings)
-        self._answered += 1
-        self._answered_s += _seconds(phonation)
-        for name in _AVERAGED:
-            if (value := getattr(phonation, name)) is not None:
-                self._sums[name] += value * _seconds(phonation)
-                self._seconds[name] += _seconds(phonation)
-
-    def _window_score(self, share: float) -> float:
-        scores = sorted(self._score_counts)
-        ends = np.cumsum([self._score_counts[score] for score in scores])
-        place = share * (int(ends[-1]) - 1)
-        ranks = [int(place), min(int(place) + 1, ends[-1] - 1)]
-        low, high = (scores[at] for at in np.searchsorted(ends, ranks, side="right"))
-        return round(float(low + (high - low) * (place - int(place))), SCORE_DIGITS)
-
-
-def _seconds(phonation: Phonation) -> float:
-    return phonation.end_s - phonation.start_s
+def _failed(records: list[TakeRecord]) -> TakeRecord | None:
+    """If none of a task's takes was answered, return the one that speaks for them."""
+    return longest(records) if all(record.reason for record in records) else None

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -11,6 +11,7 @@ from msgspec.structs import force_setattr
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.languages import language_code
+from voxbooth.core.records import TaskName
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
 from voxbooth.settings.outputs import MqttSettings, WebSettings
 from voxbooth.settings.toml_file import LimitError, read_toml
@@ -42,7 +43,7 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     def __post_init__(self) -> None:
         if self.tasks is not None:
-            has_sentence(self.tasks)
+            task_names(self.tasks)
         sentences = {
             language_code(name): " ".join(text.split()) for name, text in self.sentences.items()
         }
@@ -58,17 +59,20 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
         force_setattr(self, "language", self.language and language_code(self.language))
 
     @property
-    def asks_sentence(self) -> bool | None:
-        """None leaves it to whether anything can prompt."""
-        return None if self.tasks is None else has_sentence(self.tasks)
+    def task_names(self) -> frozenset[str] | None:
+        """None leaves it to what the booth has to ask with."""
+        return None if self.tasks is None else task_names(self.tasks)
 
 
-def has_sentence(tasks: str | tuple[str, ...]) -> bool:
+def task_names(tasks: str | tuple[str, ...]) -> frozenset[str]:
     """Read the tasks, as text or as a list. Raises ValueError."""
-    named = set(re.findall(r"\w+", (tasks if isinstance(tasks, str) else ",".join(tasks)).lower()))
-    if named - {"sentence"} != {"vowel"}:
-        raise ValueError('tasks must be "vowel" or "vowel,sentence"')
-    return "sentence" in named
+    text = tasks if isinstance(tasks, str) else ",".join(tasks)
+    named, (first, *others) = frozenset(re.findall(r"\w+", text.lower())), get_args(TaskName)
+    if named - set(others) != {first}:
+        raise ValueError(
+            f'tasks must list "{first}", and may add {", ".join(others)}, as in "vowel,sentence"'
+        )
+    return named
 
 
 class LogSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -4,10 +4,12 @@ import hashlib
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from voxbooth.audio.capture.devices import same_microphone
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.loading import Model
+from voxbooth.model.policy import Policy
 from voxbooth.site.state_files import CALIBRATION, changing, replace_file
 from voxbooth.site.threshold import SiteThreshold, highest_threshold
 
@@ -30,6 +32,13 @@ class Calibration(SiteThreshold, frozen=True, kw_only=True, omit_defaults=True):
     def id(self) -> str:
         """What logged phonations name it by. The same on every booth that it is copied to."""
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
+
+    def applied_to(self, policy: Policy) -> Policy:
+        """Return a model's policy with this site's thresholds."""
+        together = policy.sentence
+        if together and self.sentence:
+            together = replace(together, threshold=self.sentence.threshold, calibration=self.id)
+        return replace(policy, threshold=self.threshold, calibration=self.id, sentence=together)
 
     def mismatch(self, model: Model, microphone: str | None) -> str | None:
         """Say why this does not hold for a booth. A microphone that is not known passes."""

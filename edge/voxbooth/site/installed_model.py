@@ -12,7 +12,6 @@ from voxbooth.settings.folders import beside
 from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site.calibration_file import read_calibration, retire_calibration
 from voxbooth.site.state_files import (
-    CALIBRATED_MODEL,
     CALIBRATION,
     MODE,
     MODEL,
@@ -22,8 +21,6 @@ from voxbooth.site.state_files import (
     replace_file,
 )
 
-# That release kept no copy when it calibrated, and pip deletes its file in an upgrade.
-FIRST_BUNDLED_MODEL = BUNDLED_MODEL.with_name("0.1.0.onnx")
 MOVING_ON = (
     "The booth keeps the model of an earlier release, because it is calibrated for that one. "
     "To move on to this release's, run `voxbooth model rollback`, and calibrate again."
@@ -50,13 +47,6 @@ def booth_model(settings: Settings, config_path: Path | None, state_dir: Path) -
             raise SettingsError(f"{config_path}: bad 'screening.model'. {error}") from error
     installed = state_dir / MODEL
     return load_screening_model(installed if is_present(installed) else _kept_model(state_dir))
-
-
-def keep_if_bundled(model: Model, state_dir: Path) -> None:
-    """Copy a model that is being calibrated, if the next upgrade would take it away."""
-    if model.sha256 == _sha256(BUNDLED_MODEL):
-        with changing(state_dir):
-            replace_file(state_dir / CALIBRATED_MODEL, BUNDLED_MODEL.read_bytes())
 
 
 def is_kept(model: Model, state_dir: Path) -> bool:
@@ -114,11 +104,15 @@ def roll_back(state_dir: Path, on_damage: Callable[[ModelError], None] = lambda 
 
 
 def _kept_model(state_dir: Path) -> Path | None:
+    """Return the earlier release's model that the booth is calibrated for, if there is one.
+
+    The package holds every release's, so this works however the program was upgraded.
+    """
     with suppress(VoxboothError):  # No calibration, or a damaged one, which its users report.
         wanted = read_calibration(state_dir / CALIBRATION).model
         if wanted != _sha256(BUNDLED_MODEL):
-            earlier = (FIRST_BUNDLED_MODEL, state_dir / CALIBRATED_MODEL)
-            return next((path for path in earlier if _sha256(path) == wanted), None)
+            released = BUNDLED_MODEL.parent.glob("*.onnx")
+            return next((path for path in released if _sha256(path) == wanted), None)
     return None
 
 

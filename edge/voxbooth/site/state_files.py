@@ -11,7 +11,6 @@ from voxbooth.core.errors import VoxboothError
 MODEL = "model.onnx"
 PREVIOUS_MODEL = "previous-model.onnx"
 CALIBRATION = "calibration.json"
-CALIBRATED_MODEL = "calibrated-model.onnx"
 # Root writes these and the service reads them. None holds anything about a person.
 MODE = 0o644
 

@@ -12,11 +12,9 @@ import msgspec
 import numpy as np
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import Card, SentenceScoring
-from voxbooth.screening.voices import SCORE_DIGITS
+from voxbooth.model.policy import SCORE_DIGITS, Scoring
 
 MIN_PEOPLE = 20
-MIN_SENSITIVITY = 0.7
 DEFAULT_SPECIFICITY = 0.8
 CONFIDENCE = 0.9
 
@@ -36,7 +34,7 @@ class SiteThreshold(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def site_threshold(
-    scores: Sequence[float], card: Card | SentenceScoring, specificity: float = DEFAULT_SPECIFICITY
+    scores: Sequence[float], scoring: Scoring, specificity: float = DEFAULT_SPECIFICITY
 ) -> SiteThreshold:
     """Take one score for each healthy person. A score at or above the threshold is referred."""
     people, needed = len(scores), people_needed(specificity)
@@ -49,13 +47,13 @@ def site_threshold(
     rank = specificity * (people + 1)
     # One step up, so that people who tie with that score are not referred.
     threshold = _on_score_scale(float(np.interp(rank, ranks, ordered)), steps_up=1)
-    ceiling = highest_threshold(card)
+    ceiling = highest_threshold(scoring)
     capped = threshold > ceiling
     if capped:
         threshold = ceiling
         # From just below, because severe voices are raised to the very ceiling, and referred.
         rank = float(np.interp(threshold - 1e-9, np.append(0, ordered), np.append(0, ranks)))
-    percentiles = card.patient_percentiles
+    percentiles = scoring.patient_percentiles
     missed = float(np.interp(threshold - 1e-9, percentiles, np.linspace(0, 1, len(percentiles))))
     return SiteThreshold(
         threshold=threshold,
@@ -72,13 +70,8 @@ def people_needed(specificity: float) -> int:
     return max(MIN_PEOPLE, math.ceil(specificity / (1 - specificity) - 1e-9))
 
 
-def highest_threshold(card: Card | SentenceScoring) -> float:
-    """Return the model's own limit. One without an encoder must also find 70% of its patients."""
-    if isinstance(card, SentenceScoring) or card.takes:
-        return round(card.highest_threshold, SCORE_DIGITS)
-    shares = np.linspace(0, 1, len(card.patient_percentiles))
-    floor_reached = float(np.interp(1 - MIN_SENSITIVITY, shares, card.patient_percentiles))
-    return _on_score_scale(min(card.highest_threshold, floor_reached))
+def highest_threshold(scoring: Scoring) -> float:
+    return _on_score_scale(scoring.highest_threshold)
 
 
 def _on_score_scale(value: float, steps_up: int = 0) -> float:

@@ -18,8 +18,8 @@ from voxbooth.core.clock import HOP, RATE_HZ
 from voxbooth.core.records import Phonation, Sentence
 from voxbooth.features.log_mel import log_mel
 from voxbooth.model.loading import load_model
-from voxbooth.screening.pipeline import Screener
 from voxbooth.screening.recording import RecordedVisit
+from voxbooth.screening.screener import Screener
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.evaluation.visits import (

@@ -80,8 +80,6 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
     expect_screen(page, "typical", booth.say("clear"))
     assert "holding" in page.evaluate("seen")
     expect_screen(page, "refer", booth.say("hoarse"))
-    page.get_by_role("button", name="Done").click()
-    expect_screen(page, "waiting")
     for _ in range(2):
         booth.say("clear", vowel_s=0.75)
         expect_screen(page, "retry")
@@ -127,7 +125,7 @@ def test_an_open_page_asks_for_a_sentence_and_a_lost_microphone_leaves_the_vowel
     ):
         booth.microphone.play(booth.folder / "vowel.wav")
         expect_screen(page, "sentence")
-        expect(page.locator("#sentence")).to_have_text(SENTENCES["en"])
+        expect(page.locator("#passage")).to_have_text(SENTENCES["en"])
         assert metric(booth.port, "voxbooth_overflows_total") == 0
         act()
         result = booth.monitor.expect(type="visit")
@@ -158,7 +156,7 @@ def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     assert booth.monitor.stop() == 0
     page.get_by_text("No connection to the booth.").wait_for()
     booth.start()
-    expect(page.locator("#lost")).to_contain_text("dropped the code")
+    expect(page.locator("#lost")).to_contain_text("dropped a code")
     assert ask(booth.port, "/participant", "PUT", {"code": "P-17"}, **staff).status == 409
     page.reload()
     page.get_by_role("link", name=short_id(takes[0]["visit"]), exact=True).click()

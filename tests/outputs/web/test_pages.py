@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from tests.support.made_up_log import MadeUpLog, phonation
-from tests.support.made_up_log import sentence as spoken
+from tests.support.made_up_takes import held, read
 from tests.support.running_monitor import until
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Reason, Visit, short_id
@@ -66,11 +66,13 @@ def choose(page, language):
 def test_every_result_fits_each_small_display_and_is_legible_in_every_language(serve, open_page):
     served = serve(result_s=300, logged=False)  # With no log, each result has a warning too.
     page = open_screen(open_page, served)
-    reasons = sorted(set(get_args(Reason)) - {"too_long", "unreadable"})
+    reasons = sorted(set(get_args(Reason)) - {"too_long", "unreadable", "faint", "other_voice"})
     scenes = [[phonation(0.9)], [phonation(0.1)], [phonation(reason="noisy") for _ in range(3)]]
     titles = set()
     for takes in scenes + [[phonation(reason=reason)] for reason in reasons]:
-        served.booth.reception.done()
+        with served.booth.reception.desk() as desk:
+            desk.stop()
+            desk.press("done")
         page.wait_for_selector("[data-screen=waiting]")
         for take in takes:
             show(page, served, take)
@@ -90,34 +92,34 @@ def test_every_result_fits_each_small_display_and_is_legible_in_every_language(s
 
 
 def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(serve, open_page):
-    served = serve(result_s=300)
-    reception = served.booth.reception
-    assert not reception.asks_sentence  # A server may be there for its metrics alone.
-    page = open_screen(open_page, served)
-    assert reception.asks_sentence
+    served = serve(result_s=300, tasks=None)
+    assert served.say(held())  # With no page open, the server may be there for its metrics alone.
+    page = open_page(served.url)
+    page.wait_for_selector("[data-screen=typical]")
     advice = set()
     for reason in (None, *FAULTS, "too_short", "interrupted"):
-        served.say(phonation(0.9), asks_sentence=True)
+        served.say(held(0.9))
         if reason:
-            reception.add_sentence(spoken(reason=reason), reception.expectation)
+            served.say(read(reason=reason))
         for language, width, height in (("de", 360, 640), ("es", 800, 480), ("en", 360, 640)):
             page.set_viewport_size({"width": width, "height": height})
             choose(page, language)
-            expect(page.locator("#sentence")).to_have_text(SENTENCES[language])
+            expect(page.locator("#passage")).to_have_text(SENTENCES[language])
             advice.add(page.text_content("#text"))
             assert page.evaluate(OVERFLOW) <= 0, (language, reason)
         assert page.text_content("#id") == ""
         assert page.evaluate(LOWEST_CONTRAST) >= 4.5
         page.get_by_role("button", name="Skip").click()
         page.wait_for_selector("[data-screen=refer]")
+        assert "alone" in page.text_content("#warning")
     assert len(advice - {""}) == 3 * (len(FAULTS) + 3)
 
     own = "<b>Mañana</b> & {{ más }}"
     served.booth.settings = replace(
         served.booth.settings, screening=ScreeningSettings(sentences={"en": own})
     )
-    served.say(phonation(0.9), asks_sentence=True)
-    expect(page.locator("#sentence")).to_have_text(own)
+    served.say(held(0.9))
+    expect(page.locator("#passage")).to_have_text(own)
 
 
 def test_site_wording_stays_text_and_done_clears_the_result_and_the_language(serve, open_page):
@@ -136,7 +138,6 @@ def test_a_referral_outlasts_a_reload_and_new_wording_arrives_by_itself(serve, o
     served = serve(result_s=300)
     page = open_screen(open_page, served)
     referral = show(page, served, phonation(0.9))
-    served.say(phonation(reason="too_short"))
     page.reload()
     expect(page.locator("#id")).to_have_text(short_id(referral.id))
     served.close()
@@ -201,7 +202,7 @@ def test_the_operators_page_stays_true(serve, open_page):
     expect(page.locator("#participant")).to_have_text("No code")
     set_code("P1")
     expect(page.locator("#refusal")).to_contain_text("already went on a visit today")
-    page.get_by_role("button", name="Same person").click()
+    page.get_by_role("button", name="Set it anyway").click()
     expect(page.locator("#participant")).to_have_text("P1")
 
     served.close()

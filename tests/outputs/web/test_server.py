@@ -18,7 +18,7 @@ from tests.support.web_client import ask, metric, open_stream, views
 from voxbooth.core.records import Reason
 from voxbooth.features.modulation import SHAPE
 from voxbooth.outputs.web import connection, streams
-from voxbooth.outputs.web.wording import load_wording
+from voxbooth.outputs.wording import load_wording
 from voxbooth.settings.schema import SettingsError
 
 DEPLOY = Path(__file__).parents[3] / "deploy"

@@ -7,7 +7,7 @@ from scipy.signal import welch
 from voxbooth.audio.synthetic import vowel
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.frames import frame_table
-from voxbooth.screening.measures import measure
+from voxbooth.features.measures import measure
 from voxbooth_trainer.augmentation import throats
 
 VOWEL = vowel(1.5, RATE_HZ, f0_hz=125, jitter_percent=0.2, shimmer_percent=1, hnr_db=30)

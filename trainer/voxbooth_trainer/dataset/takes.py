@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from voxbooth.core.clock import WINDOW, Floats
-from voxbooth.core.records import Task
+from voxbooth.core.records import TaskName
 from voxbooth.features.frames import frame_table
+from voxbooth.features.measures import Measures, measure, measure_speech
+from voxbooth.listening.held import frames_of
 from voxbooth.model.hearing import Sound
-from voxbooth.screening.measures import Measures, measure, measure_speech
-from voxbooth.screening.take import frames_of
-from voxbooth.screening.verdict import heard_part
+from voxbooth.tasks.vowel import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, VOWEL, Entry
 from voxbooth_trainer.gate import Gate, bundled_gate
@@ -25,7 +25,7 @@ _LEAST_RATE_HZ = 14_000
 class WholeTake(NamedTuple):
     recording: int
     """Its place among the entries. A recording of both tasks has two takes."""
-    task: Task
+    task: TaskName
     measures: Measures
     examples: Described
     """The first is the take as it was recorded."""
@@ -43,7 +43,7 @@ def whole_takes(
     """Return each recording's longest vowel and its speech, as far as its task has them."""
 
     def describe(
-        index: int, task: Task, signal: Floats, heard: tuple[Floats, Floats], measures: Measures
+        index: int, task: TaskName, signal: Floats, heard: tuple[Floats, Floats], measures: Measures
     ) -> WholeTake:
         sound: Sound = "speech" if task == SENTENCE else "open_vowel"
         parts = [as_recorded(studio.encoder.describe(*heard), sound)]
@@ -62,7 +62,7 @@ def whole_takes(
             take = max(vowels, key=lambda take: (take.is_open_vowel, len(take.voiced)))
             held = take.signal(take.voiced)
             measures = measure(frames_of(take.voiced), held)
-            found.append(describe(index, "vowel", held, heard_part(take, take.voiced), measures))
+            found.append(describe(index, "vowel", held, heard_part(take), measures))
         if speech:
             spoken = np.concatenate([talk.signal for talk in speech])[:_LONGEST_SPEECH]
             table = frame_table(spoken)

@@ -241,7 +241,7 @@ class Study:
         def screen(index: int) -> Screened:
             visit = self._visits[index]
             return screen_visit(
-                model, visit if model.card.takes else ListedVisit(visit.vowel, None)
+                model, visit if model.card.has_encoder else ListedVisit(visit.vowel, None)
             )
 
         places = [index for index in self._visits if among[index]]

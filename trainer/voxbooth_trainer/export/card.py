@@ -12,6 +12,7 @@ from voxbooth.features import gate
 from voxbooth.features.front_end import make_front_end
 from voxbooth.model.card import Card, Corpus
 from voxbooth.model.hearing import RATINGS
+from voxbooth.model.policy import limits_by_rule
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import SENTENCE
 from voxbooth_trainer.learning.fusion import THRESHOLD
@@ -19,8 +20,9 @@ from voxbooth_trainer.learning.learner import Problem
 from voxbooth_trainer.learning.severity import out_of_fold_severity
 from voxbooth_trainer.learning.tasks import NEITHER
 from voxbooth_trainer.learning.training import Trained
-from voxbooth_trainer.learning.visits import Scored, TrainedVisits
+from voxbooth_trainer.learning.visits import OutOfFold, TrainedVisits
 from voxbooth_trainer.metrics import Ranking, pearson_r
+from voxbooth_trainer.policy import LISTENING
 
 DIGITS = 4
 
@@ -50,6 +52,8 @@ def make_card(
         threshold=trained.threshold,
         highest_threshold=trained.highest_threshold,
         patient_percentiles=tuple(np.percentile(patients, range(101)).tolist()),
+        limits=limits_by_rule(),
+        listening=LISTENING,
         corpora=_corpora(problem, trained, recordings, visits),
         credits=tuple(dict.fromkeys(credits)),
         results=_results(problem, trained, recordings),
@@ -59,10 +63,7 @@ def make_card(
     kinds = {"vowel": visits.vowel, "vowel and sentence": visits.both}
     return replace(
         card,
-        threshold=THRESHOLD,
-        highest_threshold=visits.vowel.highest_threshold,
-        patient_percentiles=visits.vowel.patient_percentiles,
-        takes=visits.scoring,
+        **visits.of_card,
         results={
             f"{kind}: {name}": value
             for kind, scored in kinds.items()
@@ -117,7 +118,7 @@ def _results(problem: Problem, trained: Trained, among: Mask) -> dict[str, float
     return _named(figures, how)
 
 
-def _visit_results(scored: Scored, folds: int) -> dict[str, float]:
+def _visit_results(scored: OutOfFold, folds: int) -> dict[str, float]:
     labelled = scored.cases.labels != NEITHER
     figures = _separation(scored.scores[labelled], scored.cases.labels[labelled], THRESHOLD)
     for name, read, truth in zip(RATINGS, scored.ratings.T, scored.true_ratings.T, strict=True):

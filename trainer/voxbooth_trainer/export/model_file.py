@@ -59,6 +59,11 @@ def export_model(
     return content
 
 
+def with_card(content: bytes, card: Card) -> bytes:
+    """Return a model file with another card, for what can only be measured once it runs."""
+    return _seal(onnx.load_from_string(content), card)
+
+
 def _reference(trained: Trained, rows: Reals) -> Reals:
     """Return scikit-learn's own score, and its severity on the same scale, as one row each."""
     exact = rows.astype(np.float64)

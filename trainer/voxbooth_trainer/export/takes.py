@@ -5,7 +5,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import Task
+from voxbooth.core.records import TaskName
 from voxbooth.features import summary
 from voxbooth.features.log_mel import BANDS
 from voxbooth.model import hearing
@@ -17,7 +17,7 @@ from voxbooth_trainer.learning.heads import Heads, predict
 _PARITY = 0.01  # Of a rating from 0 to 100.
 
 
-def takes_graph(judge: Judge, heads: dict[Task, Heads], probe: Floats) -> onnx.GraphProto:
+def takes_graph(judge: Judge, heads: dict[TaskName, Heads], probe: Floats) -> onnx.GraphProto:
     """Return the graph from `log_mel` and `summary` to `take`, checked on the rows `probe`."""
     inner = GraphBuilder(np.float32, prefix="heads_")
     inner.include(judge.encoder.graph)
@@ -37,7 +37,7 @@ def takes_graph(judge: Judge, heads: dict[Task, Heads], probe: Floats) -> onnx.G
         then_branch=inner.finish([], values(heads_take=["takes", hearing.WIDTH])),
         else_branch=idle.finish([], values(idle_take=["takes", hearing.WIDTH])),
     )
-    # An input that is also a constant may be left out, so a window's call is that of format 1.
+    # An input that is also a constant may be left out, so a window's call needs neither.
     widths = {"log_mel": BANDS, "summary": summary.WIDTH}
     outer.constants += [
         numpy_helper.from_array(np.empty((0, width), np.float32), name)
@@ -56,7 +56,7 @@ def _move_weights(inner: GraphBuilder, outer: GraphBuilder) -> None:
     inner.nodes = [node for node in inner.nodes if weights.isdisjoint(node.input)]
 
 
-def _heads(graph: GraphBuilder, heads: dict[Task, Heads]) -> str:
+def _heads(graph: GraphBuilder, heads: dict[TaskName, Heads]) -> str:
     columns = [
         graph.convert(head, "encoder_description") if head else graph.constant([[np.nan]])
         for head in (*heads["vowel"], *heads["sentence"])
@@ -64,7 +64,7 @@ def _heads(graph: GraphBuilder, heads: dict[Task, Heads]) -> str:
     return graph.apply("Concat", *columns, axis=1)
 
 
-def _check(heads: dict[Task, Heads], probe: Floats) -> None:
+def _check(heads: dict[TaskName, Heads], probe: Floats) -> None:
     graph = GraphBuilder(np.float32)
     output = helper.make_tensor_value_info(_heads(graph, heads), onnx.TensorProto.FLOAT, None)
     session = open_session(as_model(graph.finish(JUDGE_ENDS[0], [output])).SerializeToString())

@@ -9,8 +9,7 @@ from voxbooth.core.clock import HOP, WINDOW, Floats
 from voxbooth.features import gate
 from voxbooth.features.front_end import window_batches
 from voxbooth.features.strides import overlapping
-from voxbooth.model.hearing import FAULTS
-from voxbooth.screening.levels import (
+from voxbooth.listening.levels import (
     CONSTANT_DB,
     LEAD,
     TICK,
@@ -18,10 +17,12 @@ from voxbooth.screening.levels import (
     TICKS_PER_WINDOW,
     middle,
 )
-from voxbooth.screening.tracker import is_unbroken
+from voxbooth.listening.tracker import is_unbroken
+from voxbooth.model.hearing import FAULTS
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import acoustics, booths, throats
 from voxbooth_trainer.gate.network import DROWNED_VOWEL, NO_VOWEL, OPEN_VOWEL, OTHER_VOWEL
+from voxbooth_trainer.policy import LISTENING
 
 Example = tuple[int, Floats]
 """A class and a 25 kHz signal."""
@@ -39,7 +40,9 @@ def unbroken(signal: Floats) -> Mask:
     """Say for each window whether the tracker would ask the gate about it."""
     ticks_db = 10 * np.log10(overlapping(signal[LEAD:], TICK, TICK).var(axis=1) + 1e-16)
     windows = overlapping(ticks_db, TICKS_PER_WINDOW, TICKS_PER_HOP).tolist()
-    return np.array([min(at) > CONSTANT_DB and is_unbroken(at, middle(at)) for at in windows])
+    return np.array(
+        [min(at) > CONSTANT_DB and is_unbroken(at, middle(at), LISTENING) for at in windows]
+    )
 
 
 def unbroken_features(signal: Floats) -> Floats:

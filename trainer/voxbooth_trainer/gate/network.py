@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
-import msgspec
 import numpy as np
 import onnx
 from sklearn.neural_network import MLPClassifier
@@ -15,14 +14,16 @@ from sklearn.preprocessing import StandardScaler
 from voxbooth.core.clock import Floats, Indices
 from voxbooth.features import gate
 from voxbooth.features.analysis import Windows
-from voxbooth.model.card import CARD_KEY, Card
+from voxbooth.listening.held import Heard, HeldSound
+from voxbooth.listening.noise import NoiseFloor
+from voxbooth.listening.speech import SpeechFinder, Utterance
+from voxbooth.listening.tracker import Tracker
+from voxbooth.model.card import CARD_KEY, Card, parse_card
 from voxbooth.model.loading import BUNDLED_MODEL, open_session
-from voxbooth.screening.noise import NoiseFloor
-from voxbooth.screening.objections import is_doubtful, may_be_attempt
-from voxbooth.screening.speech import SpeechFinder, Utterance
-from voxbooth.screening.take import Heard, Take
-from voxbooth.screening.tracker import Tracker
+from voxbooth.model.policy import Limits
+from voxbooth.tasks.vowel import least_chance
 from voxbooth_trainer.graphs import GraphBuilder, as_model, needed_for, require_parity, values
+from voxbooth_trainer.policy import LISTENING
 
 # The network's classes. The graph's output is the probabilities of all but the last.
 OPEN_VOWEL, OTHER_VOWEL, DROWNED_VOWEL, NO_VOWEL = range(4)
@@ -49,32 +50,29 @@ class Gate:
         probabilities: Floats = self._session.run(None, {"gate_features": features})[0]
         return probabilities
 
-    def takes(self, signal: Floats) -> list[Take]:
-        """Return the attempts at a vowel that the gate alone finds in a 25 kHz signal."""
-        tracker = Tracker(self._assess, NoiseFloor())
+    def takes(self, signal: Floats) -> list[HeldSound]:
+        """Return the vowels that the gate alone is sure of in a 25 kHz signal."""
+        tracker = Tracker(self._assess, NoiseFloor(), LISTENING)
         found = [*tracker.feed(signal), *tracker.end(interrupted=False)]
-        return [take for take in found if isinstance(take, Take)]
+        return [sound for sound in found if isinstance(sound, HeldSound) and sound.is_any_vowel]
 
     def parts(
         self, signal: Floats, *, spoken: bool, doubtful: bool = False
-    ) -> tuple[list[Take], list[Utterance]]:
-        """Return the held sounds that a booth would put before its judge, and any talk."""
-        tracker = Tracker(self._assess, NoiseFloor())
-        tracker.judged, tracker.speech = True, SpeechFinder() if spoken else None
-        takes, talk = [], []
+    ) -> tuple[list[HeldSound], list[Utterance]]:
+        """Return the held sounds that a booth would put before its judge, and any talk.
+
+        Without `doubtful`, short sounds that the gate is unsure of are left out.
+        """
+        tracker = Tracker(self._assess, NoiseFloor(), LISTENING)
+        tracker.speech = SpeechFinder(LISTENING) if spoken else None
+        sounds, talk = [], []
         for found in chain(tracker.feed(signal), tracker.end(interrupted=False)):
             if isinstance(found, Utterance):
                 talk.append(found)
-            # With no judge at hand, the gate must tell a held vowel from a run of words.
-            elif (
-                isinstance(found, Take)
-                and may_be_attempt(found)
-                and (doubtful or not is_doubtful(found))
-                and (found.is_attempt or not spoken)
-            ):
-                takes.append(found)
+            elif isinstance(found, HeldSound) and _is_wanted(found, spoken, doubtful):
+                sounds.append(found)
                 talk += tracker.speech.leave_out(found.start_s) if tracker.speech else []
-        return takes, talk
+        return sounds, talk
 
     def vowel_windows(self, signal: Floats) -> Indices:
         """Return the windows of a 25 kHz signal that the monitor would score."""
@@ -92,6 +90,14 @@ class Gate:
         ]
 
 
+def _is_wanted(sound: HeldSound, spoken: bool, doubtful: bool) -> bool:
+    """With no judge at hand, the gate must tell a held vowel from a run of words."""
+    limits = Limits()
+    if (least := least_chance(sound, limits)) is None:
+        return False
+    return sound.is_any_vowel or (not spoken and (doubtful or least <= limits.least_attempt))
+
+
 @cache
 def bundled_gate() -> Gate:
     """Return the gate of the bundled model, with the credits that a copy of it owes."""
@@ -104,7 +110,7 @@ def bundled_gate() -> Gate:
 def bundled_parts() -> tuple[onnx.GraphProto, Card]:
     model = onnx.load(BUNDLED_MODEL)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
-    return model.graph, msgspec.json.decode(metadata[CARD_KEY], type=Card)
+    return model.graph, parse_card(metadata[CARD_KEY])
 
 
 def export_gate(scaler: StandardScaler, network: MLPClassifier, probe: Floats) -> Gate:

@@ -12,7 +12,7 @@ from voxbooth.audio.synthetic import vowel
 from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
 from voxbooth.features.frames import frame_table
 from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Condition, Fault, Sound
-from voxbooth.screening.verdict import LONGEST_HEARD_S
+from voxbooth.tasks.vowel import LONGEST_HEARD_S
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import booths, throats
 from voxbooth_trainer.augmentation.acoustics import log_uniform, muffled

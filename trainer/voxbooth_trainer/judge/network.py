@@ -13,9 +13,9 @@ from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features import summary
 from voxbooth.features.log_mel import BANDS, log_mel
-from voxbooth.model.card import Limits
 from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, TIMBRE_WIDTH
 from voxbooth.model.loading import MAX_MODEL_BYTES, open_session
+from voxbooth.model.policy import Limits
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.gate.network import bundled_parts
 from voxbooth_trainer.graphs import GraphBuilder, as_model, values
@@ -84,10 +84,9 @@ class Judge(_Network):
 def bundled_judge() -> Judge:
     """Return the bundled model's judge and encoder, with the credits that a copy of them owes."""
     graph, card = bundled_parts()
-    assert card.takes
     encoder = Encoder(_part(graph, "encoder_").finish(*ENCODER_ENDS))
     credits = tuple(f"Encoder and judge: {credit}" for credit in card.credits)
-    return Judge(_part(graph, "judge_").finish(*JUDGE_ENDS), encoder, card.takes.limits, credits)
+    return Judge(_part(graph, "judge_").finish(*JUDGE_ENDS), encoder, card.limits, credits)
 
 
 def load_encoder(path: Path) -> Encoder:

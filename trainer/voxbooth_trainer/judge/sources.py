@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.screening.verdict import heard_part
+from voxbooth.tasks.vowel import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Sound
 from voxbooth_trainer.corpora.vowels import sound_of
@@ -25,8 +25,6 @@ def sound_source(recording: Sound, gate: Gate, studio: Studio) -> Source:
         return Source(joined(parts))
     # The stretches that a booth would really put before the judge teach it most.
     takes, _ = gate.parts(signal, spoken=False)
-    parts = [
-        as_recorded(studio.encoder.describe(*heard_part(at, at.voiced)), sound) for at in takes
-    ]
+    parts = [as_recorded(studio.encoder.describe(*heard_part(at)), sound) for at in takes]
     parts = [part._replace(conditions=np.array([UNKNOWN])) for part in parts]
     return Source(joined([*parts, studio.odd_voices(signal, sound)]))

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from voxbooth.core.clock import Floats
-from voxbooth.model.card import Likeness
 from voxbooth.model.hearing import TIMBRE_WIDTH
+from voxbooth.model.policy import Likeness, even_mismatch
 from voxbooth_trainer.arrays import Reals
 
 _FOLDS = 4
@@ -76,10 +76,13 @@ def _fit(pairs: Sequence[Pair], most_mismatch: float = 0.0) -> Timbre:
     agreement = np.mean((vowels @ directions[0]) * (sentences @ directions[1]), axis=0)
     rho = np.clip(agreement - _OPTIMISM, 0, 0.9)
     # The log likelihood ratio of two strangers to one speaker, for Gaussian pairs.
+    squares = (_SEX_WEIGHT, *(rho**2 / (2 * (1 - rho**2))).tolist())
+    products = (2 * _SEX_WEIGHT, *(rho / (1 - rho**2)).tolist())
     likeness = Likeness(
-        squares=(_SEX_WEIGHT, *(rho**2 / (2 * (1 - rho**2))).tolist()),
-        products=(2 * _SEX_WEIGHT, *(rho / (1 - rho**2)).tolist()),
+        squares=squares,
+        products=products,
         most_mismatch=most_mismatch,
+        late_mismatch=min(most_mismatch, even_mismatch(squares, products)),
     )
     return Timbre(np.hstack(columns), np.concatenate(offsets), likeness)
 

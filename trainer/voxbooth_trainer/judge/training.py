@@ -11,13 +11,13 @@ from sklearn.preprocessing import StandardScaler
 
 from voxbooth.core.clock import Floats, Indices
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import Likeness, Limits
-from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS
+from voxbooth.model.hearing import CONDITIONS, SOUNDS
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.graphs import GraphBuilder, require_parity
 from voxbooth_trainer.judge.examples import UNKNOWN, Described, joined
 from voxbooth_trainer.judge.network import JUDGE_ENDS, Encoder, Judge
 from voxbooth_trainer.judge.timbre import Pair, fit_timbre
+from voxbooth_trainer.policy import judged_limits
 
 _PARITY = 1e-3
 _FEWEST_SPEAKERS = 8
@@ -29,27 +29,6 @@ class Source(NamedTuple):
 
     examples: Described
     entry: Entry | None = None
-
-
-def _limits(likeness: Likeness) -> Limits:
-    """These were chosen by cross-validation. docs/model-card.md has their effects."""
-    return Limits(
-        least_attempt=0.25,
-        least_open_vowel=0.6,
-        least_gate=0.1,
-        least_speech=0.5,
-        most_spoilt={"vowel": 0.95, "sentence": 0.7},
-        most_of_one_fault={
-            **dict.fromkeys(FAULTS, 0.5),
-            "suppressed": 0.8,
-        },
-        most_glide_semitones=7.0,
-        least_bit_rates={"": 56_000, "opus": 40_000},
-        severe_rating=40.0,
-        sentence_share=0.75,
-        most_fall_db=14.0,
-        likeness=likeness,
-    )
 
 
 def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
@@ -69,7 +48,7 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     ]
     parts.append(graph.affine(standard, timbre.matrix, timbre.offset))
     graph.apply("Concat", *parts, output="judge_findings", axis=1)
-    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, _limits(timbre.likeness))
+    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, judged_limits(timbre.likeness))
     probe = scaled[::50]
     expected = [
         np.mean([at.predict_proba(probe) for at in all_], 0) for all_ in (sounds, conditions)

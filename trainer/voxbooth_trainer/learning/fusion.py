@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from voxbooth.core.clock import Indices
-from voxbooth.model.card import Fusion
+from voxbooth.model.policy import Fusion
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.learning.heads import fair_weights
@@ -16,6 +16,7 @@ from voxbooth_trainer.learning.tasks import NEITHER
 
 THRESHOLD = 0.5
 MOST_SEVERE_CLEARED = 0.1
+MOST_HEALTHY_PLAIN = 0.03
 # Whatever the ratings allow, and where there are none, a site must find half of the patients.
 _MOST_PATIENTS_CLEARED = 0.5
 _SHRINKAGE = 0.01
@@ -69,6 +70,16 @@ def placed(weights: tuple[float, ...], cases: Cases, among: Mask, specificity: f
         cut = max(cut, (cut + np.quantile(np.minimum(patients, logits.max()), 0.1)) / 2)
     cut = min(cut, _most_cleared(lifted[among & cases.rated_severe], MOST_SEVERE_CLEARED))
     return Fusion(weights=weights, offset=-float(cut))
+
+
+def plain_threshold(scores: Reals, cases: Cases) -> float:
+    """Return the lowest score that at most MOST_HEALTHY_PLAIN of the healthy reach.
+
+    Those whom a sign refers count among them, since they are told the same whatever their score.
+    """
+    healthy = np.sort(np.where(cases.always_referred, 1, scores)[cases.labels == 0])[::-1]
+    first_beyond = float(healthy[int(len(healthy) * MOST_HEALTHY_PLAIN)])
+    return min(1.0, max(THRESHOLD, (int(first_beyond * 1e4) + 1) / 1e4))
 
 
 def highest_threshold(scores: Reals, cases: Cases) -> float:

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from voxbooth.core.clock import Indices
-from voxbooth.core.records import Task
+from voxbooth.core.records import TaskName
 from voxbooth.features import summary
-from voxbooth.model.card import Fusion, Limits, Range, SentenceScoring, TakeScoring
+from voxbooth.features.measures import Measures
+from voxbooth.model.card import Range
 from voxbooth.model.hearing import HEAD_WIDTH, RATINGS, Head, evidence
-from voxbooth.screening.measures import Measures
+from voxbooth.model.policy import Fusion, Limits, SentenceScoring
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.takes import WholeTake
@@ -27,7 +28,7 @@ _FEWEST_FOR_A_RANGE = 10
 _WITHIN = 0.9
 
 
-class Scored(NamedTuple):
+class OutOfFold(NamedTuple):
     """Visits of one kind, out of fold. Voices that are always referred have their raised score."""
 
     cases: fusion.Cases
@@ -37,17 +38,23 @@ class Scored(NamedTuple):
     true_ratings: Reals
 
     @property
-    def patient_percentiles(self) -> tuple[float, ...]:
+    def lines(self) -> dict[str, Any]:
+        """The fields of a `Scoring`, besides its threshold."""
         patients = self.scores[self.cases.labels == 1]
-        return tuple(np.percentile(patients, range(101)).round(4).tolist())
+        return {
+            "highest_threshold": self.highest_threshold,
+            "plain_threshold": fusion.plain_threshold(self.scores, self.cases),
+            "patient_percentiles": tuple(np.percentile(patients, range(101)).round(4).tolist()),
+        }
 
 
 @dataclass(frozen=True)
 class TrainedVisits:
-    heads: dict[Task, Heads]
-    scoring: TakeScoring
-    vowel: Scored
-    both: Scored | None
+    heads: dict[TaskName, Heads]
+    of_card: dict[str, Any]
+    """The fields that whole takes give a card."""
+    vowel: OutOfFold
+    both: OutOfFold | None
     heard: Indices
     """The recordings in which a take was found."""
 
@@ -97,20 +104,21 @@ def train_visits(
         together = SentenceScoring(
             languages={name: line for name, line in languages.items() if name},
             threshold=fusion.THRESHOLD,
-            highest_threshold=both.highest_threshold,
-            patient_percentiles=both.patient_percentiles,
+            **both.lines,
         )
-    scoring = TakeScoring(
-        summary_version=summary.VERSION,
-        limits=limits,
-        vowel=fusions[""],
-        sentence=together,
-        rating_errors=errors,
-        healthy=_ranges(vowels, "") | _ranges(sentences, "speech_"),
-    )
+    of_card = {
+        "threshold": fusion.THRESHOLD,
+        **scored.lines,
+        "fusion": fusions[""],
+        "sentence": together,
+        "limits": limits,
+        "summary_version": summary.VERSION,
+        "rating_errors": errors,
+        "healthy": _ranges(vowels, "") | _ranges(sentences, "speech_"),
+    }
     heard = np.union1d(vowels.recordings, sentences.recordings)
     return TrainedVisits(
-        {"vowel": vowels.heads, "sentence": sentences.heads}, scoring, scored, both, heard
+        {"vowel": vowels.heads, "sentence": sentences.heads}, of_card, scored, both, heard
     )
 
 
@@ -174,7 +182,7 @@ def _fuse(
     window_scores: Reals,
     limits: Limits,
     settings: Takes,
-) -> tuple[Scored, dict[str, Fusion]]:
+) -> tuple[OutOfFold, dict[str, Fusion]]:
     """Return the visits' scores, and a fusion for each language and, under "", for any."""
     places = np.array(visits).T
     read = [task.out_of_fold[at] for task, at in zip(tasks, places, strict=True)]
@@ -209,7 +217,7 @@ def _fuse(
             scores[among] = cases.scores(fusions[language])[among]
     highest = fusion.highest_threshold(scores, cases)
     scores = np.where(cases.always_referred, np.maximum(scores, highest), scores)
-    return Scored(cases, scores, highest, ratings, truth), fusions
+    return OutOfFold(cases, scores, highest, ratings, truth), fusions
 
 
 def _errors(read: Reals, truth: Reals) -> dict[str, float]:

@@ -37,7 +37,7 @@ def describe_fit(fitted: Fitted) -> Iterator[str]:
 def _left_out(fitted: Fitted) -> Iterator[str]:
     table, task, visits = fitted.problem.table, fitted.problem.task, fitted.visits
     if task.detection and (blank := np.sum(task.labels == NEITHER)):
-        rates = fitted.trained.regressor or (visits and any(visits.scoring.rating_errors.values()))
+        rates = fitted.trained.regressor or (visits and any(fitted.card.rating_errors.values()))
         use = "; those with a rating still teach the ratings" if rates else ""
         yield f"Left out for a blank label: {blank} recordings{use}"
     if task.speakers_on_both_sides:

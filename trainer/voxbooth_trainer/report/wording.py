@@ -34,7 +34,7 @@ def borrowed_parts(study: Study, results: Sequence[Result]) -> str | None:
     for result in results:
         source = result.source
         if isinstance(source, Finished):
-            parts |= {"gate", "judge", "encoder"} if source.model.card.takes else {"gate"}
+            parts |= {"gate", "judge", "encoder"} if source.model.card.has_encoder else {"gate"}
         elif through_booth(source, result.task):
             parts |= {"judge", "encoder"}
         if isinstance(source, Recipe) and source.screening and not study.sounds:

@@ -4,12 +4,12 @@ import base64
 
 import numpy as np
 
-from voxbooth.core.records import Visit, short_id
-from voxbooth.core.wording import score_layout
+from voxbooth.core.records import RETRY, Visit, short_id
+from voxbooth.core.wording import rests_on_vowel_alone, score_layout
 from voxbooth.features.modulation import DEPTH_FLOOR
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.metrics import free_bytes
 from voxbooth.reports.rendering import number, span
+from voxbooth.system.disk import free_bytes
 
 DEEPEST = 0.3
 """The modulation depth at the top of the colour scale."""
@@ -19,7 +19,7 @@ def desk_view(booth: Booth) -> dict[str, object]:
     snapshot = booth.snapshot
     state = snapshot.state if snapshot.hears else "deaf"
     spectrum = snapshot.spectrum if state == "holding" else None
-    free = free_bytes(booth.log_dir)
+    prompt, free = snapshot.turn.prompt, free_bytes(booth.log_dir)
     return {
         "booth": snapshot.booth,
         "state": state,
@@ -29,7 +29,7 @@ def desk_view(booth: Booth) -> dict[str, object]:
         "level_dbfs": None if state == "deaf" else _whole(snapshot.level_dbfs),
         "noise_floor_dbfs": _whole(snapshot.noise_floor_dbfs),
         "held_s": snapshot.held_s,
-        "reading": snapshot.prompt is not None,
+        "step": prompt and f"step {prompt.step} of {prompt.steps}",
         "rolling": snapshot.rolling if state == "holding" else None,
         "spectrum": None if spectrum is None else _as_shades(spectrum),
         "faults": snapshot.faults,
@@ -37,6 +37,7 @@ def desk_view(booth: Booth) -> dict[str, object]:
         "free_mb": None if free is None else free // 10**6,
         "overflows": snapshot.counters["overflows"],
         "participant": snapshot.turn.participant,
+        "next_participant": snapshot.turn.next_participant,
         "code_state": snapshot.turn.code_state,
         "lapse": span(booth.settings.web.participant_lapse_s),
         "visits": [_row(visit) for visit in booth.recent.visits],
@@ -50,9 +51,20 @@ def _row(visit: Visit) -> dict[str, str | None]:
         "time": visit.time,
         "participant": visit.participant,
         "verdict": visit.verdict,
-        "reason": visit.reason,
+        "remark": _remark(visit),
         "score": number(visit.score, score_layout(visit.score, visit.threshold)),
     }
+
+
+def _remark(visit: Visit) -> str:
+    """Tell somebody who left from somebody whose tries all failed, or who saw their result."""
+    remarks: list[str | None] = [visit.reason]
+    remarks.append(visit.ending if visit.ending in ("left", "gave_up") else None)
+    remarks.append("cut short" if visit.ending == "interrupted" else None)
+    if visit.verdict != RETRY:
+        remarks.append("not told" if visit.shown is False else None)
+        remarks.append("vowel alone" if rests_on_vowel_alone(visit) else None)
+    return ", ".join(remark.replace("_", " ") for remark in remarks if remark)
 
 
 def _whole(level_dbfs: float | None) -> int | None:

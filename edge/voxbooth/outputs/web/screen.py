@@ -1,72 +1,95 @@
 """What the visitor's screen shows. Each view is the whole truth, so a missed one does no harm."""
 
 import msgspec
+from msgspec.structs import replace
 
-from voxbooth.core.records import RETRY, VERDICTS, Phonation, Visit, short_id
-from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.records import RETRY, VERDICTS, Result, Visit, short_id
+from voxbooth.core.snapshot import Press, Prompt, Snapshot, Wording
+from voxbooth.core.wording import rests_on_vowel_alone
 
-# A steady sound longer than any breath is a machine.
-LONGEST_HOLD_S = 60.0
-# The ring or the sentence stays up this long after the voice, while the result is being saved.
-SAVING_S = 0.7
+_JUST_ENDED = 0.8
+"""While this share of a result's time is left, the log may still be saving it."""
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """It has no score and no code: anybody can walk up to this screen."""
+    """Anybody can walk up to this screen, so it has no score, and no code beside a result."""
 
-    screen: str
+    wording: Wording
     edition: str = ""
+    serial: int = 0
     language: str | None = None
-    reason: str | None = None
-    sentence: str | None = None
+    buttons: tuple[Press, ...] = ()
+    step: tuple[int, int] | None = None
+    attempt: tuple[int, int] | None = None
+    code: str | None = None
     id: str | None = None
-    unsaved: bool = False
-    deaf: bool = False
+    notes: tuple[str, ...] = ()
+    """The names of sentences that qualify a result."""
     remaining: float | None = None
     progress: float | None = None
     level: float | None = None
 
 
-class Screen:
-    """Draws the turn that screening/visit.py decides. Times are monotonic; one thread uses it."""
+def visitor_view(snapshot: Snapshot, shown: Result | None, edition: str = "") -> View:
+    """Draw the snapshot's turn. `shown` is the visit that it names, once the log has that."""
+    turn = snapshot.turn
+    return replace(
+        _view(snapshot, shown if isinstance(shown, Visit) else None),
+        edition=edition,
+        serial=turn.serial,
+        language=turn.language,
+    )
 
-    def __init__(self, result_s: float, edition: str) -> None:
-        self._result_s = result_s
-        self._edition = edition
-        self._task: tuple[View, float] | None = None  # The ring or the sentence, and when.
 
-    def view(self, snapshot: Snapshot, shown: Phonation | Visit | None, now_s: float) -> View:
-        """`shown` is the record that the snapshot's turn names, once the log has it."""
-        view = self._view(snapshot, shown, now_s)
-        return msgspec.structs.replace(view, edition=self._edition, language=snapshot.turn.language)
+def _view(snapshot: Snapshot, shown: Visit | None) -> View:
+    turn, is_holding = snapshot.turn, snapshot.hears and snapshot.shows_holding
+    # A verdict stays true when the microphone then fails. An invitation to try again does not.
+    if shown and shown.verdict in VERDICTS and not is_holding:
+        return _result(snapshot, shown)
+    if not snapshot.hears:
+        return View(wording=_says("deaf"))
+    view = View(wording=_says("waiting"), buttons=("start",), code=turn.next_participant)
+    if turn.prompt:
+        view = _step(turn.prompt, turn.participant, turn.remaining)
+    elif turn.shown and not shown and turn.remaining > _JUST_ENDED:
+        view = View(wording=_says("held"))
+    if is_holding:
+        progress = round(min(1.0, snapshot.held_s / max(3.0, snapshot.min_duration_s + 1)), 2)
+        wording = _says("held" if progress == 1 else "holding")
+        view = replace(view, wording=wording, progress=progress, remaining=None)
+        view = replace(view, buttons=("start",) if turn.prompt else ())
+    return replace(view, level=_level(snapshot))
 
-    def _view(self, snapshot: Snapshot, shown: Phonation | Visit | None, now_s: float) -> View:
-        remaining = round(snapshot.turn.shown_for_s / self._result_s, 2)
-        if shown:
-            self._task = None
-        # A verdict stays true when the microphone then fails. An invitation to try again does not.
-        if isinstance(shown, Visit) and shown.verdict in VERDICTS:
-            return View(
-                screen="staff" if shown.verdict == RETRY else shown.verdict,
-                id=short_id(shown.id),
-                # A slow disk holds a result only for as long as its fault stands.
-                unsaved=shown.saved is None or (not shown.saved and "log" in snapshot.faults),
-                deaf=not snapshot.hears,
-                remaining=remaining,
-            )
-        if not snapshot.hears:
-            return View(screen="deaf")
-        if isinstance(shown, Phonation):
-            return View(screen="retry", reason=shown.reason, remaining=remaining)
-        if prompt := snapshot.prompt:
-            asked = View(screen="sentence", **msgspec.structs.asdict(prompt))
-            self._task = asked, now_s
-        elif snapshot.state == "holding" and snapshot.held_s < LONGEST_HOLD_S:
-            progress = min(1.0, snapshot.held_s / max(3.0, snapshot.min_duration_s + 1))
-            self._task = View(screen="holding", progress=round(progress, 2)), now_s
-        if self._task and now_s - self._task[1] < SAVING_S:
-            return msgspec.structs.replace(self._task[0], level=_level(snapshot))
-        return View(screen="waiting", level=_level(snapshot))
+
+def _step(prompt: Prompt, code: str | None, remaining: float) -> View:
+    return View(
+        wording=prompt.wording,
+        buttons=prompt.buttons,
+        step=(prompt.step, prompt.steps),
+        attempt=(prompt.attempt, prompt.attempts) if prompt.attempt > 1 else None,
+        code=code,
+        remaining=remaining,
+    )
+
+
+def _result(snapshot: Snapshot, visit: Visit) -> View:
+    notes = {
+        "vowel_alone": rests_on_vowel_alone(visit),
+        # A slow disk holds a result only for as long as its fault stands.
+        "unsaved": visit.saved is None or (not visit.saved and "log" in snapshot.faults),
+        "deaf_title": not snapshot.hears,
+    }
+    return View(
+        wording=_says("staff" if visit.verdict == RETRY else visit.verdict),
+        buttons=("done", "more-time"),
+        id=short_id(visit.id),
+        notes=tuple(name for name, holds in notes.items() if holds),
+        remaining=snapshot.turn.remaining,
+    )
+
+
+def _says(screen: str) -> Wording:
+    return Wording(screen, f"{screen}_title", f"{screen}_text", f"{screen}_next")
 
 
 def _level(snapshot: Snapshot) -> float:

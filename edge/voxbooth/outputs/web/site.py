@@ -3,6 +3,7 @@
 import time
 from hashlib import sha256
 from importlib.resources import files
+from typing import cast, get_args
 
 import msgspec
 from aiohttp import web
@@ -10,15 +11,17 @@ from aiohttp import web
 from voxbooth.core.codes import as_code
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation
+from voxbooth.core.snapshot import Press
 from voxbooth.features import modulation
+from voxbooth.log.roster import doubt_about
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, desk_view
 from voxbooth.outputs.web.history import staff_routes
-from voxbooth.outputs.web.screen import Screen, View
+from voxbooth.outputs.web.screen import View, visitor_view
 from voxbooth.outputs.web.streams import Streams
-from voxbooth.outputs.web.wording import load_wording
+from voxbooth.outputs.wording import load_wording
 from voxbooth.reports.rendering import environment
 
 
@@ -42,7 +45,6 @@ class Site:
         }
         shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
         self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
-        self._screen = Screen(booth.settings.web.result_s, self._edition)
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -51,11 +53,10 @@ class Site:
                 web.get("/operator", self._operator_page),
                 web.get("/live/visitor", self._visitor_stream, allow_head=False),
                 web.get("/live/operator", self._operator_stream, allow_head=False),
-                web.post("/visit/done", self._finish_visit),
-                web.post("/visit/skip", self._skip_sentence),
-                web.post("/visit/more-time", self._extend_visit),
+                web.post(f"/visit/{{button:{'|'.join(get_args(Press))}}}", self._press),
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
+                web.post("/participant/move", self._move_participant),
                 *staff_routes(booth, access),
                 web.get("/healthz", self._health, name="healthz"),
                 web.get("/metrics", self._scrape),
@@ -84,10 +85,10 @@ class Site:
     async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
         def view() -> View:
             self._booth.viewed_monotonic_s = time.monotonic()
-            self._booth.reception.note_page()
+            self._booth.reception.note_page(can_touch="touch" in request.query)
             snapshot = self._booth.snapshot
             shown = self._booth.recent.find(snapshot.turn.shown)
-            return self._screen.view(snapshot, shown, time.monotonic())
+            return visitor_view(snapshot, shown, self._edition)
 
         return await self._streams.serve(request, view)
 
@@ -98,16 +99,17 @@ class Site:
 
         return await self._streams.serve(request, view)
 
-    async def _finish_visit(self, request: web.Request) -> web.Response:
-        self._booth.reception.done()
+    async def _press(self, request: web.Request) -> web.Response:
+        serial = request.query.get("serial", "")
+        button = cast(Press, request.match_info["button"])
+        if serial:  # It comes from the page, and not from a program.
+            self._booth.reception.note_page(can_touch=True)
+        self._booth.reception.press(button, int(serial[:18]) if serial.isdecimal() else None)
         return web.Response(status=204)
 
-    async def _skip_sentence(self, request: web.Request) -> web.Response:
-        self._booth.reception.skip()
-        return web.Response(status=204)
-
-    async def _extend_visit(self, request: web.Request) -> web.Response:
-        self._booth.reception.more_time()
+    async def _move_participant(self, request: web.Request) -> web.Response:
+        if not self._booth.reception.move_code():
+            raise web.HTTPConflict(text="No visit is under way now. Use Edit beside the visit.")
         return web.Response(status=204)
 
     async def _choose_language(self, request: web.Request) -> web.Response:
@@ -130,6 +132,9 @@ class Site:
                 text=f"{code} already went on a visit today, at {used:%H:%M}.\n"
                 'If this is the same person, send it with "again": true.'
             )
+        log_dir = self._booth.log_dir
+        if code and log_dir and not typed.again and (doubt := doubt_about(log_dir, code)):
+            raise web.HTTPConflict(text=f'{doubt}\nIf it is right, send it with "again": true.')
         self._booth.reception.set_code(code)
         return web.json_response({"code": code})
 

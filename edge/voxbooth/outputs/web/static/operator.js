@@ -7,7 +7,7 @@ const PART_FAULTS = { microphone: ["microphone", "muted", "overflow"], disk: ["l
 const PALETTE = [[18, 32, 58], [24, 92, 110], [66, 160, 132], [205, 214, 120], [255, 250, 225]];
 const LOST_CODE = {
   lapsed: "The last code lapsed before any visit. Set it again if that person is still to come.",
-  dropped: "The booth restarted and dropped the code that was waiting. Set it again.",
+  dropped: "The booth restarted and dropped a code that had no result yet. Set it again if that person is still to come.",
 };
 const byId = (id) => document.getElementById(id);
 const fixed = (value, digits = 0) => value?.toFixed(digits).replace("-", "−") ?? "–";
@@ -49,7 +49,7 @@ function drawParts(view) {
   notify("faults", Object.entries(view.faults).filter(([name]) => !placed.includes(name)).map(([, text]) => text).join(" "));
 }
 
-function drawTake({ state, reading, rolling, held_s: heldS, threshold, spectrum }) {
+function drawTake({ state, step, rolling, held_s: heldS, threshold, spectrum }) {
   if (rolling !== null) {
     if (curve.at(-1)?.ended || heldS < curve.at(-1)?.heldS) curve = [];
     curve = [...curve.slice(-600), { heldS, rolling, spectrum }];
@@ -63,7 +63,7 @@ function drawTake({ state, reading, rolling, held_s: heldS, threshold, spectrum 
   byId("curve").setAttribute("points", curve.map((at) => `${480 * at.heldS / spanS},${100 - 100 * at.rolling}`).join(" "));
   byId("threshold").setAttribute("d", `M0 ${100 - 100 * threshold}h480`);
   write(byId("rolling"), fixed(rolling, 2));
-  const waiting = reading ? "the sentence is up" : "waiting for a voice";
+  const waiting = step ? `at ${step}` : "waiting for a voice";
   write(byId("held"), { holding: `held for ${fixed(heldS, 1)} s`, waiting, deaf: "" }[state]);
 }
 
@@ -100,7 +100,7 @@ function drawLatest(visits) {
   for (const visit of visits) {
     const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
     const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.verdict });
-    const remark = ` ${visit.reason?.replaceAll("_", " ") ?? ""}`;
+    const remark = ` ${visit.remark}`;
     const row = byId("visits").insertRow();
     const moment = new Date(visit.time);
     // Swedish writes a date as the history does, year first.
@@ -135,6 +135,10 @@ async function setParticipant(code, again = false) {
   }
 }
 
+byId("move").addEventListener("click", async () => {
+  const answer = await fetch("/participant/move", { method: "POST" }).catch(() => null);
+  refuse(answer?.ok ? "" : `The code was not moved. ${answer?.status === 409 ? await answer.text() : "Reload this page."}`);
+});
 byId("again").addEventListener("click", () => setParticipant(usedCode, true));
 byId("code").addEventListener("input", () => refuse(""));
 byId("code").addEventListener("submit", (event) => {
@@ -158,5 +162,7 @@ follow("/live/operator", (view) => {
   write(document.querySelector("h1"), view.booth);
   write(byId("lapse"), view.lapse);
   notify("lost", LOST_CODE[view.code_state] ?? "");
-  write(byId("participant"), view.participant ?? "No code");
+  write(byId("participant"), view.next_participant ?? "No code");
+  write(byId("current"), view.step ? `${view.participant ?? "No code"}, ${view.step}` : "Nobody");
+  byId("waits").hidden = !(view.step && view.next_participant);
 });

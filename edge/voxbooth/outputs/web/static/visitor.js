@@ -1,14 +1,15 @@
 // Draws the view that the server sends. What to show, and for how long, is decided by the booth.
 import { follow, write } from "./live.js";
 
-const RUNS_DOWN = ["typical", "refer", "staff", "sentence"];
+const LEADING = ["start", "done", "same-person"];
+const OFFLINE = { wording: { screen: "offline", title: "offline_title", text: "offline_text", next: "offline_next" } };
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
 const each = (selector, act) => document.querySelectorAll(selector).forEach(act);
 const wording = JSON.parse(byId("wording").textContent);
 const siteLanguage = root.lang;
 
-let view = { screen: "offline" };
+let view = OFFLINE;
 
 /** Shrinks the page step by step until all of it is in view, whatever the language and the site's wording. */
 function fit() {
@@ -18,53 +19,72 @@ function fit() {
   }
 }
 
-function drawWords(screen) {
+// If this fails the link is down, and the page is about to say so.
+const tell = (action) => fetch(`/visit/${action}`, { method: "POST" }).catch(() => {});
+
+/** Buttons are made anew only when they change, so that a touch or the focus is not lost. */
+function drawButtons(words) {
+  const labelled = (view.buttons ?? []).map((name) => [name, words[name === "start" && view.step ? "newcomer" : name.replace("-", "_")]]);
+  const actions = byId("actions");
+  if (actions.dataset.shows === JSON.stringify(labelled)) return;
+  actions.dataset.shows = JSON.stringify(labelled);
+  actions.replaceChildren(...labelled.map(([name, label], place) => {
+    const button = Object.assign(document.createElement("button"), { id: name, textContent: label });
+    button.classList.toggle("leading", place === 0 && LEADING.includes(name) && !(name === "start" && view.step));
+    button.addEventListener("click", () => tell(`${name}?serial=${view.serial ?? 0}`));
+    return button;
+  }));
+}
+
+function drawWords() {
   const words = wording[root.lang];
+  const { screen, title, text, next, passage } = view.wording;
+  const counted = (name) => view[name] && words[name].replace(/\{(\d)\}/g, (_, place) => view[name][place]);
   const before = document.body.textContent;
   document.body.dataset.screen = screen;
-  document.body.toggleAttribute("data-advises", Boolean(view.reason));
+  document.body.toggleAttribute("data-advises", Boolean(view.attempt));
+  document.body.toggleAttribute("data-reads", Boolean(passage));
   document.title = words.heading;
   each("[data-says]", (element) => write(element, words[element.dataset.says]));
   each("[data-labelled]", (element) => element.setAttribute("aria-label", words[element.dataset.labelled]));
   each("[data-on]", (element) => element.toggleAttribute("hidden", !element.dataset.on.split(" ").includes(screen)));
   each("button[lang]", (button) => button.setAttribute("aria-pressed", button.lang === root.lang));
-  write(byId("title"), words[screen === "sentence" && view.reason ? "sentence_again" : `${screen}_title`]);
-  write(byId("text"), words[`${screen}_${view.reason ?? "text"}`] ?? "");
-  write(byId("sentence"), view.sentence ?? "");
-  write(byId("next"), words[`${screen}_next`] ?? "");
+  write(byId("where"), [counted("step"), counted("attempt"), view.code && `${words.code} ${view.code}`].filter(Boolean).join(" · "));
+  for (const [id, name] of Object.entries({ title, text, next })) write(byId(id), words[name] ?? "");
+  write(byId("passage"), passage ?? "");
   write(byId("id"), view.id ?? "");
-  write(byId("warning"), [view.unsaved && words.unsaved, view.deaf && `${words.deaf_title}.`].filter(Boolean).join(" "));
+  write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
+  byId("ticket").hidden = !view.id;
+  byId("level").hidden = view.level === undefined;
+  drawButtons(words);
   if (document.body.textContent !== before) fit();
 }
 
 function draw() {
-  const screen = view.progress >= 1 ? "held" : view.screen;
-  drawWords(screen);
-  const ring = RUNS_DOWN.includes(screen) ? view.remaining : view.progress ?? 0;
-  byId("ring").style.setProperty("--ring", ring);
+  drawWords();
+  byId("ring").style.setProperty("--ring", view.progress ?? view.remaining ?? 0);
   byId("ring").setAttribute("aria-valuenow", Math.round(100 * (view.progress ?? 0)));
-  byId("ring").setAttribute("aria-hidden", view.screen !== "holding");
+  byId("ring").setAttribute("aria-hidden", view.progress === undefined);
   byId("level").style.setProperty("--level", view.level ?? 0);
   byId("level").setAttribute("aria-valuenow", Math.round(100 * (view.level ?? 0)));
 }
 
-// If this fails the link is down, and the page is about to say so.
-const tell = (action) => fetch(`/visit/${action}`, { method: "POST" }).catch(() => {});
+function show(latest) {
+  // The booth came back with other wording or a newer page.
+  if (latest && latest.edition !== root.dataset.edition) return location.reload();
+  view = latest ?? OFFLINE;
+  if (latest) root.lang = latest.language ?? siteLanguage;
+  draw();
+}
 
 each("button[lang]", (button) => button.addEventListener("click", () => {
   tell(`language/${button.lang}`);
-  if (view.screen !== "offline") return;
+  if (view !== OFFLINE) return;
   root.lang = button.lang;
   draw();
 }));
-each(".actions button", (button) => button.addEventListener("click", () => tell(button.dataset.tells ?? button.id)));
 addEventListener("resize", fit);
 
 draw();
-follow("/live/visitor", (latest) => {
-  // The booth came back with other wording or a newer page.
-  if (latest && latest.edition !== root.dataset.edition) return location.reload();
-  view = latest ?? { screen: "offline" };
-  if (latest) root.lang = latest.language ?? siteLanguage;
-  draw();
-});
+// A display with nothing to touch may still report a pointer, so the booth believes only this, or a press.
+follow(`/live/visitor${navigator.maxTouchPoints > 0 ? "?touch" : ""}`, show);

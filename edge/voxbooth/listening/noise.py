@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from voxbooth.screening.levels import CONSTANT_DB, middle
+from voxbooth.listening.levels import CONSTANT_DB, middle
 
 _FLOOR_HOPS = 80  # 5 s
 _SETTLED_HOPS = 16

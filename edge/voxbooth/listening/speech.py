@@ -6,28 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
-from voxbooth.core.records import Phonation
-from voxbooth.screening.levels import CONSTANT_DB, LEAD, mean_db
-from voxbooth.screening.noise import NoiseFloor, noise_under, side_level
-
-SHORTEST_S = 1.0
-"""Of a sentence, from its first word to its last. A shorter one is asked for again."""
-_CLICK_HOPS = 2
-_FRAGMENT_HOPS = round(0.5 / HOP_S)  # Less is a cough or a knock.
-_ENDING_HOPS = round(0.9 / HOP_S)
-# After only a word or two, the reader is more likely to have stumbled than to have finished.
-_STUMBLING_HOPS = round(2.0 / HOP_S)
-_LONGEST_HOPS = round(10 / HOP_S)
-_KEPT_PAUSE_HOPS = 4
-_ONSET_DB = 10  # over the room
-_OVER_ROOM_DB = 6
-_UNDER_PEAK_DB = (10, 28)
-
-
-def may_be_reading(take: Phonation) -> bool:
-    """Say whether a spoilt vowel, from somebody who was asked to read, is an "uh" or a drawl."""
-    is_short = take.reason is not None and (take.duration_s or 0.0) < SHORTEST_S
-    return is_short or take.reason in ("no_vowel", "unsteady")
+from voxbooth.listening.levels import CONSTANT_DB, LEAD, mean_db
+from voxbooth.listening.noise import NoiseFloor, noise_under, side_level
+from voxbooth.model.policy import Listening
 
 
 class Utterance(NamedTuple):
@@ -41,10 +22,13 @@ class Utterance(NamedTuple):
 
 
 class SpeechFinder:
-    """Follows one unbroken stream, hop by hop. No sound under `least_db` starts an utterance."""
+    """Follows one unbroken stream, hop by hop."""
 
-    def __init__(self, least_db: float = CONSTANT_DB) -> None:
-        self._least_db = least_db
+    def __init__(
+        self, limits: Listening, least_db: float = CONSTANT_DB, near_db: float = CONSTANT_DB
+    ) -> None:
+        """No sound under `least_db` begins an utterance, and one over `near_db` begins it anew."""
+        self.limits, self._least_db, self._near_db = limits, least_db, near_db
         self._hops: list[Floats] = []
         self._levels_db: list[float] = []
         self._before_db: list[float] = []
@@ -54,18 +38,26 @@ class SpeechFinder:
 
     @property
     def speaking(self) -> bool:
-        return len(self._hops) - self._quiet_hops > _CLICK_HOPS
+        return len(self._hops) - self._quiet_hops > self.limits.click_hops
 
     @property
     def spare_hops(self) -> int:
         """How many more hops can neither begin `speaking` nor end an utterance."""
         if not self.speaking:
-            return 0 if self._hops else _CLICK_HOPS
-        return min(_ENDING_HOPS - self._quiet_hops, _LONGEST_HOPS - len(self._hops)) - 1
+            return 0 if self._hops else self.limits.click_hops
+        return (
+            min(
+                self.limits.ending_hops - self._quiet_hops,
+                self.limits.longest_speech_hops - len(self._hops),
+            )
+            - 1
+        )
 
     def add(self, hop: int, samples: Floats, level_db: float, floor: NoiseFloor) -> None:
+        if self._hops and self._peak_db <= self._near_db < level_db:
+            self._hops, self._levels_db = [], []
         if not self._hops:
-            if level_db <= max(self._least_db, (floor.db or CONSTANT_DB) + _ONSET_DB):
+            if level_db <= max(self._least_db, (floor.db or CONSTANT_DB) + self.limits.onset_db):
                 return
             self._first, self._peak_db, self._before_db = hop, level_db, floor.nearby()
             self._room_db = side_level(self._before_db)
@@ -76,8 +68,12 @@ class SpeechFinder:
 
     def end_if_over(self) -> Iterator[Utterance]:
         spoken_s = (len(self._hops) - self._quiet_hops) * HOP_S
-        patience = _ENDING_HOPS if spoken_s >= SHORTEST_S else _STUMBLING_HOPS
-        if self._quiet_hops >= patience or len(self._hops) >= _LONGEST_HOPS:
+        patience = (
+            self.limits.ending_hops
+            if spoken_s >= self.limits.shortest_speech_s
+            else self.limits.stumbling_hops
+        )
+        if self._quiet_hops >= patience or len(self._hops) >= self.limits.longest_speech_hops:
             yield from self.end()
 
     def leave_out(self, from_s: float) -> Iterator[Utterance]:
@@ -91,13 +87,13 @@ class SpeechFinder:
         hops, levels_db, pause_db = self._hops, self._levels_db, self._pause_db()
         self._hops, self._levels_db, self._quiet_hops = [], [], 0
         loud = [at for at, level_db in enumerate(levels_db) if level_db > pause_db]
-        if len(loud) < _FRAGMENT_HOPS:
+        if len(loud) < self.limits.fragment_hops:
             return
-        near_words = {at + later for at in loud for later in range(_KEPT_PAUSE_HOPS + 1)}
+        near_words = {at + later for at in loud for later in range(self.limits.kept_pause_hops + 1)}
         kept = [at for at in range(loud[0], loud[-1] + 1) if at in near_words]
         level_db = mean_db([levels_db[at] for at in kept])
         after_db = levels_db[loud[-1] + 1 :]
-        paused = len(after_db) >= _ENDING_HOPS
+        paused = len(after_db) >= self.limits.ending_hops
         yield Utterance(
             np.concatenate([hops[at] for at in kept]),
             start_s=(LEAD + (self._first + loud[0]) * HOP) / RATE_HZ,
@@ -108,6 +104,6 @@ class SpeechFinder:
         )
 
     def _pause_db(self) -> float:
-        least, most = (self._peak_db - under_db for under_db in _UNDER_PEAK_DB[::-1])
-        over_room = least if self._room_db is None else self._room_db + _OVER_ROOM_DB
+        least, most = (self._peak_db - under_db for under_db in self.limits.under_peak_db[::-1])
+        over_room = least if self._room_db is None else self._room_db + self.limits.over_room_db
         return min(max(least, over_room), most)

@@ -1,4 +1,4 @@
-"""One attempt at a vowel, from its first window until the tracker closes it."""
+"""A sound that is held, from its first window until the tracker closes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,15 +10,8 @@ import numpy as np
 from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW, WINDOW_S, Floats
 from voxbooth.features import frames, spectrum
 from voxbooth.features.analysis import FRAMES_PER_HOP
-from voxbooth.screening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDOW
-
-STEADY_SHARE = 0.6
-"""How much of a sound the gate must pass. Speech and music hold a vowel for less."""
-CERTAINTY = 0.85
-"""The gate's least mean probability over a take. A machine can pass for a vowel, but barely."""
-SPOILT_WINDOWS = 10
-"""This many of another vowel, or of one in loud noise, are an attempt too."""
-_ONE_SOUND_DB = 4
+from voxbooth.listening.levels import LEAD, TICK, TICKS_PER_HOP, TICKS_PER_WINDOW
+from voxbooth.model.policy import Listening
 
 
 class Heard(NamedTuple):
@@ -47,7 +40,8 @@ class Scored(NamedTuple):
 
 
 @dataclass
-class Take:
+class HeldSound:
+    limits: Listening
     first_window: int
     last_window: int
     """The latest in which the sound was held."""
@@ -103,7 +97,7 @@ class Take:
 
     @property
     def is_steady(self) -> bool:
-        return self.vowel_ticks * TICK / RATE_HZ >= STEADY_SHARE * self.duration_s
+        return self.vowel_ticks * TICK / RATE_HZ >= self.limits.steady_share * self.duration_s
 
     @property
     def unscored_windows(self) -> int:
@@ -111,24 +105,22 @@ class Take:
 
     @property
     def is_voice(self) -> bool:
-        return self.any_vowel_sum >= CERTAINTY * (len(self.scored) + self.unscored_windows)
+        return self.any_vowel_sum >= self.limits.certainty * (
+            len(self.scored) + self.unscored_windows
+        )
 
     @property
     def is_open_vowel(self) -> bool:
         scored = len(self.scored)
-        return scored > self.unscored_windows and self.open_vowel_sum >= CERTAINTY * scored
+        return (
+            scored > self.unscored_windows and self.open_vowel_sum >= self.limits.certainty * scored
+        )
 
     @property
-    def is_breathy_vowel(self) -> bool:
-        """The gate takes some of the breathiest voices' own breath for the room's noise."""
-        chances = [at.heard.open_vowel + at.heard.drowned_vowel for at in self.scored]
-        return len(chances) > self.unscored_windows and sum(chances) >= CERTAINTY * len(chances)
-
-    @property
-    def is_attempt(self) -> bool:
-        """Whether the gate alone calls it one: an open vowel, another one, or a drowned one."""
-        spoilt = self.unscored_windows >= SPOILT_WINDOWS and self.is_steady and self.is_voice
-        return self.announced or spoilt
+    def is_any_vowel(self) -> bool:
+        """Whether the gate is sure of a held vowel: an open one, another, or a drowned one."""
+        spoilt = self.unscored_windows >= self.limits.spoilt_windows
+        return self.announced or (spoilt and self.is_steady and self.is_voice)
 
     @property
     def held_s(self) -> float:
@@ -144,9 +136,9 @@ class Take:
         # In a loud room, the noise on both sides of the voice may have been held with it.
         held = [self.held[window] for window in sorted(self.held)]
         top_db = sorted(at.level_db for at in held)[-1 - len(held) // 8]
-        loudest = [at for at in held if at.level_db > top_db - _ONE_SOUND_DB]
+        loudest = [at for at in held if at.level_db > top_db - self.limits.one_sound_db]
         # The loudest syllable of a phrase, heard alone, would pass for a vowel.
-        return loudest if len(loudest) >= SPOILT_WINDOWS else held
+        return loudest if len(loudest) >= self.limits.spoilt_windows else held
 
     def hold(self, at: Scored) -> None:
         self.held[at.window] = at

@@ -1,0 +1,1 @@
+"""From takes to a result: the reasons to retry, the score, and `decide`."""

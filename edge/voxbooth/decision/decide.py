@@ -1,0 +1,113 @@
+"""The one decision. The booth, `score`, `calibrate` and the trainer's evaluation all call it.
+
+A take is first `examined` by itself, as soon as it has been heard. `decide` then holds a visit's
+takes against each other, assesses those that are left, and `settle`s the result. All are pure.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from voxbooth.core.records import TYPICAL, LeftOut, Reason, TakeRecord
+from voxbooth.decision.assessment import Assessment, assess
+from voxbooth.decision.objections import first_objection
+from voxbooth.decision.ownership import against_the_rest
+from voxbooth.model.hearing import FAULTS
+from voxbooth.model.policy import Policy
+from voxbooth.tasks import TASKS, task_of
+from voxbooth.tasks.base import Facts, Take
+
+
+class Decision(NamedTuple):
+    assessment: Assessment
+    reason: Reason | None
+    """Why there is no verdict."""
+    records: Sequence[TakeRecord]
+    """Those of all the takes. Each that does not count has its reason."""
+
+    @property
+    def left_out(self) -> tuple[LeftOut, ...]:
+        """What was heard and did not count, longest first."""
+        seconds: defaultdict[tuple[str, Reason], float] = defaultdict(float)
+        for record in self.records:
+            if record.reason:
+                seconds[task_of(record).name, record.reason] += record.duration_s or 0
+        parts = (LeftOut(*which, round(total_s, 3)) for which, total_s in seconds.items())
+        return tuple(sorted(parts, key=lambda part: -part.duration_s))
+
+    def fields(self, record_type: Any) -> dict[str, Any]:
+        """Return all that it says for which a type of record has a field."""
+        fields = self.assessment._asdict() | {"reason": self.reason, "left_out": self.left_out}
+        for task in TASKS.values():
+            if counted := [at for at in self.records if task_of(at) is task and not at.reason]:
+                fields |= task.summarise(counted)
+        return {name: fields[name] for name in record_type.__struct_fields__ if name in fields}
+
+
+def examined(take: Take, policy: Policy) -> Take:
+    """Return a take with its first reason to retry, or else with what it comes to alone."""
+    alone = assess([take], policy)
+    facts = take.facts
+    if alone.score is not None:
+        facts = facts._replace(margin=alone.score - alone.threshold)
+    take = take._replace(facts=Facts())
+    if reason := first_objection(facts, policy):
+        return spoilt(take, reason)
+    return with_assessment(take, alone)
+
+
+def decide(
+    takes: Sequence[Take],
+    policy: Policy,
+    *,
+    language: str | None = None,
+    asked: Collection[str] = (),
+) -> Decision:
+    """Decide one person's examined takes. `asked` names the tasks that they were to do."""
+    takes = [
+        spoilt(take, reason) if (reason := first_objection(facts, policy)) else take
+        for take, facts in zip(takes, against_the_rest(takes, policy.limits), strict=True)
+    ]
+    assessment = assess([take for take in takes if not take.record.reason], policy, language)
+    return settle(assessment, [take.record for take in takes], asked)
+
+
+def settle(
+    assessment: Assessment, records: Sequence[TakeRecord], asked: Collection[str]
+) -> Decision:
+    """A voice is not `typical` while a task that was asked for was tried and never answered."""
+    answered = {task_of(record).name for record in records if not record.reason}
+    failed = [record for record in records if task_of(record).name not in answered]
+    if assessment.score is None:
+        failed = [record for record in failed if not task_of(record).follows]
+        return Decision(assessment, _main_reason(failed) or "no_vowel", records)
+    reason = _main_reason([record for record in failed if task_of(record).name in asked])
+    if reason and assessment.verdict == TYPICAL:
+        withheld = Assessment(assessment.threshold, calibration=assessment.calibration)
+        return Decision(withheld, reason, records)
+    return Decision(assessment, None, records)
+
+
+def spoilt(take: Take, reason: Reason) -> Take:
+    voice = take.voice._replace(timbre=()) if take.voice and reason in FAULTS else take.voice
+    return take._replace(record=take.task.spoil(take.record, reason), voice=voice)
+
+
+def with_assessment(take: Take, assessment: Assessment) -> Take:
+    """Write a score into a take's record, from which a visit is concluded after a power cut."""
+    if assessment.score is None:
+        return take
+    has = take.record.__struct_fields__
+    fields = {name: value for name, value in assessment._asdict().items() if name in has}
+    return take._replace(record=replace(take.record, **fields))
+
+
+def longest(records: Sequence[TakeRecord]) -> TakeRecord | None:
+    """Of several failed takes, this one speaks for them all."""
+    return max(reversed(records), key=lambda record: record.duration_s or 0, default=None)
+
+
+def _main_reason(failed: Sequence[TakeRecord]) -> Reason | None:
+    return record.reason if (record := longest(failed)) else None

@@ -1,0 +1,63 @@
+"""Whether a take may be somebody else's. A voice can raise that doubt, and can never settle it."""
+
+import math
+from collections.abc import Sequence
+
+from voxbooth.decision.assessment import pooled
+from voxbooth.model.policy import Limits
+from voxbooth.tasks.base import Facts, Take
+
+
+def sounds_unlike(take: Take, vowel: Take, limits: Limits, *, late: bool) -> bool:
+    """Compare a take with the visitor's vowel. `late` is after time enough to change places."""
+    likeness = limits.likeness
+    mismatch = _apart(take, vowel.voice.timbre if vowel.voice else (), limits)
+    if mismatch > (likeness.late_mismatch if late else likeness.most_mismatch):
+        return True
+    # People speak at another pitch than they hold a vowel at.
+    one_hz, other_hz = (getattr(at.record, "f0_hz", None) for at in (take, vowel))
+    if take.task is not vowel.task or not (one_hz and other_hz):
+        return False
+    semitones = abs(12 * math.log2(one_hz / other_hz))
+    return semitones > (limits.late_semitones if late else limits.most_semitones)
+
+
+def against_the_rest(takes: Sequence[Take], limits: Limits) -> list[Facts]:
+    """Return, for each take, how its speech stands against the visitor's other takes.
+
+    A clinic's recording also holds the examiner's talk, and a hall holds everybody's.
+    """
+    vowels = [at for at in takes if at.task.name == "vowel" and not at.record.reason]
+    timbre = voice.timbre if (voice := pooled(vowels)) else ()
+    mismatches = {
+        take.record.id: _apart(take, timbre, limits)
+        for take in takes
+        if take.task.accepts == "speech"
+    }
+    own = (
+        take
+        for take in takes
+        if not take.record.reason
+        and mismatches.get(take.record.id, math.inf) <= limits.likeness.most_mismatch
+    )
+    speech_db = max(map(_level_db, own), default=-math.inf)
+    vowels_db = {at.file: _level_db(at) for at in sorted(vowels, key=_level_db, reverse=True)}
+    return [
+        Facts(
+            fall_db=max(speech_db, vowels_db.get(take.file, speech_db)) - _level_db(take),
+            mismatch=mismatches[take.record.id],
+        )
+        if take.record.id in mismatches
+        else Facts()
+        for take in takes
+    ]
+
+
+def _apart(take: Take, timbre: tuple[float, ...], limits: Limits) -> float:
+    if take.vouched or not (timbre and take.voice and take.voice.timbre):
+        return -math.inf
+    return limits.likeness.mismatch(timbre, take.voice.timbre)
+
+
+def _level_db(take: Take) -> float:
+    return getattr(take.record, "level_dbfs", None) or 0.0

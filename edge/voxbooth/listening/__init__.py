@@ -1,0 +1,1 @@
+"""From samples to stretches of sound: held sounds, talk, and the noise of the room."""

@@ -1,0 +1,229 @@
+"""The policy: every limit that can change a verdict. It is the larger part of a model's card.
+
+A card of the present format states all of them. The defaults here are what held for the models
+whose cards did not, so they never change. The trainer sets a new model's in its `policy.py`.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from voxbooth.model.hearing import FAULTS, Fault
+
+SCORE_DIGITS = 4
+"""Scores and thresholds are rounded to these before they are compared."""
+
+
+class Listening(msgspec.Struct, frozen=True, kw_only=True):
+    """Where sounds begin and end. A tick is 16 ms, and a window or a hop comes every 64 ms."""
+
+    wake_db: float = 5
+    """Over the room's noise, for a window to be analysed at all."""
+    edge_db: float = 8
+    """A window whose first or last tick is this far down straddles an onset or an offset."""
+    silent_db: float = 15
+    """This far under a held sound, it has stopped."""
+    close_dbfs: float = -45
+    """Until the room has been heard, a fainter sound that the gate dislikes is taken for it."""
+    one_sound_db: float = 4
+    """Windows within this of the loudest are the voice, and not the noise around it."""
+    voice_octaves: tuple[float, float] = (5.5, 9.1)
+    """The pitch of a voice, in octaves above 1 Hz: 45 to 550 Hz."""
+
+    faintly_vowel: float = 0.05
+    """The gate's probability from which a window with no pitch may still be a voice."""
+    least_vowel: float = 0.5
+    """The gate's probability from which a window is a vowel."""
+    certainty: float = 0.85
+    """The same, as a mean over a whole sound. A machine can pass for a vowel, but barely."""
+    certain_vowel: float = 0.99
+    steady_share: float = 0.6
+    """How much of a sound must be held. Speech and music hold a vowel for less."""
+
+    fewest_windows: int = 3
+    lone_windows: int = 4
+    """Straight after a pause, so many that are like a voice may be a short try."""
+    syllable_windows: int = 5
+    """A drawn-out syllable can fill this many, so no fewer are shown."""
+    sustained_windows: int = 8
+    """No syllable fills this many."""
+    spoilt_windows: int = 10
+    """So many of another vowel, or of one in loud noise, are plainly somebody's try."""
+    patience_windows: int = 14
+    """Enough for a voice break and the first whole window after it."""
+    longest_disliked_windows: int = 125
+    """A sound that the gate dislikes for longer is a machine."""
+    bridge_ticks: int = 22
+    """A shorter silence is a voice break."""
+    look_back_ticks: int = 94
+    longest_s: float = 60.0
+    """No breath lasts longer."""
+
+    onset_db: float = 10
+    """Over the room, for talk to begin."""
+    over_room_db: float = 6
+    under_peak_db: tuple[float, float] = (10, 28)
+    """A pause in talk lies `over_room_db` over the room, but within this range under its peak."""
+    click_hops: int = 2
+    fragment_hops: int = 8
+    """Less talk is a cough or a knock."""
+    kept_pause_hops: int = 4
+    ending_hops: int = 14
+    """A pause that ends the talk."""
+    stumbling_hops: int = 31
+    """The same after only a word or two, when the reader has more likely stumbled."""
+    shortest_speech_s: float = 1.0
+    longest_speech_hops: int = 156
+
+
+class Likeness(msgspec.Struct, frozen=True, kw_only=True):
+    """How two takes' timbres are compared, to tell the visitor from somebody else."""
+
+    squares: tuple[float, ...] = ()
+    products: tuple[float, ...] = ()
+    most_mismatch: float = 0.0
+    """Nearly all of a visitor's own takes are within this."""
+    late_mismatch: float = 0.0
+    """The stricter limit after a pause in which two people could have changed places."""
+
+    def mismatch(self, first: Iterable[float], second: Iterable[float]) -> float:
+        terms = zip(self.squares, self.products, first, second, strict=False)
+        return sum(square * (a * a + b * b) - product * a * b for square, product, a, b in terms)
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    """Whether a take is answered, and whose it is. Probabilities are the judge's, unless named."""
+
+    long_held_s: float = 0.8
+    long_sound_s: float = 0.92
+    """A sound is long if it lasts this long, and is held for `long_held_s`."""
+    least_attempt: float = 0.25
+    """Of a held vowel, for a long sound to be somebody's try."""
+    least_short_attempt: float = 0.99
+    """The same for a short sound, which must also have a pause on each side."""
+    most_speech_share: float = 0.25
+    """Of speech, as a share of a held vowel's, in a long sound that has talk around it."""
+
+    least_open_vowel: float = 0.6
+    least_gate: float = 0.1
+    """The gate's mean probability of a vowel. Only a sound that it flatly rejects is refused."""
+    least_speech: float = 0.5
+    most_spoilt: dict[str, float] = msgspec.field(default_factory=dict)
+    """By task: of all faults together."""
+    most_of_one_fault: dict[str, float] = msgspec.field(
+        default_factory=lambda: dict.fromkeys(FAULTS, 0.5)
+    )
+    clipped_first: float = 0.3
+    """From here on a spoilt take is called clipped, since other advice would worsen that."""
+    gated_snr_db: float = 38
+    plainly_noisy: float = 0.95
+    """If the judge hears noise under the voice, pauses `gated_snr_db` quieter have been gated."""
+    ample_held_s: float = 1.2
+    """A vowel that is held this long is steady, however rough the rest of it is."""
+    most_glide_semitones: float = 7.0
+    least_bit_rates: dict[str, int] = msgspec.field(default_factory=dict)
+    """For each channel, by codec. The empty name stands for any other that loses sound."""
+    ample_bit_rate: float = 1.4
+    coding_margin: float = 0.1
+    """Under `ample_bit_rate` times the least, a referral by less than this may be the codec's."""
+
+    severe_rating: float = 40.0
+    """No voice whose severity reads this much is `typical`."""
+    excusing_rating: float = 60.0
+    """A voice this severe cannot be held steady, and its own noise is much like a codec's."""
+    referring_findings: tuple[str, ...] = ("diplophonia",)
+    sentence_share: float = 0.75
+    """In a rating from both tasks."""
+
+    most_fall_db: float = 14.0
+    """From the visitor's other takes to their speech. Fainter talk does not count."""
+    unheard_fall_db: float = 20.0
+    """Talk that is fainter still is the hall's, and leaves no record."""
+    likeness: Likeness = Likeness()
+    most_semitones: float = 6.0
+    late_semitones: float = 3.0
+    """How far one person's vowels differ in pitch, and the stricter limit after a pause."""
+    changeover_s: float = 2.5
+    """The shortest pause in which two people can change places."""
+    absence_s: float = 12.0
+    """After a pause this long, no likeness of the voice shows that it is the same person."""
+
+    def spoils(self, task: str, faults: Mapping[Fault, float]) -> bool:
+        plain = any(chance > self.most_of_one_fault[fault] for fault, chance in faults.items())
+        return plain or sum(faults.values()) > self.most_spoilt.get(task, math.inf)
+
+
+class Fusion(msgspec.Struct, frozen=True, kw_only=True):
+    """From `hearing.evidence` to a score between 0 and 1."""
+
+    weights: tuple[float, ...]
+    offset: float
+
+    def score(self, evidence: Sequence[float]) -> float:
+        logit = self.offset + sum(a * b for a, b in zip(self.weights, evidence, strict=True))
+        return 0.5 + 0.5 * math.tanh(logit / 2)
+
+
+class Scoring(msgspec.Struct, frozen=True, kw_only=True):
+    """The lines on the score of one kind of visit."""
+
+    threshold: float
+    highest_threshold: float
+    """The most that a site's calibration may raise the threshold to."""
+    plain_threshold: float = 0.0
+    """Few healthy people score this much. Where that was not measured, every referral is plain."""
+    patient_percentiles: tuple[float, ...]
+    """Percentiles 0 to 100 of the patients' out-of-fold scores, for the sensitivity to expect."""
+    calibration: str | None = None
+    """The id of the site's calibration that replaced the threshold. A model file has none."""
+
+
+class SentenceScoring(Scoring, frozen=True, kw_only=True):
+    """How a vowel and a sentence are scored together."""
+
+    languages: dict[str, Fusion]
+    """A sentence counts only in one of these."""
+
+
+class Policy(Scoring, frozen=True, kw_only=True):
+    """The fields that it inherits are the lines for the vowel alone."""
+
+    classes: tuple[str, str]
+    """The verdicts for a score below the threshold, and for one at or above it."""
+    bandwidth_hz: float
+    min_snr_db: float
+    quantile: float
+    """The quantile of a vowel's window scores that stands for them all."""
+    fusion: Fusion | None = None
+    """Of the vowel alone. With None, the windows' score is the vowel's."""
+    sentence: SentenceScoring | None = None
+    """None in a model that has not learned from sentences."""
+    limits: Limits
+    listening: Listening = Listening()
+
+
+def limits_by_rule() -> Limits:
+    """Return the limits of a model with no encoder, whose gate stands in for the judge."""
+    never = 1000.0
+    return Limits(
+        least_attempt=0.5,
+        least_short_attempt=0.85,
+        least_open_vowel=0.85,
+        most_glide_semitones=never,
+        severe_rating=never,
+        excusing_rating=never,
+        referring_findings=(),
+    )
+
+
+def even_mismatch(squares: Sequence[float], products: Sequence[float]) -> float:
+    """Return the mismatch at which a stranger is as likely as the visitor.
+
+    Each term but the first, which compares the sexes, is the log likelihood ratio of a Gaussian
+    pair without its constant. This is the sum of those constants.
+    """
+    pairs = list(zip(squares, products, strict=True))[1:]
+    return (
+        -sum(math.log(1 - (2 * square / product) ** 2) for square, product in pairs if product) / 2
+    )

@@ -1,0 +1,204 @@
+"""The one signal path: samples in, windows and examined takes out."""
+
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.audio.files.decoded import Coding
+from voxbooth.audio.resample import Resampler
+from voxbooth.core.clock import HOP_S, WINDOW_S, Floats, Indices
+from voxbooth.core.records import Window
+from voxbooth.decision.decide import examined
+from voxbooth.features.analysis import Windows
+from voxbooth.features.gate import gate_features
+from voxbooth.listening.held import Heard, HeldSound, Scored
+from voxbooth.listening.levels import TICK_S, TICKS_PER_HOP, mean_db
+from voxbooth.listening.noise import NoiseFloor
+from voxbooth.listening.speech import SpeechFinder, Utterance
+from voxbooth.listening.tracker import Tracker
+from voxbooth.model.loading import Model
+from voxbooth.model.policy import SCORE_DIGITS, Policy
+from voxbooth.tasks.base import Context, Source, Take, Task
+from voxbooth.tasks.vowel import VOWEL, quantile
+
+
+class Live(NamedTuple):
+    """What a display can show right now."""
+
+    holding: bool
+    held_s: float
+    rolling: float | None
+    level_dbfs: float | None
+    noise_floor_dbfs: float | None
+    constant_s: float
+    """For how long the input has been constant samples."""
+    spectrum: Floats | None
+    """The latest window's log modulation depth, while a vowel is held."""
+    speaking: bool
+    """Whether talk is being heard while a step listens for it."""
+
+
+class Ear:
+    """Hears one stream of mono samples. How it is cut into blocks makes no difference.
+
+    It always hears a held vowel, since that begins a visit, and besides that the task of `step`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        rate_hz: int,
+        *,
+        min_duration_s: float = 1.0,
+        policy: Policy | None = None,
+        coding: Coding | None = None,
+    ) -> None:
+        self.model, self.policy = model, policy or model.card
+        self.min_duration_s, self.coding = min_duration_s, coding
+        self.step: Task = VOWEL
+        self._level_db: float | None = None
+        self._scores: list[float] = []
+        self._spectrum: Floats | None = None
+        self._floor = NoiseFloor()
+        self._after_gap = self._cut_a_take = False
+        self._start(rate_hz, origin_s=0.0)
+
+    def use(self, model: Model, policy: Policy) -> bool:
+        """Change the model or its thresholds, unless a sound is being held. Say whether it did."""
+        if self._tracker.sound is None:
+            self.model, self.policy, self._tracker.limits = model, policy, policy.listening
+        return self._tracker.sound is None
+
+    def listen_for(self, step: Task, level_db: float | None = None) -> None:
+        """Begin a step anew. `level_db` is the visitor's, and talk far under it is not heard."""
+        self.step, self._level_db, finder = step, level_db, None
+        if step.accepts == "speech":
+            limits = self.policy.limits
+            falls_db = () if level_db is None else (limits.unheard_fall_db, limits.most_fall_db)
+            finder = SpeechFinder(self.policy.listening, *((level_db or 0) - at for at in falls_db))
+        self._tracker.speech = finder
+
+    def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Window | Take]:
+        """With `may_wait`, small blocks cost less. Nothing is found later, but `live` may lag."""
+        self._received += len(samples)
+        resampled = self._resampler.process(samples)
+        return self._heard(self._tracker.feed(resampled, may_wait=may_wait))
+
+    @property
+    def spare_s(self) -> float:
+        """How much more audio must come before anything can be found."""
+        return self._tracker.due_s - self._received / self._rate_hz
+
+    @property
+    def position_s(self) -> float:
+        """The time in the stream up to which it has listened."""
+        return self._origin_s + self._tracker.position_s
+
+    def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> Iterator[Window | Take]:
+        """Audio was lost here. No window spans the gap, and a take that it cuts is a retry."""
+        yield from self._heard(self._tracker.catch_up())
+        sound = self._tracker.sound
+        still_the_same = self._cut_a_take and sound is not None and self._is_remainder(sound)
+        found = list(self._heard(self._tracker.end(interrupted=True)))
+        if found or self._tracker.levels.ticks * TICK_S > WINDOW_S:
+            cut = (at.task.accepts == "held sound" for at in found if isinstance(at, Take))
+            self._cut_a_take = any(cut) or still_the_same
+        yield from found
+        self._after_gap = self._after_gap or self._received > 0
+        origin_s = self._origin_s + self._received / self._rate_hz + lost_s
+        self._start(rate_hz or self._rate_hz, origin_s)
+
+    def finish(self) -> Iterator[Window | Take]:
+        """The stream has reached its natural end, which ends a take normally."""
+        rest = self._resampler.process(np.empty(0, np.float32), last=True)
+        yield from self._heard(self._tracker.feed(rest))
+        yield from self._heard(self._tracker.catch_up())
+        yield from self._heard(self._tracker.end(interrupted=False))
+
+    @property
+    def live(self) -> Live:
+        levels, sound = self._tracker.levels, self._tracker.sound
+        latest = levels.between(levels.ticks - TICKS_PER_HOP, levels.ticks)
+        # A vowel in loud noise gets no window records, but its try must be seen to be heard.
+        is_shown = sound and (sound.reported or (sound.is_any_vowel and not sound.announced))
+        held = sound if is_shown else None
+        return Live(
+            holding=held is not None,
+            held_s=(held.end_tick - held.onset_tick) * TICK_S if held else 0.0,
+            rolling=quantile(self._scores, self.policy.quantile) if self._scores else None,
+            level_dbfs=round(mean_db(latest), 1) if latest and not levels.constant_ticks else None,
+            noise_floor_dbfs=None if self._floor.db is None else round(self._floor.db, 1),
+            constant_s=levels.constant_ticks * TICK_S,
+            spectrum=self._spectrum if held else None,
+            speaking=bool(self._tracker.speech and self._tracker.speech.speaking and not held),
+        )
+
+    def _start(self, rate_hz: int, origin_s: float) -> None:
+        self._rate_hz = rate_hz
+        self._origin_s = origin_s
+        self._received = 0
+        self._resampler = Resampler(rate_hz)
+        self._tracker = Tracker(self._assess, self._floor, self.policy.listening)
+        self.listen_for(self.step, self._level_db)
+
+    def _assess(self, windows: Windows) -> list[Heard]:
+        rows = self.model.front_end.rows(windows)
+        vowels, scores, severities = self.model.run(gate_features(windows), rows.values)
+        self._spectrum = windows.log_depth[-1]
+        ratings = (
+            [None] * windows.count if severities is None else _by_window(severities, rows.window)
+        )
+        answers = zip(
+            vowels.tolist(), _by_window(scores, rows.window), ratings, windows.frames, strict=True
+        )
+        return [Heard._make((*vowel, *rest)) for vowel, *rest in answers]
+
+    def _heard(self, found: Iterable[Scored | HeldSound | Utterance]) -> Iterator[Window | Take]:
+        for item in found:
+            if isinstance(item, HeldSound):
+                yield from self._held(item)
+            elif isinstance(item, Utterance):
+                if self.step.accepts == "speech" and (take := self._take(self.step, item)):
+                    yield take
+            elif not (self._tracker.sound and self._is_remainder(self._tracker.sound)):
+                yield self._window(item)
+
+    def _window(self, scored: Scored) -> Window:
+        score = round(scored.heard.score, SCORE_DIGITS)
+        insort(self._scores, score)
+        t_s = round(self._origin_s + scored.window * HOP_S + WINDOW_S / 2, 3)
+        return Window(t_s, score, quantile(self._scores, self.policy.quantile))
+
+    def _held(self, sound: HeldSound) -> Iterator[Window | Take]:
+        remainder, speech = self._is_remainder(sound), self._tracker.speech
+        sound.interrupted |= remainder
+        task = self.step if self.step.accepts == "held sound" else VOWEL
+        # If its first part was reported, that is enough: one take is one retry.
+        take = None if remainder and self._cut_a_take else self._take(task, sound)
+        if take:
+            if speech:
+                yield from self._heard(speech.leave_out(sound.start_s))
+            if not (sound.reported or remainder) and (sound.announced or not take.record.reason):
+                yield from map(self._window, sound.voiced)
+            yield take
+        self._scores = []
+
+    def _take(self, task: Task, sound: HeldSound | Utterance) -> Take | None:
+        source = Source(self._rate_hz, self.coding)
+        context = Context(self.model, self.policy, source, self.min_duration_s, self._origin_s)
+        take = task.hear(sound, context)
+        return take and examined(take._replace(found_s=self.position_s), self.policy)
+
+    def _is_remainder(self, sound: HeldSound) -> bool:
+        """Say whether a sound was already being held when the audio came back."""
+        return self._after_gap and sound.onset_tick < TICKS_PER_HOP
+
+
+def _by_window(values: Floats, window: Indices) -> list[float]:
+    """Return the median of each window's rows."""
+    if window[-1] - window[0] + 1 == len(values):
+        return list(values.tolist())
+    groups = np.split(values, np.flatnonzero(np.diff(window)) + 1)
+    return [float(np.median(group)) for group in groups]

@@ -1,0 +1,161 @@
+"""What a task is, and what its takes are made of."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any, Literal, NamedTuple
+
+from voxbooth.audio.files.decoded import Coding
+from voxbooth.core.records import Reason, TakeRecord
+from voxbooth.core.snapshot import Wording
+from voxbooth.listening import noise
+from voxbooth.model.hearing import Head, Hearing
+from voxbooth.model.loading import Model
+from voxbooth.model.policy import Limits, Policy
+
+FAULTS_OF_HOLDING = ("too_short", "unsteady", "no_vowel")
+"""These leave a take's measures true. An "uh" or a drawl in speech gets one of them."""
+
+
+class Source(NamedTuple):
+    """What is known of the audio before any of it is heard."""
+
+    rate_hz: int
+    coding: Coding | None = None
+
+
+class Context(NamedTuple):
+    """What a task needs to make a take of a sound."""
+
+    model: Model
+    policy: Policy
+    """The model's, with the site's thresholds."""
+    source: Source
+    min_duration_s: float
+    origin_s: float
+    """The time of the first sample since audio was last lost."""
+
+    def placed(self, start_s: float, end_s: float) -> dict[str, Any]:
+        """Return the fields that the record of every sound has."""
+        return {
+            "id": os.urandom(16).hex(),
+            "start_s": round(self.origin_s + start_s, 3),
+            "end_s": round(self.origin_s + end_s, 3),
+            "duration_s": round(end_s - start_s, 3),
+            "model": self.model.sha256,
+        }
+
+
+class Facts(NamedTuple):
+    """What decision/objections.py looks at. A task leaves out those that do not concern it."""
+
+    task: str = ""
+    source: Source | None = None
+    hearing: Hearing | None = None
+    snr_db: float | None = None
+    endless: bool = False
+    interrupted: bool = False
+    duration_s: float = 0.0
+    least_duration_s: float = 0.0
+    open_vowel: float = 1.0
+    gate: float = 1.0
+    held_s: float = inf
+    windows: float = inf
+    glide_semitones: float = 0.0
+    severity: float = 0.0
+    # The last three depend on the score and on the other takes, so the decision fills them in.
+    margin: float = -inf
+    """How far the score lies above its threshold."""
+    fall_db: float = 0.0
+    mismatch: float = -inf
+
+
+class Voice(NamedTuple):
+    """What the model read in a take. It describes a person, so it never leaves the memory."""
+
+    head: Head
+    timbre: tuple[float, ...]
+    """Empty if a fault of the recording has changed it."""
+    window_score: float = 0.5
+
+
+class Take(NamedTuple):
+    """One try at a step."""
+
+    task: "Task"
+    record: TakeRecord
+    voice: Voice | None = None
+    facts: Facts = Facts()
+    found_s: float = 0.0
+    """The time in the stream at which it was known to be over."""
+    file: int = 0
+    """Which of a visit's files it is in. Levels compare only within one."""
+    vouched: bool = False
+    """Whether the visitor said that it is theirs."""
+
+
+class Script(NamedTuple):
+    """What the site's settings give the tasks to say."""
+
+    sentences: Mapping[str, str] = {}
+    """What to read, by language."""
+
+
+class Asking(NamedTuple):
+    """The moment at which a step is put to the visitor."""
+
+    script: Script
+    language: str | None
+    reason: Reason | None
+    """Why the last try at this step failed."""
+    takes: Sequence[TakeRecord]
+    """The visit's so far."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """All that the visit, the outputs and the pages know of a step."""
+
+    name: str
+    record_type: type[TakeRecord]
+    accepts: Literal["held sound", "speech"]
+    hear: Callable[[Any, Context], Take | None]
+    """Makes a take of a HeldSound or an Utterance, unless that was no try at this task."""
+    say: Callable[[Asking], Wording]
+    spoil: Callable[[Any, Reason], TakeRecord]
+    """Gives its record a reason, and removes the measures that would describe the fault."""
+    summarise: Callable[[Sequence[Any]], dict[str, Any]]
+    """From the records that counted to this task's fields in a visit's or a file's result."""
+    tries: int
+    wait_s: float
+    """For a try to begin."""
+    follows: str | None = None
+    """The task that must have been answered first. Only a step that follows one can be skipped."""
+    default_with: Literal["nothing", "a screen"] | None = None
+    """What a booth must have to ask for it when its settings list no tasks."""
+    suits: Callable[[Policy], bool] = lambda _: True
+
+
+def believed_snr_db(
+    level_db: float, noise_db: float | None, hearing: Hearing, limits: Limits
+) -> float | None:
+    """Return how far a take lies above the room, unless its pauses are too quiet to be true."""
+    snr_db = noise.snr_db(level_db, noise_db)
+    noisy = sum(hearing.conditions[at] for at in ("some_noise", "noisy", "suppressed"))
+    is_gated = snr_db is not None and snr_db >= limits.gated_snr_db and noisy > limits.plainly_noisy
+    return None if is_gated else snr_db
+
+
+def mean_by_length(records: Sequence[TakeRecord], values: Sequence[float | None]) -> float | None:
+    """Pool one figure of several takes. This is the one rule for it, everywhere."""
+    pairs = zip(records, values, strict=True)
+    known = [(value, at.duration_s or 0) for at, value in pairs if value is not None]
+    if len(known) < 2:
+        return known[0][0] if known else None
+    return sum(value * length for value, length in known) / sum(length for _, length in known)
+
+
+def pooled_field(records: Sequence[TakeRecord], name: str, digits: int = 2) -> float | None:
+    value = mean_by_length(records, [getattr(record, name) for record in records])
+    return value and round(value, digits)

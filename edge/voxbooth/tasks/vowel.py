@@ -1,0 +1,156 @@
+"""The held "aaah", with which every visit begins."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from voxbooth.core.clock import HOP_S, WINDOW_S, Floats
+from voxbooth.core.records import RETRY, Phonation, Reason
+from voxbooth.core.snapshot import Wording
+from voxbooth.features.analysis import FRAMES_PER_HOP
+from voxbooth.features.measures import Measures, glide_semitones, measure
+from voxbooth.features.spectrum import FRAMES_PER_WINDOW
+from voxbooth.listening.held import HeldSound, Scored, frames_of
+from voxbooth.listening.levels import mean_db
+from voxbooth.model.by_rule import WindowsHeard
+from voxbooth.model.hearing import Hearing
+from voxbooth.model.policy import SCORE_DIGITS, Limits
+from voxbooth.tasks.base import (
+    FAULTS_OF_HOLDING,
+    Asking,
+    Context,
+    Facts,
+    Take,
+    Task,
+    Voice,
+    believed_snr_db,
+    pooled_field,
+)
+
+LONGEST_HEARD_S = 3.0
+"""The encoder hears this much of a vowel, from its middle."""
+_HEARD_WINDOWS = int((LONGEST_HEARD_S - WINDOW_S) / HOP_S) + 1
+_TRACE_POINTS = 48
+_POOLED = ("level_dbfs", "snr_db", *Measures._fields[:-1])
+
+
+def least_chance(sound: HeldSound, limits: Limits) -> float | None:
+    """Return how sure the judge must be of a held vowel, or None if it need not be asked.
+
+    A syllable is short, and has talk around it.
+    """
+    if sound.reported:
+        return 0.0  # The screen has shown it being held, so it must be answered.
+    if sound.held_s >= limits.long_held_s and sound.duration_s >= limits.long_sound_s:
+        return limits.least_attempt
+    stands_alone = (sound.alone or sound.interrupted) and len(sound.held) > 1
+    return limits.least_short_attempt if stands_alone else None
+
+
+def heard_part(sound: HeldSound, table: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the audio and the part of the sound's frame table that the encoder is given."""
+    windows = sound.voiced
+    table = frames_of(windows) if table is None else table
+    middle = windows[max(0, (len(windows) - _HEARD_WINDOWS) // 2) :]
+    middle = [at for at in middle if at.window < middle[0].window + _HEARD_WINDOWS]
+    start, last = ((middle[at].window - windows[0].window) * FRAMES_PER_HOP for at in (0, -1))
+    return sound.signal(middle), table[start : last + FRAMES_PER_WINDOW]
+
+
+def quantile(ordered: Sequence[float], share: float) -> float:
+    """Interpolate in an ascending sequence, as numpy does, and round as a score is."""
+    place = share * (len(ordered) - 1)
+    low, high = ordered[int(place)], ordered[min(int(place) + 1, len(ordered) - 1)]
+    return round(low + (high - low) * (place - int(place)), SCORE_DIGITS)
+
+
+def _hear(sound: HeldSound, context: Context) -> Take | None:
+    policy = context.policy
+    if (least := least_chance(sound, policy.limits)) is None:
+        return None
+    windows = sound.voiced
+    table, gate = frames_of(windows), _windows_heard(windows)
+    hearing = context.model.hear(*heard_part(sound, table), gate)
+    if least and (hearing.held_vowel < least or _is_talk(sound, hearing, policy.limits)):
+        return None
+    level_db = mean_db([at.level_db for at in windows])
+    measures = Measures() if sound.endless else measure(table, sound.signal(windows))
+    scores = [round(at.heard.score, SCORE_DIGITS) for at in windows]
+    record = Phonation(
+        **context.placed(sound.start_s, sound.end_s),
+        **measures._asdict(),
+        verdict=RETRY,
+        threshold=policy.threshold,
+        calibration=policy.calibration,
+        level_dbfs=round(level_db, 1),
+        snr_db=believed_snr_db(level_db, sound.noise_db, hearing, policy.limits),
+        trace=tuple(round(at, 3) for at in scores[:: -(-len(scores) // _TRACE_POINTS)]),
+    )
+    facts = Facts(
+        task=VOWEL.name,
+        source=context.source,
+        hearing=hearing,
+        snr_db=record.snr_db,
+        endless=sound.endless,
+        interrupted=sound.interrupted,
+        duration_s=sound.duration_s,
+        least_duration_s=context.min_duration_s,
+        open_vowel=hearing.sounds["open_vowel"],
+        gate=gate.open_vowel + gate.other_vowel + gate.drowned_vowel,
+        held_s=sound.held_s,
+        windows=len(windows),
+        glide_semitones=glide_semitones(table),
+        severity=hearing.vowel.ratings[0],
+    )
+    voice = Voice(hearing.vowel, hearing.vowel_timbre, quantile(sorted(scores), policy.quantile))
+    return Take(VOWEL, record, voice, facts)
+
+
+def _is_talk(sound: HeldSound, hearing: Hearing, limits: Limits) -> bool:
+    """Among other words, a sound that is at all like speech is speech."""
+    like_speech = hearing.sounds["speech"] > limits.most_speech_share * hearing.held_vowel
+    return like_speech and not sound.alone
+
+
+def _windows_heard(windows: Sequence[Scored]) -> WindowsHeard:
+    columns = zip(*(at.heard[:3] for at in windows), strict=True)
+    severities = sorted(at.heard.severity for at in windows if at.heard.severity is not None)
+    severity = quantile(severities, 0.5) if severities else math.nan
+    return WindowsHeard._make([*(sum(chances) / len(windows) for chances in columns), severity])
+
+
+def _say(asking: Asking) -> Wording:
+    if asking.reason:
+        return Wording("retry", "retry_title", f"retry_{asking.reason}", "retry_next")
+    return Wording("vowel", "waiting_title", "waiting_text", "waiting_next")
+
+
+def _spoil(record: Phonation, reason: Reason) -> Phonation:
+    pitch_only = Measures(record.f0_hz, record.f0_sd_hz)._asdict()
+    return replace(
+        record, reason=reason, trace=(), **({} if reason in FAULTS_OF_HOLDING else pitch_only)
+    )
+
+
+def _summarise(records: Sequence[Phonation]) -> dict[str, Any]:
+    return {name: pooled_field(records, name) for name in _POOLED} | {
+        "duration_s": round(sum(record.duration_s or 0 for record in records), 3),
+        "findings": tuple(dict.fromkeys(at for record in records for at in record.findings)),
+        "phonations": sum(not record.reason for record in records),
+    }
+
+
+VOWEL = Task(
+    name="vowel",
+    record_type=Phonation,
+    accepts="held sound",
+    hear=_hear,
+    say=_say,
+    spoil=_spoil,
+    summarise=_summarise,
+    tries=3,
+    wait_s=20.0,
+    default_with="nothing",
+)

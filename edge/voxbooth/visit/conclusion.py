@@ -1,0 +1,42 @@
+"""From a visit's decision to its one record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from voxbooth.core.records import REFER, TYPICAL, Ending, Stamped, TakeRecord, Visit
+from voxbooth.decision.assessment import Assessment
+from voxbooth.decision.decide import Decision, settle
+from voxbooth.tasks import TASKS
+
+_OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "microphone", "saved")
+
+
+def visit_record(decision: Decision, **known: Any) -> Visit:
+    """`known` are the fields that the takes cannot tell. A visit with no take needs them all."""
+    fields, records = decision.fields(Visit), decision.records
+    if records:
+        first = records[0]
+        fields |= {name: getattr(first, name, None) for name in _OF_THE_FIRST_TAKE}
+        fields |= {"id": first.visit or first.id, "start_s": first.start_s}
+        fields |= {"end_s": records[-1].end_s}
+    return Visit(**fields | known, takes=tuple(record.id for record in records))
+
+
+def conclude(
+    records: Sequence[TakeRecord], language: str | None = None, ending: Ending | None = None
+) -> Visit:
+    """Make the visit of logged takes, oldest first, whose own record the log lacks.
+
+    Voices are never stored, so this goes by what the visit had come to at its latest take.
+    """
+    scored = [record for record in records if getattr(record, "score", None) is not None]
+    latest = scored[-1] if scored else records[0]
+    fields = {name: getattr(latest, name) for name in Assessment._fields if hasattr(latest, name)}
+    if scored:
+        # The first take's record has a verdict and no basis. A later one's has it the other way.
+        verdict = REFER if fields["score"] >= fields["threshold"] else TYPICAL
+        fields = {"verdict": verdict, "basis": ("vowel",)} | fields
+    fields.setdefault("threshold", 0.0)  # The vowel's own record is lost.
+    decision = settle(Assessment(**fields), records, asked=TASKS)
+    shown = None if ending is None else False
+    return visit_record(decision, language=language, ending=ending, shown=shown)

@@ -1,0 +1,342 @@
+"""Whose turn it is: takes, touches and timeouts become the events of states.py.
+
+Nothing here reads a clock, starts a thread or touches a disk. Call `tick` with the time, in seconds
+that never run backwards, before anything else. Records collect in `records`, to be taken away.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from voxbooth.core.records import Ending, TakeRecord, Visit, Window
+from voxbooth.core.snapshot import Press, Prompt, Turn, Wording
+from voxbooth.decision.decide import spoilt
+from voxbooth.decision.ownership import sounds_unlike
+from voxbooth.model.policy import Policy
+from voxbooth.tasks.base import FAULTS_OF_HOLDING, Asking, Script, Take, Task
+from voxbooth.visit.codes import NextCode
+from voxbooth.visit.open_visit import OpenVisit
+from voxbooth.visit.states import TRANSITIONS, Event, State
+
+CONFIRMING_S = 10.0
+LANGUAGE_LAPSE_S = 30.0
+AFTER_SOUND_S = 3.0
+"""A step's time does not run out until this long after a sound."""
+LONGEST_TALK_S = 15.0
+"""Talk extends a step by this and no more, since a hall may never be quiet."""
+
+
+class Rules(NamedTuple):
+    """What the site's settings, its model and its screens decide. A visit keeps its first."""
+
+    steps: Sequence[Task]
+    policy: Policy
+    model: str
+    script: Script = Script()
+    language: str | None = None
+    can_touch: bool = False
+    result_s: float = 20.0
+    code_lapse_s: float = 300.0
+
+
+class Desk:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.state = State.FREE
+        self.visit: OpenVisit | None = None
+        self.codes = NextCode()
+        self.records: list[Window | TakeRecord | Visit] = []
+        self.serial = 0
+        """Counts the screens, so that a touch that was meant for an earlier one does nothing."""
+        self._now_s = 0.0
+        self._entered_s, self._until_s = 0.0, math.inf
+        self._doubted: Take | None = None
+        self._result: Visit | None = None
+        self._next_language = "", -math.inf
+        self._own_voice_until_s = -math.inf
+        """A sound that begins before this is the last person's, who may still be talking."""
+        self._void_before_s = -math.inf
+        """A sound that began before somebody pressed to start anew is nobody's for sure."""
+        self._windows: list[Window] = []
+        """Those of a sound whose owner is not known yet."""
+
+    def tick(self, now_s: float) -> None:
+        self._now_s = now_s
+        if now_s >= self._until_s and not self._split_off_doubted():
+            is_skippable = self.visit and self.visit.step.follows and not self._doubted
+            self._fire(Event.SILENCE if is_skippable else Event.TIMEOUT)
+        if self.visit is None:
+            self.codes.lapse(now_s, self.rules.code_lapse_s)
+        elif not self.visit.takes:
+            self.visit.steps, self.visit.policy = self.rules.steps, self.rules.policy
+
+    def hear_sound(self, *, held: bool) -> None:
+        """A try may be under way, and is waited for."""
+        if self.visit:
+            most_s = math.inf if held else self._entered_s + self._wait_s + LONGEST_TALK_S
+            self._until_s = min(max(self._until_s, self._now_s + AFTER_SOUND_S), most_s)
+
+    def add_window(self, window: Window) -> None:
+        """A window goes out at once if it can only be a new visit's, and else with its take."""
+        if self._now_s > self._own_voice_until_s + AFTER_SOUND_S:
+            self._fire(Event.ARRIVAL)
+        self._windows.append(window)
+        self.hear_sound(held=True)
+        if self.visit and not self.visit.takes:
+            self._send_windows(self.visit)
+
+    def add(self, take: Take) -> None:
+        """Give an examined take to its owner."""
+        began_s = self._on_clock(take, take.record.start_s)
+        may_be_talk = take.record.reason in FAULTS_OF_HOLDING and began_s < self._own_voice_until_s
+        if take.record.reason == "too_long":  # A machine, which uses up no code and no try.
+            self.records.append(take.record)
+            if self.visit and not self.visit.takes:
+                self._fire(Event.TIMEOUT)
+        elif began_s >= self._void_before_s and not may_be_talk:
+            self._split_off_doubted()
+            if take.task is self.rules.steps[0]:
+                self._fire(Event.ARRIVAL)
+            if self.visit and take.task in (self.visit.step, self.visit.steps[0]):
+                self._place(self.visit, take, began_s)
+        if not self._doubted:
+            self._windows = []
+
+    def press(self, button: Press) -> None:
+        visit = self.visit
+        if button == "done":
+            self._fire(Event.DONE)
+        elif button == "more-time" and self.state is not State.FREE:
+            self._enter(self.state)
+            if visit:
+                visit.present_s = self._now_s
+        elif button == "start":
+            self._start()
+        elif visit and self._doubted:
+            if button == "same-person":
+                self._confirm(visit, self._doubted._replace(vouched=True))
+        elif visit and button == ("skip" if visit.step.follows else "give-up"):
+            self._pass_step(visit, "skipped" if button == "skip" else "gave_up")
+
+    def choose_language(self, language: str) -> None:
+        """It is that of the visit or the result on the screen, or else of the next visit."""
+        if self.visit:
+            self.visit.language = language
+        elif self._result:
+            self._result = replace(self._result, language=language)
+        else:
+            self._next_language = language, self._now_s + LANGUAGE_LAPSE_S
+        self._enter(self.state)
+
+    def set_code(self, code: str | None) -> None:
+        """It waits for the next visit, even if one has just begun. None ends an unused code."""
+        if code is None and self.visit and not (self.visit.takes or self.codes.waiting):
+            self.visit.code = None
+        self.codes.set(code, self._now_s)
+
+    def move_code(self) -> bool:
+        """Put the code that waits on the visit under way, and say whether there were both."""
+        if not (self.visit and self.codes.waiting):
+            return False
+        self.visit.code = self.codes.take()
+        self.codes.note("used" if self.visit.takes else "set")
+        return True
+
+    def go_deaf(self) -> None:
+        if self.visit and self.visit.step.follows:
+            self._fire(Event.DEAFNESS)
+
+    def stop(self) -> None:
+        self._split_off_doubted()
+        self._fire(Event.STOP)
+
+    def turn(self) -> Turn:
+        visit, result, waiting = self.visit, self._result, self.codes.waiting
+        owner = visit or result
+        return Turn(
+            serial=self.serial,
+            participant=visit.code.text if visit and visit.code else None,
+            next_participant=waiting and waiting.text,
+            code_state=self.codes.state,
+            language=owner.language if owner else self._language,
+            prompt=self._prompt(visit) if visit else None,
+            shown=result.id if result else None,
+            remaining=round(min(1, (self._until_s - self._now_s) / self._wait_s), 2)
+            if owner
+            else 0,
+        )
+
+    def _prompt(self, visit: OpenVisit) -> Prompt:
+        step = visit.step
+        wording = step.say(Asking(self.rules.script, visit.language, visit.reason, visit.records))
+        buttons: tuple[Press, ...] = ("skip" if step.follows else "give-up", "more-time")
+        if self._doubted:
+            again = ("confirm_next", wording.passage) if self._doubted.task.follows else ()
+            wording = Wording("confirm", "confirm_title", "confirm_text", *again)
+            buttons = ("same-person",)
+        return Prompt(
+            wording=wording,
+            step=visit.place + 1,
+            steps=len(visit.steps),
+            attempt=visit.failures + 1,
+            attempts=step.tries,
+            reason=None if self._doubted else visit.reason,
+            buttons=(*buttons, "start"),
+        )
+
+    def _place(self, visit: OpenVisit, take: Take, began_s: float) -> None:
+        """Add a take to the open visit if it is surely that visitor's. Else ask, or split."""
+        earlier, limits = visit.first_step_take, visit.policy.limits
+        pause_s = began_s - visit.present_s
+        # Doing the step again is how somebody with nothing to touch says that it was them.
+        is_late = pause_s >= limits.changeover_s and not self._doubted
+        is_unlike = earlier is not None and sounds_unlike(take, earlier, limits, late=is_late)
+        is_another_step = take.task is not visit.step
+        may_be_filler = take.record.reason in FAULTS_OF_HOLDING or pause_s < limits.changeover_s
+        if is_another_step and may_be_filler and not is_unlike:
+            return  # An "uhhh" before the step.
+        if earlier is None or visit.decision(take).records[-1].reason == "faint":
+            self._accept(visit, take)
+        elif self._doubted and take.task is self._doubted.task:
+            if is_unlike:
+                self._fire(Event.NEWCOMER)
+            else:
+                self._confirm(visit, take)
+        elif is_another_step or is_unlike or (is_late and self._is_too_late(visit, pause_s)):
+            if not self._doubted and (take.task.follows or self.rules.can_touch):
+                self._doubted = take
+                self._fire(Event.DOUBT)
+            else:
+                self._split(visit, take)
+        else:
+            self._accept(visit, take)
+
+    def _is_too_late(self, visit: OpenVisit, pause_s: float) -> bool:
+        """A like voice is no proof. Where the visitor can be asked, any long pause is a doubt."""
+        return self.rules.can_touch or pause_s >= visit.policy.limits.absence_s
+
+    def _confirm(self, visit: OpenVisit, take: Take) -> None:
+        self._doubted = None
+        self._fire(Event.CONFIRMATION)
+        self._accept(visit, take)
+
+    def _split_off_doubted(self, *, is_newcomer: bool = False) -> bool:
+        """Give a take that is in doubt a visit of its own, if it can begin one."""
+        visit, take = self.visit, self._doubted
+        if not (visit and take) or take.task.follows:
+            return False
+        self._doubted = None
+        self._split(visit, take, is_newcomer=is_newcomer)
+        return True
+
+    def _split(self, visit: OpenVisit, take: Take, *, is_newcomer: bool = False) -> None:
+        """End the open visit, and begin another with this take.
+
+        A code that waits is the next person's, and so not for a voice that is much like the last.
+        """
+        earlier = visit.first_step_take
+        is_unlike = earlier and sounds_unlike(take, earlier, visit.policy.limits, late=True)
+        kept_back = None if is_newcomer or is_unlike else self.codes.take()
+        self._fire(Event.NEWCOMER)
+        if kept_back:
+            self.codes.give_back(kept_back)
+        assert self.visit
+        self._accept(self.visit, take)
+
+    def _start(self) -> None:
+        """Somebody has pressed to begin, or to say that the open visit is not theirs."""
+        visit, doubted = self.visit, self._doubted
+        if visit is None:
+            self._fire(Event.ARRIVAL)
+            return
+        if visit.code and not visit.takes:
+            visit.code = None
+            self.codes.note("lapsed")
+        if self._split_off_doubted(is_newcomer=True):
+            return
+        if doubted:  # It was a stranger's, so the visitor's own result does not wait for it.
+            visit.passed[doubted.task.name] = "skipped"
+        self._void_before_s = self._now_s
+        self._fire(Event.NEWCOMER)
+
+    def _accept(self, visit: OpenVisit, take: Take) -> None:
+        if visit.code and not visit.takes:
+            self.codes.note("used")
+        self._send_windows(visit)
+        record = visit.add(take)
+        self.records.append(record)
+        if record.reason == "faint":  # It may be the hall's, so it uses up no try and adds no time.
+            visit.reason = record.reason
+            return
+        visit.present_s = self._on_clock(take, record.end_s)
+        if take.task is not visit.step:  # They did an earlier step again, and said so.
+            visit.present_s = self._now_s
+        elif not record.reason:
+            self._fire(Event.NEXT_STEP if visit.advance() else Event.LAST_STEP)
+        elif visit.failures + 1 < take.task.tries:
+            visit.failures, visit.reason = visit.failures + 1, record.reason
+            self._fire(Event.FAILED_TRY)
+        else:
+            self._pass_step(visit, "failed")
+
+    def _send_windows(self, visit: OpenVisit) -> None:
+        self.records += (replace(window, visit=visit.id) for window in self._windows)
+        self._windows = []
+
+    def _pass_step(self, visit: OpenVisit, how: Ending) -> None:
+        visit.passed[visit.step.name], visit.present_s = how, self._now_s
+        self._fire(Event.NEXT_STEP if visit.advance() else Event.LAST_STEP)
+
+    def _fire(self, event: Event) -> None:
+        if (move := TRANSITIONS[self.state].get(event)) is None:
+            return
+        self._result = None
+        if move.ending:
+            self._end_visit(move.ending, shown=move.to is State.SHOWING)
+        if move.to is State.ASKING and self.visit is None:
+            rules, code = self.rules, self.codes.take()
+            self.visit = OpenVisit(rules.steps, rules.policy, self._language, code, self._now_s)
+            self._next_language = "", -math.inf
+        self._enter(move.to)
+
+    def _enter(self, state: State) -> None:
+        self.state, self.serial, self._entered_s = state, self.serial + 1, self._now_s
+        self._until_s = math.inf if state is State.FREE else self._now_s + self._wait_s
+
+    def _end_visit(self, ending: Ending, *, shown: bool) -> None:
+        visit, doubted = self.visit, self._doubted
+        assert visit
+        self.visit = self._doubted = None
+        if doubted:
+            self.records.append(visit.add(spoilt(doubted, "other_voice")))
+        if visit.takes or visit.passed:
+            self._log(visit, ending, shown=shown)
+        elif visit.code:
+            self.codes.give_back(visit.code)
+        if shown and visit.step.accepts == "speech":
+            self._own_voice_until_s = self._now_s + visit.policy.limits.changeover_s
+
+    def _log(self, visit: OpenVisit, ending: Ending, *, shown: bool) -> None:
+        known = {} if visit.takes else {"model": self.rules.model, "start_s": 0.0, "end_s": 0.0}
+        if visit.code and not visit.takes:
+            self.codes.note("used")
+        record = visit.record(ending, shown=shown, **known)
+        self.records.append(record)
+        self._result = record if shown else None
+
+    @property
+    def _language(self) -> str | None:
+        """That of the next visit."""
+        chosen, until_s = self._next_language
+        return chosen if self._now_s < until_s else self.rules.language
+
+    @property
+    def _wait_s(self) -> float:
+        if self.visit is None:
+            return self.rules.result_s
+        return CONFIRMING_S if self._doubted else self.visit.step.wait_s
+
+    def _on_clock(self, take: Take, stream_s: float) -> float:
+        return self._now_s - max(0.0, take.found_s - stream_s)

@@ -1,0 +1,47 @@
+"""Takes as the ear hands them on, and a policy under which their scores come out as given."""
+
+import math
+
+from msgspec.structs import replace
+
+from tests.support.made_up_log import phonation, sentence
+from voxbooth.model.hearing import Head
+from voxbooth.model.policy import Fusion, Likeness, Limits, Policy, SentenceScoring
+from voxbooth.tasks.base import Take, Voice
+from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.tasks.vowel import VOWEL
+
+_LINES = {"highest_threshold": 0.65, "plain_threshold": 0.8, "patient_percentiles": (0.0, 1.0)}
+_BY_THE_SENTENCE = Fusion(weights=(0, 0, 0, 1, 0), offset=0)
+POLICY = Policy(
+    **_LINES,
+    threshold=0.5,
+    classes=("typical", "refer"),
+    bandwidth_hz=7000,
+    min_snr_db=17,
+    quantile=0.5,
+    sentence=SentenceScoring(
+        **_LINES, threshold=0.6, languages=dict.fromkeys(("en", "de"), _BY_THE_SENTENCE)
+    ),
+    # The mismatch is the square of the distance between two `voice` numbers.
+    limits=Limits(likeness=Likeness(squares=(1,), products=(2,), most_mismatch=4, late_mismatch=1)),
+)
+
+
+def as_take(record, voice=0.0, severity=math.nan):
+    """Return a phonation's take, which ended a moment ago."""
+    head = Head(0.0, (severity, math.nan, math.nan, math.nan))
+    heard = Voice(head, (voice,), record.score or 0.5)
+    return Take(VOWEL, record, heard, found_s=record.end_s)
+
+
+def held(score=0.2, reason=None, *, voice=0.0, severity=math.nan, **fields):
+    record = phonation(score, reason, **{"level_dbfs": -25.0} | fields)
+    return as_take(replace(record, end_s=record.start_s + record.duration_s), voice, severity)
+
+
+def read(score=0.2, reason=None, *, voice=0.0, severity=math.nan, **fields):
+    record = sentence(score, reason, **{"level_dbfs": -25.0} | fields)
+    record = replace(record, basis=(), score=None, threshold=None)
+    head = Head(math.log(score / (1 - score)), (severity, math.nan, math.nan, math.nan))
+    return Take(SENTENCE, record, Voice(head, (voice,)), found_s=record.end_s)

@@ -1,0 +1,60 @@
+"""The desk with a clock that a test turns by hand."""
+
+from tests.support.made_up_log import MODEL
+from tests.support.made_up_takes import POLICY
+from voxbooth.core.records import Visit, Window
+from voxbooth.tasks import TASKS
+from voxbooth.tasks.base import Script
+from voxbooth.visit.desk import Desk, Rules
+
+
+class StagedDesk:
+    def __init__(self, tasks=("vowel", "sentence"), **rules):
+        steps = [TASKS[name] for name in tasks]
+        script = Script({"en": "Blue.", "de": "Blau."})
+        self.rules = Rules(steps, POLICY, MODEL, **{"script": script, "language": "en"} | rules)
+        self.desk, self.now_s, self.records = Desk(self.rules), 0.0, []
+
+    def do(self, action, *arguments):
+        self.desk.tick(self.now_s)
+        done = getattr(self.desk, action)(*arguments)
+        self.records += self.desk.records
+        self.desk.records = []
+        return done
+
+    def wait(self, duration_s):
+        until_s = self.now_s + duration_s
+        while self.now_s < until_s:
+            self.now_s = min(until_s, self.now_s + 1)
+            self.do("turn")
+
+    def say(self, take, after_s=1.0):
+        """Make the take's sound, after a pause, as the monitor would report it."""
+        self.wait(after_s)
+        for _ in range(2):
+            self.now_s += take.record.duration_s / 2
+            if take.task.accepts == "held sound":
+                self.do("add_window", Window(self.now_s, 0.5, 0.5))
+            else:
+                self.desk.tick(self.now_s)
+                self.desk.hear_sound(held=False)
+        self.do("add", take)
+        return take.record.id
+
+    def press(self, button):
+        self.do("press", button)
+
+    @property
+    def turn(self):
+        return self.do("turn")
+
+    @property
+    def screen(self):
+        turn = self.turn
+        if turn.prompt:
+            return turn.prompt.wording.screen
+        return next((at.verdict for at in self.visits if at.id == turn.shown), "waiting")
+
+    @property
+    def visits(self):
+        return [record for record in self.records if isinstance(record, Visit)]
