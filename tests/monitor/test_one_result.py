@@ -31,7 +31,7 @@ from voxbooth.reports.pages import printable_pages
 from voxbooth.reports.search import search
 from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.settings.outputs import MqttSettings
-from voxbooth.settings.schema import visitor_viewingSettings
+from voxbooth.settings.schema import ScreeningSettings
 
 ALL = Period()
 BOTH = ScreeningSettings(tasks="vowel,sentence", language="en")
@@ -139,7 +139,9 @@ def check_outputs(day):
     assert sorted((at["id"], at["verdict"], at["participant"] or "") for at in sent) == sorted(
         (row["id"], row["verdict"], row["participant"]) for row in visits.values()
     )
-    spoken = [json.loads(each.payload) for each in day.published if each.topic.endswith("/sentence")]
+    spoken = [
+        json.loads(each.payload) for each in day.published if each.topic.endswith("/sentence")
+    ]
     assert [each["id"] for each in spoken] == [each["id"] for each in logged(folder, "sentence")]
     assert all(each["id"] in visits[each["visit"]]["takes"] for each in spoken)
     for take in day.export("phonations"):

@@ -8,10 +8,13 @@ import signal
 import subprocess
 from itertools import islice
 
+import numpy as np
 import pytest
 import soundfile
 from msgspec.structs import asdict
 
+from tests.benchmarks.queue import headless
+from tests.support.queue import queue
 from tests.support.readers import readers
 from tests.support.running_monitor import (
     PATIENCE_S,
@@ -23,6 +26,8 @@ from tests.support.running_monitor import (
     voxbooth,
 )
 from tests.support.scenes import scene
+from voxbooth.audio.files.opening import read_audio
+from voxbooth.audio.resample import resample
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Phonation, Sentence, Visit
 from voxbooth.model.loading import BUNDLED_MODEL, load_model
@@ -33,6 +38,7 @@ from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import ScreeningSettings, Settings
 from voxbooth.site.calibration_file import Calibration
 from voxbooth.site.threshold import site_threshold
+from voxbooth_trainer.augmentation.throats import breathy
 
 BOTH = ("--tasks", "vowel,sentence", "--language", "de")
 
@@ -196,3 +202,30 @@ def test_a_terminal_prompts_by_default_and_enter_skips(microphone, tmp_path, wom
             process.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def test_a_stranger_who_steps_up_gets_a_visit_of_their_own(hear, data_dir):
+    sound = resample(*read_audio(data_dir / "field/hall/stranger-steps-up.flac"))
+    first, second = (at for at in hear(sound, language="en") if isinstance(at, Visit))
+    assert (first.ending, first.shown, len(first.takes)) == ("left", False, 1)
+    assert second.start_s > first.end_s + 2.5
+
+
+def test_each_of_twenty_people_in_a_queue_gets_their_own_result(data_dir, tmp_path):
+    visitors = queue(data_dir / "pvqd/visits.csv", 20)
+    assert headless(visitors, 4, tmp_path) == {"their own result": 20}
+
+
+@pytest.mark.parametrize("is_voiceless", [False, True])
+def test_three_short_tries_by_a_severe_voice_get_advice_and_then_staff(
+    hear, data_dir, is_voiceless
+):
+    severe = (at for at in readers(data_dir / "pvqd/visits.csv") if float(at.row["severity"]) > 80)
+    for reader in islice(severe, 4):
+        vowel = reader.vowel[len(reader.vowel) // 3 :][: round(0.65 * RATE_HZ)]
+        if is_voiceless:
+            for seed in range(4):  # Each pass drowns more of the voice in its own breath.
+                vowel = breathy(vowel, np.random.default_rng(seed))
+            vowel *= 0.03 / vowel.std()
+        *tries, visit = hear(scene(vowel, 3, vowel, 3, vowel))
+        assert (len(tries), visit.ending, visit.shown) == (3, "failed", True)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Container
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from voxbooth.core.records import Event, Phonation, Sentence, Visit, Window
+from voxbooth.core.records import Event, TakeRecord, Visit, Window
 from voxbooth.core.staff_records import Amendment, Examination
 
 FORMAT = 3

@@ -1,0 +1,98 @@
+"""Whose result each visit of a queue is, through `voxbooth monitor`.
+
+python -m tests.benchmarks.queue          # headless, from a stream; needs VOXBOOTH_DATA
+python -m tests.benchmarks.queue --page   # twenty people, a virtual microphone and a touch screen
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import soundfile
+
+import voxbooth
+from tests.support.queue import length_s, queue
+from tests.support.running_monitor import RATE_HZ, VOXBOOTH, RunningMonitor
+from tests.support.scenes import LEAD_S, scene
+from tests.support.staged_booth import free_port
+from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
+
+OPTIONS = ("--tasks", "vowel,sentence", "--language", "en")
+TAKES = ("phonation", "sentence")
+
+
+def outcomes(visitors, records, owner_of):
+    """Count the people by what became of them. Their own result is that of their takes alone."""
+    takes = {at["id"]: at for at in records if at["type"] in TAKES}
+    visits = [at for at in records if at["type"] == "visit"]
+    owners = [
+        {owner_of(takes[take]) for take in at["takes"] if takes[take]["reason"] != "other_voice"}
+        for at in visits
+    ]
+    counts = Counter()
+    for number, visitor in enumerate(visitors):
+        own = [(at, who) for at, who in zip(visits, owners, strict=True) if number in who]
+        alone = voxbooth.screen(scene(*visitor.sounds), RATE_HZ, language="en")
+        if not own or any(len(who) > 1 for _, who in own):
+            counts["merged with a neighbour" if own else "no visit"] += 1
+        elif own[-1][0]["verdict"] != alone.verdict:
+            counts[f"{own[-1][0]['verdict']}, and {alone.verdict} from their file"] += 1
+        else:
+            counts["their own result" + ", in two visits" * (len(own) > 1)] += 1
+    return dict(counts)
+
+
+def headless(visitors, gap_s, folder):
+    sounds, ends_s = [], []
+    for visitor in visitors:
+        sounds += [*visitor.sounds, gap_s]
+        ends_s.append(LEAD_S + length_s(sounds) - gap_s / 2)
+    soundfile.write(folder / "queue.wav", scene(*sounds), RATE_HZ)
+    with (folder / "queue.wav").open("rb") as stream:
+        command = [*VOXBOOTH, "monitor", "--input", "-", "--json", *OPTIONS]
+        printed = subprocess.run(command, stdin=stream, capture_output=True, check=True).stdout
+    records = [json.loads(line) for line in printed.splitlines()]
+    return outcomes(visitors, records, lambda take: sum(at < take["start_s"] for at in ends_s))
+
+
+def with_page(visitors, folder):
+    """Nobody presses Start. Whoever is asked if the visit is theirs answers truthfully."""
+    from playwright.sync_api import sync_playwright
+
+    port, owners = free_port(), {}
+    with VirtualMicrophone() as microphone, sync_playwright() as playwright:
+        microphone.start_room_noise(30 * len(visitors))
+        options = ("--device", DEVICE, "--listen", port, *OPTIONS)
+        with RunningMonitor(*options, env=microphone.env) as monitor:
+            monitor.expect(event="listening")
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(has_touch=True)
+            page.goto(f"http://127.0.0.1:{port}")
+            for number, visitor in enumerate(visitors):
+                for place, sound in enumerate([*visitor.sounds[::2], None]):
+                    if sound is not None:
+                        soundfile.write(folder / "sound.wav", sound, RATE_HZ)
+                        microphone.play(folder / "sound.wav").wait()
+                    time.sleep(1.5)
+                    if page.get_attribute("body", "data-screen") == "confirm":
+                        page.click("#same-person" if place else "#start")
+                owners = {at.get("id"): number for at in monitor.records} | owners
+            monitor.stop()
+    return outcomes(visitors, monitor.records, lambda take: owners[take["id"]])
+
+
+if __name__ == "__main__":
+    table = Path(os.environ["VOXBOOTH_DATA"]) / "pvqd/visits.csv"
+    with tempfile.TemporaryDirectory() as scratch:
+        if "--page" in sys.argv:
+            print(with_page(queue(table, 20), Path(scratch)))
+        else:
+            for people, every, gap_s in ((20, 3, 4), (150, 1, 4), (150, 1, 15)):
+                found = headless(queue(table, people, every), gap_s, Path(scratch))
+                print(f"{people} people, {gap_s} s apart: {found}", flush=True)
