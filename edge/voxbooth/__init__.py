@@ -18,8 +18,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Our matrices are small: BLAS worker threads would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-VERSION = "0.2.0"
-
 _HOMES = {
     "Model": "model.loading",
     "Phonation": "core.records",

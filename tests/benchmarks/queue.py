@@ -16,19 +16,22 @@ from pathlib import Path
 
 import soundfile
 
-import voxbooth
 from tests.support.queue import length_s, queue
 from tests.support.running_monitor import RATE_HZ, VOXBOOTH, RunningMonitor
 from tests.support.scenes import LEAD_S, scene
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
+from voxbooth.core.clock import HOP_S
 
 OPTIONS = ("--tasks", "vowel,sentence", "--language", "en")
+ALONE_S = 25
 TAKES = ("phonation", "sentence")
 
 
-def outcomes(visitors, records, owner_of):
-    """Count the people by what became of them. Their own result is that of their takes alone."""
+def outcomes(visitors, records, owner_of, folder):
+    """Count the people by what became of them. Their own result is the one that they get alone."""
+    alone, owner_alone = streamed(visitors, ALONE_S, folder)
+    own_verdicts = {owner_alone(at): at["verdict"] for at in alone if at["type"] == "visit"}
     takes = {at["id"]: at for at in records if at["type"] in TAKES}
     visits = [at for at in records if at["type"] == "visit"]
     owners = [
@@ -36,29 +39,34 @@ def outcomes(visitors, records, owner_of):
         for at in visits
     ]
     counts = Counter()
-    for number, visitor in enumerate(visitors):
+    for number in range(len(visitors)):
         own = [(at, who) for at, who in zip(visits, owners, strict=True) if number in who]
-        alone = voxbooth.screen(scene(*visitor.sounds), RATE_HZ, language="en")
         if not own or any(len(who) > 1 for _, who in own):
             counts["merged with a neighbour" if own else "no visit"] += 1
-        elif own[-1][0]["verdict"] != alone.verdict:
-            counts[f"{own[-1][0]['verdict']}, and {alone.verdict} from their file"] += 1
+        elif own[-1][0]["verdict"] != own_verdicts[number]:
+            counts[f"{own[-1][0]['verdict']}, and {own_verdicts[number]} alone"] += 1
         else:
             counts["their own result" + ", in two visits" * (len(own) > 1)] += 1
     return dict(counts)
 
 
 def headless(visitors, gap_s, folder):
+    return outcomes(visitors, *streamed(visitors, gap_s, folder), folder)
+
+
+def streamed(visitors, gap_s, folder):
+    """Return the monitor's records, and a function that says who made one."""
     sounds, ends_s = [], []
     for visitor in visitors:
-        sounds += [*visitor.sounds, gap_s]
+        # Everybody meets the windows alike whatever the gap, so that only neighbours differ.
+        sounds += [*visitor.sounds, gap_s - (length_s(visitor.sounds) + gap_s) % HOP_S]
         ends_s.append(LEAD_S + length_s(sounds) - gap_s / 2)
     soundfile.write(folder / "queue.wav", scene(*sounds), RATE_HZ)
     with (folder / "queue.wav").open("rb") as stream:
         command = [*VOXBOOTH, "monitor", "--input", "-", "--json", *OPTIONS]
         printed = subprocess.run(command, stdin=stream, capture_output=True, check=True).stdout
     records = [json.loads(line) for line in printed.splitlines()]
-    return outcomes(visitors, records, lambda take: sum(at < take["start_s"] for at in ends_s))
+    return records, lambda take: sum(at < take["start_s"] for at in ends_s)
 
 
 def with_page(visitors, folder):
@@ -84,7 +92,7 @@ def with_page(visitors, folder):
                         page.click("#same-person" if place else "#start")
                 owners = {at.get("id"): number for at in monitor.records} | owners
             monitor.stop()
-    return outcomes(visitors, monitor.records, lambda take: owners[take["id"]])
+    return outcomes(visitors, monitor.records, lambda take: owners[take["id"]], folder)
 
 
 if __name__ == "__main__":

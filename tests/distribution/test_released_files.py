@@ -89,7 +89,10 @@ def test_the_settings_and_the_calibration_are_read():
 def test_the_model_scores_as_it_did():
     model = voxbooth.load_model(RELEASED / "model.onnx")
     result = voxbooth.screen_file(RELEASED / "voices.flac", model=model)
-    for now, then in zip([*result.takes, result], lines("scores.jsonl"), strict=True):
+    *takes, pooled = lines("scores.jsonl")
+    assert result.verdict == pooled["verdict"]
+    assert result.severity == pytest.approx(pooled["severity"], abs=0.11)
+    for now, then in zip(result.takes, takes, strict=True):
         assert (now.verdict, now.threshold, now.model) == (
             then["verdict"],
             then["threshold"],

@@ -9,11 +9,7 @@ from click.testing import CliRunner
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, other_model, private_env, visit
 from voxbooth.cli.main import main
-from voxbooth.model import loading
 from voxbooth.model.loading import load_model
-from voxbooth.monitor.scoring import in_use
-from voxbooth.settings.schema import Settings
-from voxbooth.site import installed_model
 from voxbooth.site.calibration_file import read_calibration
 from voxbooth.site.state_files import replace_file
 
@@ -135,23 +131,11 @@ def test_visits_with_a_sentence_have_a_threshold_of_their_own(calibrate, tmp_pat
     assert (made.format, made.people, made.threshold) == (2, 22, pytest.approx(0.184, abs=2e-4))
     if readers == 20:
         assert made.sentence.threshold == pytest.approx(0.084, abs=2e-4)
-        assert in_use(load_model(), made).sentence_threshold == made.sentence.threshold
+        assert made.applied_to(load_model().card).sentence.threshold == made.sentence.threshold
     else:
         assert made.sentence is None
         assert "keep the model's own threshold" in result.stderr
         assert "there are 19" in result.stderr
-
-
-def test_a_calibrated_model_outlasts_the_file_that_pip_deletes(
-    calibrate, state, tmp_path, monkeypatch
-):
-    assert calibrate(*IDS[:20]).exit_code == 0
-    calibrated, new = load_model().sha256, other_model(tmp_path / "new.onnx", credits=["Next"])
-    for module in (loading, installed_model):
-        monkeypatch.setattr(module, "BUNDLED_MODEL", tmp_path / "new.onnx")
-    assert installed_model.booth_model(Settings(), None, state).sha256 == calibrated
-    assert calibrate("--remove").exit_code == 0
-    assert installed_model.booth_model(Settings(), None, state).sha256 == new
 
 
 def test_a_research_model_is_refused(calibrate, state, tmp_path):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.made_up_log import MadeUpLog, phonation
-from tests.support.running_monitor import until
+from tests.support.running_monitor import logged, until
 from tests.support.staff import bytes_in, staff
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.index import writing
@@ -54,10 +54,13 @@ def test_its_memory_follows_each_correction_and_so_does_the_next_runs(wired):
 
 
 def test_somebody_erased_during_their_visit_is_not_logged_afterwards(wired):
-    spoilt = say(wired, "P1", 0.9, "noisy")
+    say(wired, "P1", 0.9, "noisy")
+    (spoilt,) = until(lambda: logged(wired.booth.log_dir, "phonation"))
     staff(wired.booth.log_dir, "erase", "P1", "--yes")
-    later = say(wired, "P2", 0.9)
-    assert spoilt.visit not in everything_in(wired.booth.log_dir)
+    wired.booth.reception.set_code("P2")
+    wired.booth.reception.press("start")
+    later = wired.say(phonation(0.9))
+    assert spoilt["visit"] not in everything_in(wired.booth.log_dir)
     assert later.id in everything_in(wired.booth.log_dir)
 
 

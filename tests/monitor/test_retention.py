@@ -165,7 +165,7 @@ def test_a_full_disk_is_freed_by_what_has_expired(tmp_path, monkeypatch):
     with monitor._running():
         referral = phonation(0.9)
         with monitor.booth.reception.desk() as desk:
-            desk.add(as_take(referral))
+            desk.add(as_take(referral, severity=90))
         until(lambda: monitor.booth.recent.last_of_run)
     assert [take["id"] for take in logged(tmp_path / "log", "phonation")] == [referral.id]
     assert [visit["verdict"] for visit in logged(tmp_path / "log", "visit")] == ["refer"]

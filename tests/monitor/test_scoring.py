@@ -1,4 +1,6 @@
-from tests.support.running_monitor import RATE_HZ, visit
+import pytest
+
+from tests.support.running_monitor import RATE_HZ, other_model, visit
 from voxbooth.core.records import Visit
 from voxbooth.model.loading import load_model
 from voxbooth.monitor.booth import RunningBooth
@@ -8,16 +10,40 @@ from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
 
 
-def test_a_take_carries_the_code_that_was_set_when_it_began(tmp_path):
-    model, folders = load_model(), Folders(tmp_path, tmp_path, tmp_path)
-    booth = RunningBooth(Settings(), folders, model.sha256, model.card, logged=False, live=False)
-    scorer = Scorer(booth, Choice(model, None, None, None, ()))
-    samples = visit("clear", "clear", "clear", vowel_s=3)
-    codes = {0: "first", 3: "second", 7: None}  # The vowels span 1 to 4, 5 to 8 and 9 to 12 s.
-    for second in range(13):
-        if second in codes:
-            booth.reception.set_code(codes[second])
-        scorer.feed(samples[second * RATE_HZ :][:RATE_HZ], RATE_HZ, 0)
-    booth.records.close()
-    takes = [record for record in booth.records if isinstance(record, Visit)]
-    assert [take.participant for take in takes] == ["first", "second", None]
+@pytest.fixture
+def three_visits(tmp_path, bundled_model):
+    """The vowels span 1 to 4, 5 to 8 and 9 to 12 s. Something is done before each second."""
+
+    def run(act):
+        model, folders = bundled_model, Folders(tmp_path, tmp_path, tmp_path)
+        booth = RunningBooth(
+            Settings(), folders, model.sha256, model.card, logged=False, live=False
+        )
+        scorer = Scorer(booth, Choice(model, None, None, None, ()))
+        samples = visit("clear", "clear", "clear", vowel_s=3)
+        for second in range(13):
+            act(second, booth, scorer)
+            scorer.feed(samples[second * RATE_HZ :][:RATE_HZ], RATE_HZ, 0)
+        booth.records.close()
+        return [record for record in booth.records if isinstance(record, Visit)]
+
+    return run
+
+
+def test_a_code_that_is_set_during_a_vowel_goes_on_the_next_visit(three_visits):
+    codes = {0: "first", 3: "second"}
+    visits = three_visits(lambda at, booth, _: at in codes and booth.reception.set_code(codes[at]))
+    assert [each.participant for each in visits] == ["first", "second", None]
+
+
+def test_a_new_model_waits_for_the_visits_end(three_visits, bundled_model, tmp_path):
+    sha256 = other_model(tmp_path / "new.onnx", threshold=0.001)
+
+    def change(second, _, scorer):
+        if second == 3:
+            scorer.choice = Choice(load_model(tmp_path / "new.onnx"), None, None, None, ())
+
+    assert [(each.model, each.verdict) for each in three_visits(change)[:2]] == [
+        (bundled_model.sha256, "typical"),
+        (sha256, "refer"),
+    ]

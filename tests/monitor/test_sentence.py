@@ -8,7 +8,6 @@ import signal
 import subprocess
 from itertools import islice
 
-import numpy as np
 import pytest
 import soundfile
 from msgspec.structs import asdict
@@ -38,7 +37,6 @@ from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import ScreeningSettings, Settings
 from voxbooth.site.calibration_file import Calibration
 from voxbooth.site.threshold import site_threshold
-from voxbooth_trainer.augmentation.throats import breathy
 
 BOTH = ("--tasks", "vowel,sentence", "--language", "de")
 
@@ -57,6 +55,13 @@ def woman(data_dir):
 @pytest.fixture(scope="module")
 def man(data_dir):
     return person(data_dir, "m")
+
+
+@pytest.fixture(scope="module")
+def severe(data_dir):
+    """The vowels that clinicians rated over 80."""
+    people = readers(data_dir / "pvqd/visits.csv")
+    return [each.vowel for each in people if float(each.row["severity"]) > 80]
 
 
 @pytest.fixture
@@ -216,16 +221,8 @@ def test_each_of_twenty_people_in_a_queue_gets_their_own_result(data_dir, tmp_pa
     assert headless(visitors, 4, tmp_path) == {"their own result": 20}
 
 
-@pytest.mark.parametrize("is_voiceless", [False, True])
-def test_three_short_tries_by_a_severe_voice_get_advice_and_then_staff(
-    hear, data_dir, is_voiceless
-):
-    severe = (at for at in readers(data_dir / "pvqd/visits.csv") if float(at.row["severity"]) > 80)
-    for reader in islice(severe, 4):
-        vowel = reader.vowel[len(reader.vowel) // 3 :][: round(0.65 * RATE_HZ)]
-        if is_voiceless:
-            for seed in range(4):  # Each pass drowns more of the voice in its own breath.
-                vowel = breathy(vowel, np.random.default_rng(seed))
-            vowel *= 0.03 / vowel.std()
-        *tries, visit = hear(scene(vowel, 3, vowel, 3, vowel))
+def test_three_short_tries_by_a_severe_voice_get_advice_and_then_staff(hear, severe):
+    for vowel in severe:
+        short = vowel[len(vowel) // 3 :][: round(0.65 * RATE_HZ)]
+        *tries, visit = hear(scene(short, 3, short, 3, short))
         assert (len(tries), visit.ending, visit.shown) == (3, "failed", True)

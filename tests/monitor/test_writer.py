@@ -141,7 +141,7 @@ def test_a_quiet_day_writes_under_100_kb(tmp_path):
     for second in range(0, 86_500, 1):
         reporter.report(began_s + second)
     writer.close()
-    assert [event["event"] for event in logged(tmp_path, "event")] == ["heartbeat"] * 24
+    assert [event["event"] for event in logged(tmp_path, "event")] == ["heartbeat"] * 25
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 100_000
 
 

@@ -7,7 +7,7 @@ from tests.support.clinic import record, row, voxbooth, words
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import Recording
-from voxbooth.reports import repeatability
+from voxbooth.reports.cards import bundled_card
 from voxbooth.reports.changes import change
 from voxbooth.reports.quantities import OF_SPEECH, RATINGS, SCORE
 
@@ -18,9 +18,7 @@ WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 190.0}
 
 def follow(log, *visits):
     for day, fields in enumerate(visits, 1):
-        log.take(
-            f"2026-03-{day:02}", **{"participant": "P7", "model": repeatability.MODEL} | fields
-        )
+        log.take(f"2026-03-{day:02}", **{"participant": "P7", "model": bundled_card()[0]} | fields)
     result = voxbooth("report", "--log-dir", log.folder, "--follow", " p7")
     assert result.exit_code == 0, result.output
     return result.stdout
@@ -32,11 +30,11 @@ def headings(page):
 
 def test_the_limits_were_measured_with_the_bundled_model(bundled_model):
     cure = "Run `python -m tests.benchmarks.repeatability --write`."
-    assert bundled_model.sha256 == repeatability.MODEL, cure
+    assert "score/both" in bundled_model.card.repeatability, cure
 
 
 def test_only_a_change_beyond_the_limit_is_marked_and_a_slow_one_adds_up(log):
-    limit = repeatability.LIMITS["cpps_db"][0]
+    limit = bundled_card()[1].repeatability["cpps_db"].distance
     values = [10 + share * limit for share in (0, 0.9, 1.8, 2.7, 1.6)]
     page = follow(log, *({"cpps_db": value} for value in values), {"participant": "P70"})
     wanted = [f"{value:.1f}" for value in values]
@@ -67,7 +65,7 @@ def test_other_tasks_and_other_languages_are_not_compared():
         basis = ("vowel", "sentence") if speech_cpps_db else ("vowel",)
         fields = {"basis": basis, "language": language, "speech_cpps_db": speech_cpps_db}
         return Recording(
-            file="", verdict="", threshold=0.5, model=repeatability.MODEL, **figures, **fields
+            file="", verdict="", threshold=0.5, model=bundled_card()[0], **figures, **fields
         )
 
     for quantity in (SCORE, RATINGS[0], OF_SPEECH[0]):

@@ -61,16 +61,16 @@ def test_nothing_is_written_unless_pages_are_asked_for(tmp_path, monkeypatch):
 
 def test_a_real_visits_page_has_ratings_ranges_and_both_pictures(data_dir, tmp_path, bundled_model):
     files = [data_dir / "pvqd" / task / "SJ7001.flac" for task in ("a", "speech")]
-    takes = bundled_model.card.takes
+    card = bundled_model.card
     for options, group, who in (([], "all", "adults"), (["--sex", "Female"], "f", "women")):
         voxbooth("score", "--together", *files, "--pages", tmp_path, *options)
         page = links(tmp_path / "index.html")[0].read_text()
         assert ("Sex" in words(page)) == bool(options)
         for name, key in (("Pitch", "f0_hz"), ("Speaking pitch", "speech_f0_hz")):
-            healthy = takes.healthy[key][group]
+            healthy = card.healthy[key][group]
             wanted = f"{healthy.low:.0f} to {healthy.high:.0f} ({healthy.speakers} {who})"
             assert row(page, name)[-1].endswith(wanted)
-    assert row(page, "Strain")[1] == f"± {takes.rating_errors['both']['strain']:.0f}"
+    assert row(page, "Strain")[1] == f"± {card.rating_errors['both']['strain']:.0f}"
     assert re.findall("<figcaption><b>(.*?):", page) == ["Vowel", "Speech"]
     assert page.count('class="cut-off"') == 1
 
@@ -127,7 +127,7 @@ def test_a_booths_page_has_the_sentences_measures_and_its_spoilt_try(log, bundle
     take, *_ = log.visit("2026-03-01", phonation(model=bundled_model.sha256), *tries)
     page = voxbooth("report", "--log-dir", log.folder, "--id", take["id"]).stdout
     assert row(page, "CPPS without")[0] == "9.4"
-    assert "Not used: noisy (1 sentence)" in words(page)
+    assert "Not used: sentence: 4.0 s (noisy)" in words(page)
 
 
 def test_an_eee_in_the_booth_is_measured_but_not_held_against_an_aaah(log, bundled_model):

@@ -15,6 +15,7 @@ from tests.support.scenes import phonations, scene
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.model.loading import Model
 from voxbooth.screening.screener import Screener
+from voxbooth.tasks.sentence import SENTENCE
 
 # Single samples, the sizes that sound cards deliver, and more than the pipeline takes at once.
 SIZES = st.integers(0, 3) | st.integers(64, 5000) | st.integers(5000, 200_000)
@@ -64,10 +65,11 @@ def test_a_source_may_reuse_its_buffer(bundled_model):
 
 def by_hop(model, signal, **options):
     """Yield, for each hop, its records and whether talk is heard."""
-    screener = Screener(model, 48_000, finds_speech=True)
+    screener = Screener(model, 48_000)
+    screener.ear.listen_for(SENTENCE)
     due_s = 0.0
     for start in range(0, len(signal), 3072):
-        due_s = max(due_s, start / 48_000 + screener.spare_s)
+        due_s = max(due_s, start / 48_000 + screener.ear.spare_s)
         records = without_ids(screener.feed(signal[start : start + 3072], **options))
         assert not records or (start + 3072) / 48_000 >= due_s - 1e-6, "a doze would delay this"
         yield records, screener.live.speaking

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from numpy.random import default_rng
 from scipy.signal import butter, sosfilt
 
@@ -138,7 +139,8 @@ def test_a_modest_bit_rate_casts_doubt_only_on_a_narrow_referral(bundled_model):
     score = recording(bundled_model, voice).score
 
     def reason(coding, threshold):
-        return recording(bundled_model, voice, coding=coding, threshold=threshold).reason
+        policy = replace(bundled_model.card, threshold=threshold)
+        return recording(bundled_model, voice, coding=coding, policy=policy).reason
 
     assert [reason(mono, score - step) for step in (0, 0.2)] == ["compressed", None]
     assert reason(mono._replace(is_stereo=True), score) is None

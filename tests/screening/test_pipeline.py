@@ -2,11 +2,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
-from tests.support.running_monitor import other_model
 from tests.support.scenes import LEAD_S, only_take, phonations, scene, screen, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, WINDOW_S
+from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S
 from voxbooth.model.loading import load_model
 from voxbooth.screening.screener import Screener
 
@@ -108,21 +108,9 @@ def test_a_clip_cut_tight_is_scored_to_its_edges_with_no_snr(bundled_model):
 
 def test_a_score_at_the_threshold_is_referred(bundled_model):
     score = only_take(bundled_model, CLEAR).score
-    at, above = (only_take(bundled_model, CLEAR, threshold=score + step) for step in (0, 1e-4))
+    policies = (replace(bundled_model.card, threshold=score + step) for step in (0, 1e-4))
+    at, above = (only_take(bundled_model, CLEAR, policy=policy) for policy in policies)
     assert (at.verdict, at.threshold, above.verdict) == ("refer", score, "typical")
-
-
-def test_a_new_model_and_threshold_wait_for_the_vowels_end(bundled_model, tmp_path):
-    sha256 = other_model(tmp_path / "new.onnx", credits=["Another"])
-    signal, screener = scene(CLEAR, 1.0, CLEAR), Screener(bundled_model, RATE_HZ)
-    records = screener.feed(signal[:MID_VOWEL])
-    screener.use(load_model(tmp_path / "new.onnx"), threshold=0.001)
-    for start in range(MID_VOWEL, len(signal), HOP):
-        records += screener.feed(signal[start : start + HOP])
-    assert [(take.model, take.verdict) for take in phonations(records)] == [
-        (bundled_model.sha256, "typical"),
-        (sha256, "refer"),
-    ]
 
 
 def test_the_live_view_follows_a_visit(bundled_model):

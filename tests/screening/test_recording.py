@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from tests.support.running_monitor import other_model
 from tests.support.scenes import phonations, recording, scene, windows
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.model.loading import load_model
+from voxbooth.model.loading import BUNDLED_MODEL, load_model
 from voxbooth.screening.recording import screen_recording
-from voxbooth.site.installed_model import FIRST_BUNDLED_MODEL
 
 CLEAR, HOARSE = clear_voice(3.0, RATE_HZ), hoarse_voice(1.5, RATE_HZ)
 
@@ -16,24 +16,22 @@ def clipped(duration_s):
     return np.clip(hoarse_voice(duration_s, RATE_HZ), -0.05, 0.05)
 
 
-@pytest.mark.parametrize(("quantile", "verdict"), [(0.5, "typical"), (0.8, "refer")])
-def test_with_format_1_a_recording_pools_its_answered_windows(tmp_path, quantile, verdict):
-    other_model(tmp_path / "model.onnx", FIRST_BUNDLED_MODEL, quantile=quantile)
+@pytest.mark.parametrize("quantile", [0.5, 0.8])
+def test_with_no_encoder_a_recording_pools_its_answered_vowels(tmp_path, quantile):
+    other_model(tmp_path / "model.onnx", BUNDLED_MODEL.with_name("0.1.0.onnx"), quantile=quantile)
     signal = scene(CLEAR, 1.0, hoarse_voice(0.8, RATE_HZ), 1.0, HOARSE)
     model = load_model(tmp_path / "model.onnx")
     *records, result = screen_recording([signal], RATE_HZ, model, file="as given.wav")
     clear, short, hoarse = phonations(records)
-    left_out = [window for window in windows(records) if short.start_s < window.t_s < short.end_s]
-    scores = [window.score for window in windows(records) if window not in left_out]
+    scores = [window.score for window in windows(records) if window.t_s < clear.end_s]
 
     assert short.reason == "too_short"
-    assert left_out
     assert (result.file, result.phonations, result.model) == ("as given.wav", 2, model.sha256)
-    assert (result.verdict, result.reason) == (verdict, None)
-    assert result.score == pytest.approx(np.quantile(scores, quantile), abs=1e-4)
+    assert (result.reason, result.left_out[0].reason) == (None, "too_short")
+    assert clear.score == pytest.approx(np.quantile(scores, quantile), abs=1e-4)
     durations_s = clear.duration_s, hoarse.duration_s
     assert result.duration_s == pytest.approx(sum(durations_s), abs=0.003)
-    for name in ("severity", "f0_hz", "cpps_db", "hnr_db", "snr_db"):
+    for name in ("score", "severity", "f0_hz", "cpps_db", "hnr_db", "snr_db"):
         mean = np.average([getattr(clear, name), getattr(hoarse, name)], weights=durations_s)
         assert getattr(result, name) == pytest.approx(mean, abs=0.03), name
 
@@ -70,5 +68,5 @@ def test_a_file_with_no_attempt_still_gets_its_record(bundled_model, rate_hz, re
 
 
 def test_a_sites_threshold_decides_the_recording_too(bundled_model):
-    result = recording(bundled_model, CLEAR, threshold=0.001)
+    result = recording(bundled_model, CLEAR, policy=replace(bundled_model.card, threshold=0.001))
     assert (result.verdict, result.threshold) == ("refer", 0.001)

@@ -85,15 +85,15 @@ def test_tasks_and_languages_are_read_as_people_type_them(tmp_path, tasks):
         f'[screening]\ntasks = {tasks}\nlanguage = "de-AT"\nsentences.DE = " Ja, gut. "'
     )
     screening = load_settings(path).screening
-    assert (screening.asks_sentence, screening.language) == (True, "de")
+    assert (screening.task_names, screening.language) == ({"vowel", "sentence"}, "de")
     assert screening.sentences == {"de": "Ja, gut."}
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ('tasks = "sentence"', '"vowel" or "vowel,sentence"'),
-        ("tasks = []", '"vowel" or "vowel,sentence"'),
+        ('tasks = "sentence"', 'must list "vowel"'),
+        ("tasks = []", 'must list "vowel"'),
         ('language = "Germna"', "such as en or de"),
         (f'sentences.en = "{"word " * 30}"', "sentences.en must be plain text of 1 to 120"),
         ('sentences = {en = "One.", EN = "Two."}', "one language twice"),

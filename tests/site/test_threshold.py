@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.rigs import need_module
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import SentenceScoring
+from voxbooth.model.older_cards import up_to_date
+from voxbooth.model.policy import SentenceScoring
 from voxbooth.site.threshold import site_threshold
 
 
@@ -32,9 +33,9 @@ def test_the_interval_is_the_beta_distributions():
 
 
 @pytest.mark.parametrize(("highest", "expected"), [(0.55, 0.55), (0.9, 0.65)])
-def test_the_threshold_stops_at_the_models_limit_and_at_70_percent(highest, expected):
+def test_a_model_of_format_1_stops_at_its_limit_and_at_70_percent(highest, expected):
     scores = np.linspace(0.3, 0.95, 20)
-    result = site_threshold(scores, card(highest, patients=(0.5, 1.0)))
+    result = site_threshold(scores, SimpleNamespace(**up_to_date(vars(card(highest, (0.5, 1.0))))))
     assert result.capped
     assert result.threshold == pytest.approx(expected)
     assert result.expected_sensitivity >= 0.7

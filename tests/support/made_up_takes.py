@@ -31,7 +31,7 @@ POLICY = Policy(
 def as_take(record, voice=0.0, severity=math.nan):
     """Return a phonation's take, which ended a moment ago."""
     head = Head(0.0, (severity, math.nan, math.nan, math.nan))
-    heard = Voice(head, (voice,), record.score or 0.5)
+    heard = Voice(head, (voice,), record.score or 0.5, (voice,))
     return Take(VOWEL, record, heard, found_s=record.end_s)
 
 

@@ -91,7 +91,9 @@ def settle(
 
 
 def spoilt(take: Take, reason: Reason) -> Take:
-    voice = take.voice._replace(timbre=()) if take.voice and reason in FAULTS else take.voice
+    voice = take.voice
+    if voice and reason in (*FAULTS, "no_vowel"):
+        voice = voice._replace(timbre=(), colour=())
     return take._replace(record=take.task.spoil(take.record, reason), voice=voice)
 
 

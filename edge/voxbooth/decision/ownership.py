@@ -10,16 +10,16 @@ from voxbooth.tasks.base import Facts, Take
 
 def sounds_unlike(take: Take, vowel: Take, limits: Limits, *, late: bool) -> bool:
     """Compare a take with the visitor's vowel. `late` is after time enough to change places."""
-    likeness = limits.likeness
-    mismatch = _apart(take, vowel.voice.timbre if vowel.voice else (), limits)
-    if mismatch > (likeness.late_mismatch if late else likeness.most_mismatch):
-        return True
-    # People speak at another pitch than they hold a vowel at.
+    voice, known = take.voice, vowel.voice
+    if take.task is not vowel.task:
+        most = limits.likeness.late_mismatch if late else limits.likeness.most_mismatch
+        return _apart(take, known.timbre if known else (), limits) > most
+    most_semitones, most_colour = limits.late_vowels_apart if late else limits.vowels_apart
     one_hz, other_hz = (getattr(at.record, "f0_hz", None) for at in (take, vowel))
-    if take.task is not vowel.task or not (one_hz and other_hz):
-        return False
-    semitones = abs(12 * math.log2(one_hz / other_hz))
-    return semitones > (limits.late_semitones if late else limits.most_semitones)
+    if one_hz and other_hz and abs(12 * math.log2(one_hz / other_hz)) > most_semitones:
+        return True
+    colours = [at.colour for at in (voice, known) if at and at.colour]
+    return len(colours) == 2 and math.dist(*colours) > most_colour
 
 
 def against_the_rest(takes: Sequence[Take], limits: Limits) -> list[Facts]:

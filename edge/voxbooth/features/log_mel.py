@@ -45,3 +45,9 @@ def log_mel(signal: Floats) -> Floats:
     bands = np.square(spectra, out=spectra) @ _FILTERS
     np.maximum(bands, max(1e-10, bands.max() * 10.0**-_RANGE_DECADES), out=bands)
     return np.asarray(np.log10(bands, out=bands) / 4 + 1, np.float32)
+
+
+def colour(signal: Floats) -> tuple[float, ...]:
+    """Return the outline of a sound's mean spectrum, as twelve cepstral coefficients."""
+    cosines = np.cos(np.pi * np.outer(np.arange(1, 13), np.arange(BANDS) + 0.5) / BANDS)
+    return tuple((cosines @ log_mel(signal).mean(axis=0) * np.sqrt(2 / BANDS)).tolist())

@@ -8,6 +8,7 @@ dislikes is not met with silence.
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import pairwise, takewhile
+from operator import itemgetter
 
 from voxbooth.audio.ring import RingBuffer
 from voxbooth.core.clock import HOP, RATE_HZ, WINDOW, Floats, count_windows
@@ -45,13 +46,15 @@ class Tracker:
     ) -> None:
         self.limits = limits
         self._assess = assess
-        self._ring = RingBuffer((BATCH_WINDOWS + 4 * self.limits.sustained_windows) * HOP + WINDOW)
+        self._ring = RingBuffer((BATCH_WINDOWS + limits.burst_windows[1] + 1) * HOP + WINDOW)
         self._run: deque[Scored] = deque(maxlen=self.limits.sustained_windows)
         self._analyser = Analyser()
         self._next_window = 0
         self._heard: dict[int, Heard] = {}
         self._endless_db: float | None = None
         self._faded_windows = 0
+        self._burst: list[tuple[float, int]] | None = []
+        """The level and number of each window of a loud stretch, while that may be a try."""
         self.floor = floor
         self.levels = Levels()
         self.sound: HeldSound | None = None
@@ -106,6 +109,8 @@ class Tracker:
         spare = [self.limits.syllable_windows]
         if run and window - run[-1].window <= _OVERLAPPING_WINDOWS:
             spare.append(self.limits.sustained_windows - len(run))
+        if self._burst:
+            spare.append(_OVERLAPPING_WINDOWS)
         if sound:
             spare.append(self.limits.syllable_windows - len(sound.scored))
             spare.append(sound.first_window + self.limits.bridge_ticks // TICKS_PER_HOP - window)
@@ -125,12 +130,35 @@ class Tracker:
             self._pass_on(self.speech, window, ticks)
         if self._is_loud(level) and is_unbroken(ticks, level, self.limits):
             yield from self._follow(Scored(window, level, self._listen(window, available)))
+        self._follow_burst(window, level)
         if self.sound:
             yield from self._close_if_over(self.sound, window)
         elif not sound:
             self.floor.add(mean_db(ticks[:TICKS_PER_HOP]))
         if self.speech and not (self.sound and self.sound.sustained):
             yield from self.speech.end_if_over()
+
+    def _follow_burst(self, window: int, level_db: float) -> None:
+        """A very hoarse try may have no unbroken window, and a voiceless one none like a voice.
+
+        So of a loud stretch between pauses that nothing else was made of, the loudest are held.
+        """
+        burst, (fewest, most) = self._burst, self.limits.burst_windows
+        is_held = self.sound and len(self.sound.held) > 1
+        if is_held or self._is_loud(level_db):
+            goes_on = burst is not None and len(burst) < most and self.floor.db and not is_held
+            self._burst = [*(burst or ()), (level_db, window)] if goes_on else None
+            return
+        self._burst = []
+        if burst and len(burst) >= fewest:
+            loudest = sorted(
+                sorted(burst)[-min(max(len(burst) // 4, 3), 2 * fewest) :], key=itemgetter(1)
+            )
+            held = [Scored(at, level, self._listen(at, at + 1)) for level, at in loudest]
+            if (sound := self._open(held[0]._replace(window=burst[0][1]), window)).after_pause:
+                self.sound = sound
+                for at in held:
+                    sound.hold(at)
 
     def _pass_on(self, speech: SpeechFinder, window: int, ticks: list[float]) -> None:
         """Hand over the window's newest hop, and of the stream's first window all four."""

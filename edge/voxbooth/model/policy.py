@@ -44,6 +44,8 @@ class Listening(msgspec.Struct, frozen=True, kw_only=True):
     fewest_windows: int = 3
     lone_windows: int = 4
     """Straight after a pause, so many that are like a voice may be a short try."""
+    burst_windows: tuple[int, int] = (6, 80)
+    """So may a loud stretch of this length between pauses, however broken it is."""
     syllable_windows: int = 5
     """A drawn-out syllable can fill this many, so no fewer are shown."""
     sustained_windows: int = 8
@@ -100,8 +102,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """A sound is long if it lasts this long, and is held for `long_held_s`."""
     least_attempt: float = 0.25
     """Of a held vowel, for a long sound to be somebody's try."""
-    least_short_attempt: float = 0.99
-    """The same for a short sound, which must also have a pause on each side."""
+    least_short_attempt: float = 0.9
+    """The same for any other sound, which must also have a pause on each side."""
     most_speech_share: float = 0.25
     """Of speech, as a share of a held vowel's, in a long sound that has talk around it."""
 
@@ -141,9 +143,10 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     unheard_fall_db: float = 20.0
     """Talk that is fainter still is the hall's, and leaves no record."""
     likeness: Likeness = Likeness()
-    most_semitones: float = 6.0
-    late_semitones: float = 3.0
-    """How far one person's vowels differ in pitch, and the stricter limit after a pause."""
+    vowels_apart: tuple[float, float] = (6.0, 1.9)
+    """How far one person's vowels differ at most: in semitones, and in their colour."""
+    late_vowels_apart: tuple[float, float] = (3.0, 1.05)
+    """The same after a pause in which two people could have changed places."""
     changeover_s: float = 2.5
     """The shortest pause in which two people can change places."""
     absence_s: float = 12.0

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from voxbooth import VERSION
 from voxbooth.core.snapshot import Snapshot, Turn
+from voxbooth.core.version import VERSION
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.site.status import StatusFile
 from voxbooth.system import systemd

@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from voxbooth import VERSION
 from voxbooth.core.records import VERDICTS, Phonation, Reason
 from voxbooth.core.snapshot import COUNTERS, Snapshot
+from voxbooth.core.version import VERSION
 from voxbooth.outputs.base import Booth
 from voxbooth.system.disk import free_bytes
 

@@ -3,12 +3,11 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-import msgspec
-
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.card import CARD_KEY, Card
+from voxbooth.model.card import CARD_KEY, Card, parse_card
 from voxbooth.settings.folders import beside
 from voxbooth.settings.schema import Settings
 from voxbooth.site.state_files import MODEL, PREVIOUS_MODEL
@@ -44,4 +43,11 @@ def _card_in(model: bytes) -> Card:
         length |= (byte & 0x7F) << 7 * (place - 1)
         if byte < 0x80:
             break
-    return msgspec.json.decode(model[at + place : at + place + length], type=Card)
+    return parse_card(model[at + place : at + place + length])
+
+
+@cache
+def bundled_card() -> tuple[str, Card]:
+    """Return the SHA-256 and the card of this release's model."""
+    model = (_BUNDLED / "default.onnx").read_bytes()
+    return hashlib.sha256(model).hexdigest(), _card_in(model)

@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 
 from voxbooth.core.records import Recording, Visit
-from voxbooth.reports import repeatability
+from voxbooth.model.card import Repeatability
+from voxbooth.reports.cards import bundled_card
 from voxbooth.reports.quantities import OF_VOWEL, RATINGS, SCORE, Quantity, rated_from, value_of
 
 Result = Visit | Recording
@@ -54,24 +55,31 @@ def limit_name(quantity: Quantity, result: Result) -> str:
     return f"{quantity.key}/{rated_from(result)}" if quantity in RATINGS else quantity.key
 
 
+def limit_of(quantity: Quantity, result: Result) -> Repeatability | None:
+    """A measure varies alike under any model. A score or a rating is one model's own."""
+    sha256, card = bundled_card()
+    is_models = quantity is SCORE or quantity in RATINGS
+    holds = result.model == sha256 or not is_models
+    return card.repeatability.get(limit_name(quantity, result)) if holds else None
+
+
 def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
     """Return None if something other than the voice may have moved the figure."""
     one, other = usable_value(earlier, quantity), usable_value(later, quantity)
     name = limit_name(quantity, later)
-    limit = repeatability.LIMITS.get(name)
+    limit = limit_of(quantity, later)
     if one is None or other is None or limit is None or name != limit_name(quantity, earlier):
         return None
     if quantity.key in ("f0_hz", "f0_sd_hz") and is_octave_jump(earlier.f0_hz, later.f0_hz):
         return None
-    is_models = quantity is SCORE or quantity in RATINGS
-    if is_models and not earlier.model == later.model == repeatability.MODEL:
+    if limit_of(quantity, earlier) is None:
         return None
     if quantity.key not in _PITCHES and microphone_of(earlier) != microphone_of(later):
         return None
     hears_words = quantity not in OF_VOWEL and not name.endswith("/vowel")
     if hears_words and earlier.language != later.language:
         return None
-    return Change(other - one, round(distance(quantity, one, other), 6) > limit[0])
+    return Change(other - one, round(distance(quantity, one, other), 6) > limit.distance)
 
 
 def microphone_of(result: Result) -> str | None:

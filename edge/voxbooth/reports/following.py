@@ -10,8 +10,7 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import short_id
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Index
-from voxbooth.reports import repeatability
-from voxbooth.reports.changes import Change, change, limit_name, microphone_of, usable_value
+from voxbooth.reports.changes import Change, change, limit_of, microphone_of, usable_value
 from voxbooth.reports.gauges import Gauge, Sex, gauges
 from voxbooth.reports.job import Served
 from voxbooth.reports.pages import printouts_of
@@ -130,19 +129,16 @@ def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
     first, last = usable[0], usable[-1]
     moved = change(quantity, first.result, last.result) if last is not first else None
     overall = Cell(moved.by if moved else None, moved, last is not first and not moved)
-    measured = [at for at in usable if at.result.model == repeatability.MODEL]
+    measured = [at for at in usable if limit_of(quantity, at.result)]
     (latest,) = gauges(last.result, [quantity], last.card, last.sex)
     return Row(quantity, cells, overall, _limit(quantity, (measured or usable)[-1]), latest)
 
 
 def _limit(quantity: Quantity, printout: Printout) -> str:
     """Say how far the figure must move to be marked, and how many speakers that rests on."""
-    result = printout.result
-    limit = repeatability.LIMITS.get(limit_name(quantity, result))
-    is_models = quantity is SCORE or quantity in RATINGS
-    if limit is None or (is_models and result.model != repeatability.MODEL):
+    if (limit := limit_of(quantity, printout.result)) is None:
         return "not measured"
-    size, speakers = limit
+    size, speakers = limit.distance, limit.speakers
     if quantity is SCORE:
         return f"0.50 to {1 / (1 + math.exp(-size)):.2f} ({speakers})"
     if quantity.by_ratio:
@@ -177,7 +173,7 @@ def _doubts(columns: Sequence[Column]) -> list[str]:
     doubts = []
     if any(abs(step) > _ANOTHER_VOICE_SEMITONES for step in steps):
         doubts.append("The pitch differs widely between visits. Check that they are one person's.")
-    if any(at.score is not None and at.model != repeatability.MODEL for at in results):
+    if any(at.score is not None and not limit_of(SCORE, at) for at in results):
         doubts.append(
             "How much scores and ratings vary between takes was not measured for a model that is "
             "used here, so that model's figures get no marks."

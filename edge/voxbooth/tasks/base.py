@@ -76,8 +76,10 @@ class Voice(NamedTuple):
 
     head: Head
     timbre: tuple[float, ...]
-    """Empty if a fault of the recording has changed it."""
+    """Tells whether a vowel and speech are one person's. Empty if a fault has changed it."""
     window_score: float = 0.5
+    colour: tuple[float, ...] = ()
+    """The same for two vowels: the outline of the spectrum."""
 
 
 class Take(NamedTuple):

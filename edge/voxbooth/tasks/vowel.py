@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from voxbooth.core.clock import HOP_S, WINDOW_S, Floats
+from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S, Floats
 from voxbooth.core.records import RETRY, Phonation, Reason
 from voxbooth.core.snapshot import Wording
 from voxbooth.features.analysis import FRAMES_PER_HOP
+from voxbooth.features.log_mel import colour
 from voxbooth.features.measures import Measures, glide_semitones, measure
 from voxbooth.features.spectrum import FRAMES_PER_WINDOW
 from voxbooth.listening.held import HeldSound, Scored, frames_of
@@ -46,7 +47,10 @@ def least_chance(sound: HeldSound, limits: Limits) -> float | None:
     if sound.held_s >= limits.long_held_s and sound.duration_s >= limits.long_sound_s:
         return limits.least_attempt
     stands_alone = (sound.alone or sound.interrupted) and len(sound.held) > 1
-    return limits.least_short_attempt if stands_alone else None
+    # The judge alone takes some single words for a vowel.
+    gate = max(at.heard.any_vowel for at in sound.held.values())
+    is_no_word = sound.duration_s >= limits.long_sound_s or gate >= sound.limits.faintly_vowel
+    return limits.least_short_attempt if stands_alone and is_no_word else None
 
 
 def heard_part(sound: HeldSound, table: Floats | None = None) -> tuple[Floats, Floats]:
@@ -72,7 +76,8 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
         return None
     windows = sound.voiced
     table, gate = frames_of(windows), _windows_heard(windows)
-    hearing = context.model.hear(*heard_part(sound, table), gate)
+    heard = heard_part(sound, table)
+    hearing = context.model.hear(*heard, gate)
     if least and (hearing.held_vowel < least or _is_talk(sound, hearing, policy.limits)):
         return None
     level_db = mean_db([at.level_db for at in windows])
@@ -104,7 +109,8 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
         glide_semitones=glide_semitones(table),
         severity=hearing.vowel.ratings[0],
     )
-    voice = Voice(hearing.vowel, hearing.vowel_timbre, quantile(sorted(scores), policy.quantile))
+    of_windows = quantile(sorted(scores), policy.quantile)
+    voice = Voice(hearing.vowel, hearing.vowel_timbre, of_windows, colour(heard[0][:RATE_HZ]))
     return Take(VOWEL, record, voice, facts)
 
 

@@ -8,7 +8,7 @@ from voxbooth.decision.assessment import Assessment
 from voxbooth.decision.decide import Decision, settle
 from voxbooth.tasks import TASKS
 
-_OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "microphone", "saved")
+_OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "microphone")
 
 
 def visit_record(decision: Decision, **known: Any) -> Visit:
@@ -16,9 +16,10 @@ def visit_record(decision: Decision, **known: Any) -> Visit:
     fields, records = decision.fields(Visit), decision.records
     if records:
         first = records[0]
+        visit_id = next((record.visit for record in records if record.visit), first.id)
         fields |= {name: getattr(first, name, None) for name in _OF_THE_FIRST_TAKE}
-        fields |= {"id": first.visit or first.id, "start_s": first.start_s}
-        fields |= {"end_s": records[-1].end_s}
+        fields |= {"id": visit_id, "start_s": first.start_s}
+        fields |= {"end_s": records[-1].end_s, "saved": records[-1].saved}
     return Visit(**fields | known, takes=tuple(record.id for record in records))
 
 

@@ -101,6 +101,7 @@ def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(s
         served.say(held(0.9))
         if reason:
             served.say(read(reason=reason))
+            expect(page.locator("#title")).to_have_text("Please read it once more")
         for language, width, height in (("de", 360, 640), ("es", 800, 480), ("en", 360, 640)):
             page.set_viewport_size({"width": width, "height": height})
             choose(page, language)

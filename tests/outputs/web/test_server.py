@@ -83,7 +83,7 @@ def test_participant_codes_are_tidied_checked_and_ended(serve):
 
     def put(body):
         status = served.ask("/participant", "PUT", body).status
-        return status, served.booth.snapshot.turn.participant
+        return status, served.booth.snapshot.turn.next_participant
 
     assert put({"code": " p-17 "}) == (200, "P-17")
     for bad in ("Ann Smith", "=1+1", "<b>", "  ", "P" * 33, 17):
@@ -131,7 +131,9 @@ def test_viewers_beyond_the_limit_are_refused_until_one_leaves(serve):
 
     with ExitStack() as stack:
         links = [open_stream(port, "/live/visitor") for _ in range(streams.MAX_VIEWERS)]
-        assert {next(views(stack.enter_context(link)))["screen"] for link in links} == {"waiting"}
+        assert {next(views(stack.enter_context(link)))["wording"]["screen"] for link in links} == {
+            "waiting"
+        }
         assert not admitted()
         assert ask(port, "/healthz").status == 200
         links[0].close()
@@ -171,7 +173,7 @@ def test_a_viewer_that_never_reads_loses_its_place(serve, monkeypatch):
 def test_every_language_has_every_sentence_and_advice_for_every_reason():
     wording = load_wording({})
     assert wording["en"].keys() == wording["de"].keys() == wording["es"].keys()
-    reasons = set(get_args(Reason)) - {"too_long", "unreadable"}
+    reasons = set(get_args(Reason)) - {"too_long", "unreadable", "faint", "other_voice"}
     assert {f"retry_{reason}" for reason in reasons} <= wording["en"].keys()
 
 

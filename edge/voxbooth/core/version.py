@@ -1,0 +1,3 @@
+"""The release, which the package's metadata is read from too."""
+
+VERSION = "0.2.0"
