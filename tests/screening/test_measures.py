@@ -70,4 +70,5 @@ def test_real_voices_measure_as_in_praat(bundled_model, data_dir):
     assert len(ours) >= 38
     assert np.mean(np.abs(f0_hz[0] / f0_hz[1] - 1)[healthy] <= 0.02) >= 0.95
     assert np.abs(cpps_db[0] - cpps_db[1]).mean() <= 0.5
-    assert np.corrcoef(hnr_db)[0, 1] >= 0.9
+    assert np.corrcoef(hnr_db)[0, 1] >= 0.98
+    assert np.abs(hnr_db[0] - hnr_db[1]).mean() <= 0.5

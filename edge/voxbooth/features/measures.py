@@ -7,6 +7,7 @@ import numpy as np
 from voxbooth.core.clock import RATE_HZ, WINDOW, Floats
 from voxbooth.core.records import Finding
 from voxbooth.features import frames, harmonics, spectrum
+from voxbooth.features.correlation import hnr_db
 from voxbooth.features.cycles import perturbation
 from voxbooth.features.summary import VOICED_HNR_DB, sounding_rows
 
@@ -47,11 +48,11 @@ def measure(table: Floats, signal: Floats) -> Measures:
     rows = table[~np.isnan(table[:, 0])]
     quality = Measures(
         cpps_db=round(float(rows[:, frames.CPPS_DB].mean()), 1),
-        hnr_db=round(float(rows[:, frames.HNR_DB].mean()), 1),
+        hnr_db=round(hnr_db(signal), 1),
     )
     creak_hz, alternating_hz = _harmonics(table, signal)
     if creak_hz:
-        # The frame table has missed the period, on which the harmonicity rests too.
+        # The period is longer than any at which the harmonicity is sought.
         return Measures(f0_hz=round(creak_hz, 1), cpps_db=quality.cpps_db)
     octaves = table[:, frames.PITCH_OCTAVES]
     if alternating_hz:
