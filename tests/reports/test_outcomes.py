@@ -158,7 +158,7 @@ def test_an_erased_persons_finding_does_not_pass_to_the_codes_next_owner(
 
 def test_a_row_counter_headed_id_is_not_taken_for_a_person(log, enter):
     ids = [log.take(DAY, participant=code)["visit"] for code in ("2", "1", "3")]
-    result = enter("ID,Code,Finding\n1,2,yes\n2,1,no\n3,,yes\ndeadbeef,3,yes\n")
+    result = enter("ID,Code,Finding\n1,2,yes\n20260417,1,no\n3,,yes\ndeadbeef,3,yes\n")
     assert findings(log) == {ids[0]: True, ids[1]: False}
     assert [f"Row {row} is left out" in result.stderr for row in (4, 5)] == [True, True]
 

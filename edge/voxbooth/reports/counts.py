@@ -7,13 +7,13 @@ asking again teaches nothing, and one more visit changes the blur of every count
 """
 
 import random
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
+from voxbooth.index.queries import Index
 from voxbooth.reports.participants import find_people
-from voxbooth.reports.programme import Person, by_group, people_on_roster
+from voxbooth.reports.programme import Person, people_on_roster
 
 SMALLEST = 10
 """No count under this is shown, and no group with fewer people screened is named."""
@@ -50,37 +50,36 @@ class Counts(NamedTuple):
 def count_people(index: Index, period: Period) -> Counts:
     """Count the roster's people. With no roster, each code on one occasion is a person."""
     listed = people_on_roster(index, period)
-    people = listed or [Person("", "", [], at.visits) for at in find_people(index.entries(period))]
-    secret = _secret([visit for person in people for visit in person.during])
-    named, others = [], []
-    for name, members in by_group(listed).items():
-        row = _blurred(name, members, secret)
+    people = listed or (Person("", "", [], at.visits) for at in find_people(index.entries(period)))
+    exact: dict[str, Counter[str]] = defaultdict(Counter)
+    secret = 0  # Only the holder of the log can know it, since visits' ids are random.
+    for person in people:
+        secret += sum(visit.key for visit in person.during)
+        counts = exact[person.group]
+        counts["invited"] += 1
+        counts["screened"] += person.screening is not None
+        counts["referred"] += bool(person.referrals)
+        counts["confirmed"] += any(visit.disorder for visit in person.referrals)
+    groups, others = [], Counter[str]()
+    for name, counts in sorted(exact.items()):
+        row = _blurred(name, counts, secret)
         if name and row.screened[0].isdigit():
-            named.append(row)
+            groups.append(row)
         else:
-            others += members
-    groups = [*named, _blurred("All others", others, secret)] if named and others else named
+            others += counts
+    groups += [_blurred("All others", others, secret)] if others else []
+    total = _blurred("Everybody", sum(exact.values(), Counter[str]()), secret)
     # One group alone would be the total again, and two blurs of one count narrow it down.
-    total = _blurred("Everybody", people, secret)
     return Counts(total, groups if len(groups) > 1 else [], bool(listed))
 
 
-def _secret(visits: Sequence[Entry]) -> int:
-    """Return a number that only the holder of the log can know, since visits' ids are random."""
-    return sum(visit.key for visit in visits)
-
-
-def _blurred(name: str, people: Sequence[Person], secret: int) -> Counted:
-    exact = (
-        sum(person.screening is not None for person in people),
-        sum(bool(person.referrals) for person in people),
-        sum(any(visit.disorder for visit in person.referrals) for person in people),
-    )
+def _blurred(name: str, exact: Counter[str], secret: int) -> Counted:
     blur = random.Random(f"{secret} {name}")
     screened, referred, confirmed = (
-        STEP * round((count + blur.randint(-MOST_BLUR, MOST_BLUR)) / STEP) for count in exact
+        STEP * round((exact[counted] + blur.randint(-MOST_BLUR, MOST_BLUR)) / STEP)
+        for counted in ("screened", "referred", "confirmed")
     )
-    invited = STEP * round(len(people) / STEP)  # The employer knows it, so it needs no blur.
+    invited = STEP * round(exact["invited"] / STEP)  # The employer knows it, so it needs no blur.
     screened, confirmed = min(screened, invited), min(confirmed, referred)
     # "Nearly all" tells as much about each member as a name would.
     is_telling = screened < SMALLEST or screened - referred < SMALLEST

@@ -146,7 +146,12 @@ def _whom(row: Row, register: Register) -> Whom:
         if not code:
             raise NotFoundError("It has no result number and no code.")
         return register.find(code)
-    whom = register.by_number(number)
+    try:
+        whom = register.by_number(number)
+    except NotFoundError:
+        if code and number.isdigit():  # A patient's number. Few of ours are digits alone.
+            return register.find(code)
+        raise
     if code and whom.person.code and loose_code(code) != loose_code(whom.person.code):
         raise VoxboothError(
             f"{number} has the code {whom.person.code}, not {code}. Correct the row, or the visit."

@@ -1,6 +1,6 @@
 """How a screening programme stands: where each person on the roster has got to in a period."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -114,8 +114,12 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
     pairs = [(each, pair) for each in people if (pair := _last_two(index, each))]
     changes = [Line(person, pair[1], _change_in_words(*pair) or "") for person, pair in pairs]
     codes = {person.code for person in people}
-    others = [visit for visit in index.entries(period) if visit.code not in codes]
-    off_roster = [visit for visit in others if visit.code]
+    off_roster: deque[Entry] = deque(maxlen=MOST_OFF_ROSTER)
+    others = Counter[bool]()
+    for visit in index.entries(period):
+        if visit.code not in codes:
+            others[bool(visit.code)] += 1
+            off_roster.extendleft([visit] if visit.code else [])
     return Programme(
         total=tally("Everybody", people),
         groups=[tally(name, members) for name, members in by_group(people).items()],
@@ -134,9 +138,9 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
         ),
         uncompared=sum(_change_in_words(*pair) is None for _, pair in pairs),
         booths=_booths(screened),
-        off_roster=[index.visit(visit) for visit in off_roster[::-1][:MOST_OFF_ROSTER]],
-        off_roster_count=len(off_roster),
-        without_code=len(others) - len(off_roster),
+        off_roster=[index.visit(visit) for visit in off_roster],
+        off_roster_count=others[True],
+        without_code=others[False],
     )
 
 

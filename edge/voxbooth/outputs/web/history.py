@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import date
+from pathlib import Path
 from typing import TypeVar, get_args
 from urllib.parse import urlencode
 
@@ -16,6 +17,8 @@ from msgspec.structs import replace
 
 from voxbooth.core.file_names import as_unicode
 from voxbooth.index.period import Period, last_days
+from voxbooth.log import roster
+from voxbooth.log.layout import version_of
 from voxbooth.outputs.web.access import Access, Host
 from voxbooth.outputs.web.streams import deliver
 from voxbooth.reports.cards import booth_models
@@ -61,6 +64,9 @@ class History:
     async def show(self, request: web.Request) -> web.StreamResponse:
         told = self._messages.pop(request.query.get("told", ""), "")
         job = replace(self._job(request), told=told)
+        # The operator's page asks after every visit, and most booths have no roster.
+        if job.path == "/roster.json" and not version_of(Path(job.log_dir, roster.FILE_NAME)):
+            return web.json_response([])
 
         async def work() -> web.StreamResponse:
             async with _working(job) as (status, worker):
