@@ -92,7 +92,8 @@ def test_a_full_then_read_only_disk_stops_no_scoring_and_loses_no_take(
         assert logged(seen_from_here, "window") == monitor.matching(type="window")
         assert [len(list(reader.records(kind))) for kind in (Phonation, Visit)] == [4, 4]
         assert list(reader.records(Window))
-        assert reader.damaged == 0
+        for path in seen_from_here.glob("*.jsonl"):
+            assert all(map(json.loads, path.read_bytes().splitlines()))
         full, read_only = monitor.matching(event="fault", fault="log")
         assert "No space left" in full["message"]
         assert "Read-only" in read_only["message"]

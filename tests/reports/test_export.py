@@ -160,7 +160,9 @@ def test_a_participant_is_not_split_by_midnight_a_restart_or_an_old_copy(log, tm
 
 def test_damage_is_skipped_and_counted(log):
     log.take("2026-03-01")
-    log.take("2026-03-02", score=0.1, f0_hz="high")
+    log.take("2026-03-02", score=0.1, f0_hz=123.0)
+    for path in (log.path("phonation"), log.path("visit")):
+        path.write_bytes(path.read_bytes().replace(b"123.0", b'"high"'))
     with log.path("phonation").open("ab") as file:
         file.write(b'\0\0{"type":"phon')
     assert len(rows([log])) == 1

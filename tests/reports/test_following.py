@@ -1,16 +1,20 @@
+import hashlib
 import os
 import re
 
 import pytest
 
 from tests.support.clinic import record, row, voxbooth, words
+from tests.support.running_monitor import other_model
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import Recording
+from voxbooth.model.loading import BUNDLED_MODEL
 from voxbooth.reports.cards import bundled_card
 from voxbooth.reports.changes import change
 from voxbooth.reports.quantities import OF_SPEECH, RATINGS, SCORE
 
+BUNDLED = hashlib.sha256(BUNDLED_MODEL.read_bytes()).hexdigest()
 CLEAR, HOARSE = clear_voice(1.6, RATE_HZ), hoarse_voice(1.6, RATE_HZ)
 ILL = {"score": 0.95, "severity": 80.0, "cpps_db": 5.0, "f0_hz": 130.0}
 WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 190.0}
@@ -18,7 +22,7 @@ WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 190.0}
 
 def follow(log, *visits):
     for day, fields in enumerate(visits, 1):
-        log.take(f"2026-03-{day:02}", **{"participant": "P7", "model": bundled_card()[0]} | fields)
+        log.take(f"2026-03-{day:02}", **{"participant": "P7", "model": BUNDLED} | fields)
     result = voxbooth("report", "--log-dir", log.folder, "--follow", " p7")
     assert result.exit_code == 0, result.output
     return result.stdout
@@ -34,7 +38,7 @@ def test_the_limits_were_measured_with_the_bundled_model(bundled_model):
 
 
 def test_only_a_change_beyond_the_limit_is_marked_and_a_slow_one_adds_up(log):
-    limit = bundled_card()[1].repeatability["cpps_db"].distance
+    limit = bundled_card().repeatability["cpps_db"].distance
     values = [10 + share * limit for share in (0, 0.9, 1.8, 2.7, 1.6)]
     page = follow(log, *({"cpps_db": value} for value in values), {"participant": "P70"})
     wanted = [f"{value:.1f}" for value in values]
@@ -60,18 +64,29 @@ def test_a_model_whose_repeatability_is_unknown_gets_no_marks_on_its_scores(log)
     assert "not measured for a model" in page
 
 
+def test_a_sites_own_model_is_marked_by_the_limits_in_its_own_card(log, tmp_path):
+    limits = {"score/vowel": {"distance": 0.1, "speakers": 7}}
+    sha256 = other_model(tmp_path / "own.onnx", repeatability=limits)
+    for day, score in ((1, 0.3), (2, 0.35)):
+        log.take(f"2026-03-0{day}", score, participant="P7", model=sha256)
+    options = ("--log-dir", log.folder, "--model", tmp_path / "own.onnx")
+    assert row(voxbooth("report", "--follow", "P7", *options).stdout, "Score")[1] == "0.35 ▲"
+
+
 def test_other_tasks_and_other_languages_are_not_compared():
     def visit(figures, language="en", speech_cpps_db=9.0):
         basis = ("vowel", "sentence") if speech_cpps_db else ("vowel",)
         fields = {"basis": basis, "language": language, "speech_cpps_db": speech_cpps_db}
-        return Recording(
-            file="", verdict="", threshold=0.5, model=bundled_card()[0], **figures, **fields
-        )
+        return Recording(file="", verdict="", threshold=0.5, model=BUNDLED, **figures, **fields)
 
     for quantity in (SCORE, RATINGS[0], OF_SPEECH[0]):
-        assert change(quantity, visit(ILL, speech_cpps_db=3.0), visit(WELL)).is_marked
-        assert change(quantity, visit(ILL, "de"), visit(WELL)) is None
-        assert change(quantity, visit(ILL, speech_cpps_db=None), visit(WELL)) is None
+        assert change(
+            quantity, visit(ILL, speech_cpps_db=3.0), visit(WELL), bundled_card()
+        ).is_marked
+        assert change(quantity, visit(ILL, "de"), visit(WELL), bundled_card()) is None
+        assert (
+            change(quantity, visit(ILL, speech_cpps_db=None), visit(WELL), bundled_card()) is None
+        )
 
 
 def test_a_vowel_with_no_verdict_is_shown_and_passed_over(log):
@@ -99,8 +114,8 @@ def test_a_folder_is_followed_by_the_dates_in_its_names(tmp_path):
     result = voxbooth("report", "--follow", tmp_path)
     assert headings(result.stdout) == ["before 28.2.2026.wav", "after 2026-03-01", "20260401.wav"]
     assert row(result.stdout, "Result")[:3] == [
-        "refer vowel alone",
-        "typical vowel alone",
+        "refer",
+        "typical",
         "retry unreadable",
     ]
     assert row(result.stdout, "Cepstral")[1].endswith("▲")

@@ -73,7 +73,7 @@ def test_the_number_and_any_takes_id_print_that_visit_and_no_other(log):
         result = report(log, "--id", query)
         assert text_of(result, "outcome").startswith("Refer")
         assert "Participant P7 Score 0.900" in text_of(result, "outcome")
-        assert "Not used: noisy" in text_of(result, "takes")
+        assert "Not used: vowel: 3.0 s (noisy)" in text_of(result, "takes")
 
 
 def test_a_retry_in_an_old_log_still_has_its_page(log):

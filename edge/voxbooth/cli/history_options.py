@@ -13,11 +13,11 @@ from voxbooth.cli.options import config_option
 from voxbooth.cli.text_output import text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
+from voxbooth.core.wording import rests_on_vowel_alone
 from voxbooth.index.opening import open_index
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Index
 from voxbooth.reports.cards import booth_models
-from voxbooth.reports.quantities import is_from_vowel_alone
 from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -99,7 +99,7 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
 def visit_line(visit: Visit, remark: str = "") -> str:
     """Return a visit as a line of a list."""
     cells = (f"{visit.moment:%Y-%m-%d %H:%M}", visit.booth, f"{visit.participant or '-':8}")
-    remark = f"Vowel alone. {remark}" if is_from_vowel_alone(visit) else remark
+    remark = f"Vowel alone. {remark}" if rests_on_vowel_alone(visit) else remark
     return "  ".join(["", short_id(visit.id), *cells, f"{visit.verdict:7}", remark]).rstrip()
 
 

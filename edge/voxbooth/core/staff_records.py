@@ -13,7 +13,8 @@ class Correction(Stamped, frozen=True, kw_only=True):
 
 
 class Amendment(Correction, frozen=True, kw_only=True, tag="amendment"):
-    action: Literal["recode", "void", "restore", "erase"]
+    action: Literal["recode", "void", "restore", "erase", "acknowledge"]
+    """`acknowledge` says that staff have seen an urgent result."""
     visit: str | None = None
     participant: str | None = None
     """For `recode`, the new code."""

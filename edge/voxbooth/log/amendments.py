@@ -52,7 +52,7 @@ def standing_of(corrections: Iterable[Amendment | Examination]) -> Standing:
             now = now._replace(recoded=True, code=record.participant, disorder=disorder)
         elif record.action == "erase":
             return Standing(erased=True)
-        else:
+        elif record.action != "acknowledge":
             now = now._replace(void=record.action == "void")
         now = now._replace(revision=record.revision)
     return now
@@ -83,6 +83,11 @@ class Amendments:
         standings = {visit: standing_of(each) for visit, each in by_visit.items()}
         self.codes = {visit: each.code for visit, each in standings.items() if each.recoded}
         self.void = {visit for visit, each in standings.items() if each.void}
+        self.acknowledged = {
+            visit
+            for visit, each in by_visit.items()
+            if any(at.action == "acknowledge" for at in each)
+        }
 
     @classmethod
     def of(cls, log: LogReader) -> "Amendments":

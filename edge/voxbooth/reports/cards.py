@@ -47,7 +47,6 @@ def _card_in(model: bytes) -> Card:
 
 
 @cache
-def bundled_card() -> tuple[str, Card]:
-    """Return the SHA-256 and the card of this release's model."""
-    model = (_BUNDLED / "default.onnx").read_bytes()
-    return hashlib.sha256(model).hexdigest(), _card_in(model)
+def bundled_card() -> Card:
+    """Return the card of this release's model."""
+    return _card_in((_BUNDLED / "default.onnx").read_bytes())

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from voxbooth.core.records import Recording, Visit
-from voxbooth.model.card import Repeatability
+from voxbooth.model.card import Card, Repeatability
 from voxbooth.reports.cards import bundled_card
 from voxbooth.reports.quantities import OF_VOWEL, RATINGS, SCORE, Quantity, rated_from, value_of
 
@@ -55,24 +55,32 @@ def limit_name(quantity: Quantity, result: Result) -> str:
     return f"{quantity.key}/{rated_from(result)}" if quantity in RATINGS else quantity.key
 
 
-def limit_of(quantity: Quantity, result: Result) -> Repeatability | None:
-    """A measure varies alike under any model. A score or a rating is one model's own."""
-    sha256, card = bundled_card()
-    is_models = quantity is SCORE or quantity in RATINGS
-    holds = result.model == sha256 or not is_models
-    return card.repeatability.get(limit_name(quantity, result)) if holds else None
+def limit_of(quantity: Quantity, result: Result, card: Card | None) -> Repeatability | None:
+    """`card` is that of the result's model, if it is at hand.
+
+    A score or a rating is one model's own. A measure varies alike under any model.
+    """
+    name = limit_name(quantity, result)
+    limit = card.repeatability.get(name) if card else None
+    return limit if limit or _is_models(quantity) else bundled_card().repeatability.get(name)
 
 
-def change(quantity: Quantity, earlier: Result, later: Result) -> Change | None:
-    """Return None if something other than the voice may have moved the figure."""
+def _is_models(quantity: Quantity) -> bool:
+    return quantity is SCORE or quantity in RATINGS
+
+
+def change(quantity: Quantity, earlier: Result, later: Result, card: Card | None) -> Change | None:
+    """Return None if something other than the voice may have moved the figure.
+
+    `card` is that of the later result's model.
+    """
     one, other = usable_value(earlier, quantity), usable_value(later, quantity)
-    name = limit_name(quantity, later)
-    limit = limit_of(quantity, later)
+    name, limit = limit_name(quantity, later), limit_of(quantity, later, card)
     if one is None or other is None or limit is None or name != limit_name(quantity, earlier):
         return None
     if quantity.key in ("f0_hz", "f0_sd_hz") and is_octave_jump(earlier.f0_hz, later.f0_hz):
         return None
-    if limit_of(quantity, earlier) is None:
+    if _is_models(quantity) and earlier.model != later.model:
         return None
     if quantity.key not in _PITCHES and microphone_of(earlier) != microphone_of(later):
         return None

@@ -49,6 +49,13 @@ def mark(index: Index, match: Match, action: Literal["void", "restore"]) -> str:
     return f"{short_id(visit.id)} counts again."
 
 
+def acknowledge(index: Index, match: Match) -> str:
+    """Note that staff have seen an urgent result."""
+    visit = match.visit
+    correct(index, {visit.id: Amendment(booth=visit.booth, action="acknowledge", visit=visit.id)})
+    return f"{short_id(visit.id)} is acknowledged."
+
+
 def enter_finding(index: Index, match: Match, disorder: bool | None) -> str:
     """Say what the clinic found in one visit's person. None withdraws the finding."""
     entry, visit = match

@@ -118,7 +118,9 @@ def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
     for printout in (column.printout for column in columns):
         value = value_of(printout.vowel if quantity in OF_VOWEL else printout.result, quantity.key)
         is_usable = usable_value(printout.result, quantity) is not None
-        moved = change(quantity, usable[-1].result, printout.result) if usable else None
+        moved = (
+            change(quantity, usable[-1].result, printout.result, printout.card) if usable else None
+        )
         uncompared = value is not None and not moved and (bool(usable) or not is_usable)
         cells.append(Cell(value, moved, uncompared))
         usable += [printout] if is_usable else []
@@ -127,16 +129,16 @@ def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
     if not usable:
         return Row(quantity, cells, Cell(None), "", None)
     first, last = usable[0], usable[-1]
-    moved = change(quantity, first.result, last.result) if last is not first else None
+    moved = change(quantity, first.result, last.result, last.card) if last is not first else None
     overall = Cell(moved.by if moved else None, moved, last is not first and not moved)
-    measured = [at for at in usable if limit_of(quantity, at.result)]
+    measured = [at for at in usable if limit_of(quantity, at.result, at.card)]
     (latest,) = gauges(last.result, [quantity], last.card, last.sex)
     return Row(quantity, cells, overall, _limit(quantity, (measured or usable)[-1]), latest)
 
 
 def _limit(quantity: Quantity, printout: Printout) -> str:
     """Say how far the figure must move to be marked, and how many speakers that rests on."""
-    if (limit := limit_of(quantity, printout.result)) is None:
+    if (limit := limit_of(quantity, printout.result, printout.card)) is None:
         return "not measured"
     size, speakers = limit.distance, limit.speakers
     if quantity is SCORE:
@@ -173,7 +175,8 @@ def _doubts(columns: Sequence[Column]) -> list[str]:
     doubts = []
     if any(abs(step) > _ANOTHER_VOICE_SEMITONES for step in steps):
         doubts.append("The pitch differs widely between visits. Check that they are one person's.")
-    if any(at.score is not None and not limit_of(SCORE, at) for at in results):
+    scored = (column.printout for column in columns if column.printout.result.score is not None)
+    if any(not limit_of(SCORE, at.result, at.card) for at in scored):
         doubts.append(
             "How much scores and ratings vary between takes was not measured for a model that is "
             "used here, so that model's figures get no marks."

@@ -11,6 +11,8 @@ from voxbooth.core.records import RETRY, Visit
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Entry, Index
 from voxbooth.log.roster import read_roster
+from voxbooth.model.card import Card
+from voxbooth.reports.cards import find_cards
 from voxbooth.reports.changes import change, microphone_of
 from voxbooth.reports.findings import Share, wilson
 from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people
@@ -112,7 +114,13 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
         return None
     screened = [Line(each, index.visit(each.screening)) for each in people if each.screening]
     pairs = [(each, pair) for each in people if (pair := _last_two(index, each))]
-    changes = [Line(person, pair[1], _change_in_words(*pair) or "") for person, pair in pairs]
+    cards = find_cards({later.model for _, (_, later) in pairs}, models)
+    changes = [_change_in_words(*pair, cards.get(pair[1].model)) for _, pair in pairs]
+    changed = [
+        Line(person, later, words)
+        for (person, (_, later)), words in zip(pairs, changes, strict=True)
+        if words
+    ]
     codes = {person.code for person in people}
     off_roster: deque[Entry] = deque(maxlen=MOST_OFF_ROSTER)
     others = Counter[bool]()
@@ -133,10 +141,10 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
             if visit.disorder is None
         ],
         changed=sorted(
-            (line for line in changes if line.remark),
+            changed,
             key=lambda line: (not line.remark.startswith("Worse"), -_score_of(line)),
         ),
-        uncompared=sum(_change_in_words(*pair) is None for _, pair in pairs),
+        uncompared=changes.count(None),
         booths=_booths(screened),
         off_roster=[index.visit(visit) for visit in off_roster],
         off_roster_count=others[True],
@@ -202,9 +210,9 @@ def _last_two(index: Index, person: Person) -> tuple[Visit, Visit] | None:
     return (index.visit(earlier), index.visit(later)) if earlier else None
 
 
-def _change_in_words(earlier: Visit, later: Visit) -> str | None:
+def _change_in_words(earlier: Visit, later: Visit, card: Card | None) -> str | None:
     """Return "" if nothing moved by more than chance, and None if they cannot be compared."""
-    changes = {each: moved for each in _COMPARED if (moved := change(each, earlier, later))}
+    changes = {each: moved for each in _COMPARED if (moved := change(each, earlier, later, card))}
     marked = {quantity: moved for quantity, moved in changes.items() if moved.is_marked}
     if not marked:
         return "" if changes else None

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from voxbooth.core.records import Outcome, Recording, Visit
+from voxbooth.core.records import Outcome
 
 Heard = Literal["vowel", "sentence", "both"]
 
@@ -47,11 +47,6 @@ def value_of(outcome: Outcome, key: str) -> float | None:
     """A single take has no fields for speech."""
     value: float | None = getattr(outcome, key, None)
     return value
-
-
-def is_from_vowel_alone(result: Visit | Recording) -> bool:
-    """Say whether a verdict was reached with no speech, which makes it less sure."""
-    return result.score is not None and "sentence" not in result.basis
 
 
 def rated_from(outcome: Outcome) -> Heard:

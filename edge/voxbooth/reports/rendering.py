@@ -14,11 +14,11 @@ from voxbooth.core.wording import (
     FINDINGS,
     grounds_in_words,
     left_out_in_words,
+    rests_on_vowel_alone,
     score_layout,
 )
 from voxbooth.reports import charts
 from voxbooth.reports.job import Served
-from voxbooth.reports.quantities import is_from_vowel_alone
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -43,7 +43,7 @@ def environment(*more_packages: str) -> jinja2.Environment:
         "endings": ENDINGS,
         "findings": FINDINGS,
         "grounds_in_words": grounds_in_words,
-        "is_from_vowel_alone": is_from_vowel_alone,
+        "rests_on_vowel_alone": rests_on_vowel_alone,
         "left_out_in_words": left_out_in_words,
         "score_layout": score_layout,
     }

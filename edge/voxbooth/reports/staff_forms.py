@@ -26,6 +26,10 @@ def _correct(index: Index, job: Job, form: Form) -> str:
     return correcting.enter_finding(index, match, _FINDINGS[form.action])
 
 
+def _acknowledge(index: Index, job: Job, form: Form) -> str:
+    return correcting.acknowledge(index, search(index, job.query, Period()).require_one())
+
+
 def _erase(index: Index, job: Job, form: Form) -> str:
     """Erase only the very visits that staff were shown."""
     erasure = plan_erasure(index, job.query, Period())
@@ -41,6 +45,7 @@ def _load_roster(index: Index, job: Job, form: Form) -> str:
 
 FORMS: dict[str, Callable[[Index, Job, Form], str]] = {
     "/correct": _correct,
+    "/acknowledge": _acknowledge,
     "/erase": _erase,
     "/programme": _load_roster,
 }

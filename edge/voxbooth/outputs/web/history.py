@@ -46,6 +46,7 @@ def staff_routes(host: Host, access: Access, served: Served = "booth") -> list[w
     return [
         *(web.get(path, history.show, allow_head=False) for path in _PAGES),
         *(web.post(path, history.change) for path in _FORMS),
+        web.post("/acknowledge", history.acknowledge),
         web.get("/session", access.confirm),
         web.post("/login", access.log_in),
         web.post("/logout", access.log_out, name="logout"),
@@ -80,17 +81,24 @@ class History:
         """Answer a form with another page's address, so that Back and reload send nothing again."""
         query, form = await self._form(request)
         job = replace(self._job(request), query=query, form=form)
-
-        async def work() -> tuple[int, bytes]:
-            async with _working(job) as (status, worker):
-                return status, (await worker.communicate())[0]
-
-        status, told = await self._in_turn(work)
+        status, told = await self._carry_out(job)
         key, is_erased = os.urandom(8).hex(), job.path == "/erase" and status == 200
         earlier = [] if is_erased else [*self._messages.items()][-_MOST_MESSAGES:]
-        self._messages = dict([*earlier, (key, told.decode())])
+        self._messages = dict([*earlier, (key, told)])
         asked = {"id": query} if query and not is_erased else {}
         raise web.HTTPSeeOther(f"{job.path}?{urlencode(asked | {'told': key})}")
+
+    async def acknowledge(self, request: web.Request) -> web.Response:
+        """For the operator's page, which stays where it is, and shows the text of a failure."""
+        status, told = await self._carry_out(replace(self._job(request), form=Form()))
+        return web.Response(status=204) if status == 200 else web.Response(status=status, text=told)
+
+    async def _carry_out(self, job: Job) -> tuple[int, str]:
+        async def work() -> tuple[int, str]:
+            async with _working(job) as (status, worker):
+                return status, (await worker.communicate())[0].decode()
+
+        return await self._in_turn(work)
 
     async def _in_turn(self, work: Callable[[], Awaitable[_Result]]) -> _Result:
         """A job goes on though its browser leaves, since a killed one loses the index's work."""
