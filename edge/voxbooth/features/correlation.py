@@ -11,11 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voxbooth.core.clock import RATE_HZ, Floats, Indices
 from voxbooth.features.spectrum import mean_spectrum
 
-LOWEST_HZ = 75
-_WIDTH = RATE_HZ // LOWEST_HZ - 3
-REACH = 8
+_LOWEST_HZ = 75
+_WIDTH = RATE_HZ // _LOWEST_HZ - 3
+LAGS = _WIDTH + 1
+"""Peaks are sought among this many lags. The rest serve to interpolate them."""
+_REACH = 8
 """A peak is interpolated from this many lags on either side."""
-SPAN = 2 * _WIDTH + REACH + 1
+SPAN = 2 * _WIDTH + _REACH + 1
 """The samples that one frame needs."""
 _FFT_SIZE = 720
 _SILENCE = 0.11
@@ -23,21 +25,16 @@ _SILENCE = 0.11
 _STEP = RATE_HZ // 100
 _MOST_FRAMES = 64
 
-_AROUND = np.arange(-REACH, REACH + 1)
+_AROUND = np.arange(-_REACH, _REACH + 1)
 _BETWEEN = np.linspace(-0.5, 0.5, 33)[None] - _AROUND[:, None]
-_SINC = np.sinc(_BETWEEN) * np.cos(np.pi * _BETWEEN / (2 * REACH + 2)) ** 2
+_SINC = np.sinc(_BETWEEN) * np.cos(np.pi * _BETWEEN / (2 * _REACH + 2)) ** 2
 _SINC = (_SINC / _SINC.sum(axis=0)).astype(np.float32)
 
 
-def centred_frames(signal: Floats, starts: Indices) -> Floats:
-    """Return shape (starts, SPAN), each frame without its offset."""
-    frames: Floats = sliding_window_view(signal, SPAN)[starts]
+def correlations(signal: Floats, starts: Indices) -> tuple[Floats, Floats]:
+    """Return how the stretch at each start correlates at each lag from 0, and its amplitude."""
+    frames = sliding_window_view(signal, SPAN)[starts]
     frames -= frames.mean(axis=1, keepdims=True)
-    return frames
-
-
-def correlations(frames: Floats) -> Floats:
-    """Return the correlation of each frame's beginning with the frame, for lags from 0."""
     lags = SPAN - _WIDTH + 1
     spectra = mean_spectrum(frames, _FFT_SIZE) * mean_spectrum(frames[:, :_WIDTH], _FFT_SIZE).conj()
     products = np.fft.irfft(spectra, _FFT_SIZE)[:, :lags] * np.float32(_FFT_SIZE**2)
@@ -46,32 +43,35 @@ def correlations(frames: Floats) -> Floats:
     np.cumsum(np.square(frames), axis=1, out=sums[:, 1:])
     energies = (sums[:, _WIDTH:] - sums[:, :lags]).astype(np.float32)
     norms = np.sqrt(energies)
-    correlation: Floats = products / (norms * norms[:, :1] + np.float32(1e-30))
-    return correlation
+    peaks = np.abs(frames[:, _WIDTH // 2 : -_WIDTH // 2]).max(axis=1)
+    return products / (norms * norms[:, :1] + np.float32(1e-30)), peaks
 
 
-def peak_heights(correlation: Floats, lags: Indices) -> Floats:
-    """Return the height, between samples, of the peak at one lag in each row."""
+def mean_hnr_db(correlation: Floats, lags: Indices) -> float:
+    """Return the mean harmonics-to-noise ratio of frames whose periods lie nearest these lags."""
     around = correlation[np.arange(len(lags))[:, None], np.abs(lags[:, None] + _AROUND)]
-    heights: Floats = (around @ _SINC).max(axis=1)
-    return heights
-
-
-def mean_hnr_db(heights: Floats) -> float:
-    """Return the mean harmonics-to-noise ratio of frames that correlate so well at their period."""
-    periodic = np.clip(heights, 1e-3, 1 - 1e-5)
+    periodic = np.clip((around @ _SINC).max(axis=1), 1e-3, 1 - 1e-5)
     return 10 * float(np.log10(periodic / (1 - periodic)).mean())
+
+
+def parabolic_peaks(correlation: Floats, shortest: int) -> tuple[Floats, Floats]:
+    """Return the height and the place of the peak at each lag from `shortest`; 0 high if none."""
+    end = correlation.shape[1] - 1
+    before, at, after = (correlation[:, shortest + by : end + by] for by in (-1, 0, 1))
+    rise = after - before
+    is_peak = (at > before) & (at >= after)
+    offsets = is_peak * rise / np.maximum(4 * at - 2 * (before + after), np.float32(1e-9))
+    lags = np.arange(shortest, shortest + at.shape[1], dtype=np.float32)
+    heights = is_peak * (at + rise * offsets / 4)
+    return np.asarray(heights, np.float32), np.asarray(lags + offsets, np.float32)
 
 
 def hnr_db(signal: Floats) -> float:
     """Return the mean HNR of a held vowel at 25 kHz, as Praat's `To Harmonicity (cc)` does."""
     last = len(signal) - SPAN
     starts = np.linspace(0, last, min(_MOST_FRAMES, last // _STEP + 1)).astype(np.intp)
-    frames = centred_frames(signal, starts)
-    peaks = np.abs(frames[:, _WIDTH // 2 : -_WIDTH // 2]).max(axis=1)
-    correlation = correlations(frames[peaks >= _SILENCE * peaks.max()])
-    before, at, after = (correlation[:, shift : _WIDTH - 2 + shift] for shift in (1, 2, 3))
+    correlation, peaks = correlations(signal, starts)
+    correlation = correlation[peaks >= _SILENCE * peaks.max()]
     # A parabola's height is enough to choose between the period and its multiples.
-    curvature = np.maximum(2 * at - before - after, np.float32(1e-9))
-    rough = np.where((at > before) & (at >= after), at + (after - before) ** 2 / (8 * curvature), 0)
-    return mean_hnr_db(peak_heights(correlation, rough.argmax(axis=1) + 2))
+    rough, _ = parabolic_peaks(correlation[:, :LAGS], 2)
+    return mean_hnr_db(correlation, rough.argmax(axis=1) + 2)

@@ -21,8 +21,8 @@ _MIN_MATCH = 0.5
 _MIN_TYPICAL_MATCH = 0.75
 _MIN_PAIRS = 20
 # Praat's limits: a greater step between neighbours is a voice break, not a perturbation.
-_MAX_PERIOD_FACTOR = 1.3
-_MAX_AMPLITUDE_FACTOR = 1.6
+MAX_PERIOD_FACTOR = 1.3
+MAX_AMPLITUDE_FACTOR = 1.6
 
 
 class Perturbation(NamedTuple):
@@ -46,7 +46,7 @@ def perturbation(signal: Floats, f0_hz: Floats, step: int) -> Perturbation | Non
         return None
     # Above the median, because pitch trackers more often err by an octave down than up.
     usual_hz = voiced_hz[2 * len(voiced_hz) // 3]
-    held = _within(f0_hz, usual_hz, _MAX_PERIOD_FACTOR)
+    held = within(f0_hz, usual_hz, MAX_PERIOD_FACTOR)
     rough_periods = (RATE_HZ / np.where(held, f0_hz, np.inf)).astype(np.float32)  # 0 if not held
     width = round(RATE_HZ / float(usual_hz))
     signal = signal[: len(f0_hz) * step] - signal.mean()
@@ -55,14 +55,14 @@ def perturbation(signal: Floats, f0_hz: Floats, step: int) -> Perturbation | Non
     # A voice break lies between two cycles unless the second starts about where the first ends.
     usable = match > _MIN_MATCH
     pairs = usable[:-1] & usable[1:] & (np.abs(np.diff(starts) / periods[:-1] - 1) < 0.5)
-    pairs &= _within(periods[:-1], periods[1:], _MAX_PERIOD_FACTOR)
+    pairs &= within(periods[:-1], periods[1:], MAX_PERIOD_FACTOR)
     if pairs.sum() < _MIN_PAIRS or np.sort(match)[len(match) // 2] < _MIN_TYPICAL_MATCH:
         return None
     jitter = np.abs(np.diff(periods))[pairs].mean() / periods[usable].mean()
 
     peaks = starts[usable] + width // 2
-    this, following = _amplitudes(signal, np.stack([peaks, peaks + periods[usable]]), width)
-    steady = _within(this, following, _MAX_AMPLITUDE_FACTOR)
+    this, following = amplitudes(signal, np.stack([peaks, peaks + periods[usable]]), width)
+    steady = within(this, following, MAX_AMPLITUDE_FACTOR)
     if steady.sum() < _MIN_PAIRS:
         return None
     shimmer = np.abs(following - this)[steady].mean() / this[steady].mean()
@@ -130,17 +130,18 @@ def _match(
     return (lags - reach + best).astype(np.float32) + np.clip(offset, -1, 1), peak
 
 
-def _amplitudes(signal: Floats, centres: NDArray[np.float64], period: int) -> Floats:
+def amplitudes(signal: Floats, centres: NDArray[np.float64], periods: Floats | int) -> Floats:
     """Return the signal's size under Hann windows 0.4 periods long, centred between samples."""
-    half = max(2, round(0.2 * period))
+    halves = np.maximum(2, np.asarray(periods, np.float32) / 5)[..., None]
+    reach = round(float(halves.max()))
     nearest = np.rint(centres)
-    stretches = sliding_window_view(signal, 2 * half + 1)[nearest.astype(np.intp) - half]
-    offsets = np.arange(-half, half + 1, dtype=np.float32)
+    stretches = sliding_window_view(signal, 2 * reach + 1)[nearest.astype(np.intp) - reach]
+    offsets = np.arange(-reach, reach + 1, dtype=np.float32)
     offsets = offsets - (centres - nearest).astype(np.float32)[..., None]
-    stretches *= 1 + np.cos(offsets * (np.pi / half))
-    sizes: Floats = np.sqrt(np.vecdot(stretches, stretches))
+    stretches *= 1 + np.cos(np.pi * np.clip(offsets / halves, -1, 1))
+    sizes: Floats = np.sqrt(np.vecdot(stretches, stretches) / halves[..., 0])
     return sizes
 
 
-def _within(first: Floats, second: Floats, factor: float) -> NDArray[np.bool_]:
+def within(first: Floats, second: Floats, factor: float) -> NDArray[np.bool_]:
     return (first < factor * second) & (second < factor * first)

@@ -16,7 +16,13 @@ TAPER_SIGMA = FRAME / np.sqrt(96)
 BINS = 718
 BIN_HZ = np.arange(BINS) * RATE_HZ / FFT_SIZE
 
-_TAPER = np.exp(-0.5 * ((np.arange(FRAME) - (FRAME - 1) / 2) / TAPER_SIGMA) ** 2) - np.exp(-12)
+
+def gaussian_taper(length: int) -> NDArray[np.float64]:
+    sigmas = (np.arange(length) - (length - 1) / 2) / (length / np.sqrt(96))
+    return np.asarray(np.exp(-0.5 * sigmas**2) - np.exp(-12))
+
+
+_TAPER = gaussian_taper(FRAME)
 _TAPER = (_TAPER * FFT_SIZE / _TAPER.sum()).astype(np.float32)
 _MEAN = np.full(FRAME, 1 / FRAME, np.float32)
 
