@@ -2,23 +2,22 @@ import pytest
 
 from tests.support.running_monitor import RATE_HZ, other_model, visit
 from voxbooth.core.records import Visit
-from voxbooth.model.loading import load_model
+from voxbooth.model.loading import Model, load_model
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.scoring import Scorer
 from voxbooth.settings.folders import Folders
-from voxbooth.settings.schema import Settings
+from voxbooth.settings.schema import ScreeningSettings, Settings
 
 
 @pytest.fixture
 def three_visits(tmp_path, bundled_model):
     """The vowels span 1 to 4, 5 to 8 and 9 to 12 s. Something is done before each second."""
 
-    def run(act):
+    def run(act, **screening):
+        settings = Settings(screening=ScreeningSettings(**screening))
         model, folders = bundled_model, Folders(tmp_path, tmp_path, tmp_path)
-        booth = RunningBooth(
-            Settings(), folders, model.sha256, model.card, logged=False, live=False
-        )
+        booth = RunningBooth(settings, folders, model.sha256, model.card, logged=False, live=False)
         scorer = Scorer(booth, Choice(model, None, None, None, ()))
         samples = visit("clear", "clear", "clear", vowel_s=3)
         for second in range(13):
@@ -47,3 +46,17 @@ def test_a_new_model_waits_for_the_visits_end(three_visits, bundled_model, tmp_p
         (bundled_model.sha256, "typical"),
         (sha256, "refer"),
     ]
+
+
+def test_with_a_notice_no_sound_is_analysed_until_somebody_agrees(three_visits, monkeypatch):
+    runs, run, counts = [], Model.run, {}
+    monkeypatch.setattr(Model, "run", lambda *given: runs.append(1) or run(*given))
+
+    def agree_once(second, booth, _):
+        counts[second] = len(runs)
+        if second == 5:
+            booth.reception.press("start")
+
+    (only,) = three_visits(agree_once, consent={"en": "We keep your result."})
+    assert (only.start_s, len(only.consent)) == (pytest.approx(5, abs=0.1), 12)
+    assert counts[5] == 0 < counts[9] == len(runs)

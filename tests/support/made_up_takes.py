@@ -36,7 +36,8 @@ def as_take(record, voice=0.0, severity=math.nan):
 
 
 def held(score=0.2, reason=None, *, voice=0.0, severity=math.nan, **fields):
-    record = phonation(score, reason, **{"level_dbfs": -25.0} | fields)
+    grounds = ("score",) * (score >= 0.5 and not reason)
+    record = phonation(score, reason, **{"level_dbfs": -25.0, "grounds": grounds} | fields)
     return as_take(replace(record, end_s=record.start_s + record.duration_s), voice, severity)
 
 

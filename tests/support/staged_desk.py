@@ -2,16 +2,19 @@
 
 from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY
-from voxbooth.core.records import Visit, Window
+from voxbooth.core.records import Response, Visit, Window
+from voxbooth.settings.questions_file import load_questions
 from voxbooth.tasks import TASKS
 from voxbooth.tasks.base import Script
 from voxbooth.visit.desk import Desk, Rules
 
 
 class StagedDesk:
-    def __init__(self, tasks=("vowel", "sentence"), **rules):
+    def __init__(self, tasks=("vowel", "sentence"), questions=None, notice=None, **rules):
         steps = [TASKS[name] for name in tasks]
-        script = Script({"en": "Blue.", "de": "Blau."})
+        script = Script(
+            {"en": "Blue.", "de": "Blau."}, questions or load_questions(None), notice or {}
+        )
         self.rules = Rules(steps, POLICY, MODEL, **{"script": script, "language": "en"} | rules)
         self.desk, self.now_s, self.records = Desk(self.rules), 0.0, []
 
@@ -41,6 +44,13 @@ class StagedDesk:
         self.do("add", take)
         return take.record.id
 
+    def answer(self, *choices):
+        """Touch these in turn, and return the names of the questions that they were given for."""
+        for choice in choices:
+            self.wait(2)
+            self.do("press" if choice in ("skip", "back") else "choose", choice)
+        return [record.question for record in self.records if isinstance(record, Response)]
+
     def press(self, button):
         self.do("press", button)
 
@@ -53,7 +63,8 @@ class StagedDesk:
         turn = self.turn
         if turn.prompt:
             return turn.prompt.wording.screen
-        return next((at.verdict for at in self.visits if at.id == turn.shown), "waiting")
+        free = "consent" if turn.notice else "waiting"
+        return next((at.verdict for at in self.visits if at.id == turn.shown), free)
 
     @property
     def visits(self):

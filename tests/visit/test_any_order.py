@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from tests.support.made_up_takes import held, read
 from tests.support.staged_desk import StagedDesk
-from voxbooth.core.records import Phonation, TakeRecord, Visit, Window
+from voxbooth.core.records import Phonation, Response, TakeRecord, Visit, Window
 from voxbooth.visit.conclusion import conclude
 from voxbooth.visit.desk import Desk
 
@@ -20,8 +20,9 @@ PAUSES = st.sampled_from([0.5, 1.5, 3, 8])
 
 
 class Hall(RuleBasedStateMachine):
-    @initialize(can_touch=st.booleans(), tasks=st.sampled_from([["vowel"], ["vowel", "sentence"]]))
-    def open(self, can_touch, tasks):
+    @initialize(can_touch=st.booleans(), steps=st.integers(1, 3))
+    def open(self, can_touch, steps):
+        tasks = ["vowel", "sentence", *["questions"] * can_touch][:steps]
         self.booth, self.can_touch = StagedDesk(tasks, can_touch=can_touch), can_touch
         self.person, self.codes = 0, 0
         self.made_by, self.languages, self.unanswered = {}, {}, set()
@@ -71,6 +72,18 @@ class Hall(RuleBasedStateMachine):
         buttons = prompt.buttons if prompt else ("start", "done", "more-time")
         button = buttons[choice % len(buttons)] if self.owner == self.person else "start"
         self.booth.press(button)
+        self.note_answers()
+
+    @precondition(lambda self: self.can_touch and self.owner == self.person)
+    @rule(choice=st.sampled_from(["no", "yes", "three_weeks_or_more"]))
+    def answer(self, choice):
+        self.booth.do("choose", choice)
+        self.note_answers()
+
+    def note_answers(self):
+        for record in self.booth.records:
+            if isinstance(record, Response):
+                self.made_by.setdefault(record.id, self.person)
 
     @precondition(lambda self: self.can_touch and self.owner == self.person)
     @rule()
@@ -146,6 +159,10 @@ class Hall(RuleBasedStateMachine):
         for visit in self.booth.visits:
             if len(self.booth.rules.steps) > 1 and visit.basis == ("vowel",):
                 assert visit.ending != "finished"
+            assert (visit.priority is not None) == (visit.verdict == "refer") == bool(visit.grounds)
+            assert (
+                visit.verdict == "refer" or (visit.score or 0) < visit.threshold or not visit.score
+            )
             if visit.verdict == "typical" and visit.ending in ("failed", "silence"):
                 assert "sentence" not in {part.task for part in visit.left_out}
 

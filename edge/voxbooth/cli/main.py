@@ -12,6 +12,7 @@ COMMANDS = (
     "doctor",
     "status",
     "calibrate",
+    "questions",
     "model",
     "export",
     "report",

@@ -5,7 +5,7 @@ turn, and its `Visit` is the only verdict that anybody is told.
 """
 
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -14,7 +14,7 @@ TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
 VERDICTS = (TYPICAL, REFER, RETRY)
-TaskName = Literal["vowel", "sentence"]
+TaskName = Literal["vowel", "sentence", "questions"]
 Reason = Literal[
     "too_short",
     "too_long",
@@ -33,6 +33,10 @@ Reason = Literal[
     "unreadable",
 ]
 Finding = Literal["diplophonia", "tremor"]
+Priority = Literal["urgent", "soon", "recheck"]
+"""Of a referral, the most pressing first."""
+Sex = Literal["f", "m"]
+AgeBand = Literal["under_18", "18-29", "30-44", "45-59", "60+"]
 Ending = Literal["finished", "skipped", "silence", "failed", "gave_up", "left", "interrupted"]
 """How a visit ended. core/wording.py has each in words."""
 CodeState = Literal["set", "used", "ended", "lapsed", "dropped"]
@@ -133,6 +137,8 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     basis: tuple[TaskName, ...] = ()
     score: float | None = None
     threshold: float | None = None
+    grounds: tuple[str, ...] = ()
+    priority: Priority | None = None
     severity: float | None = None
     roughness: float | None = None
     breathiness: float | None = None
@@ -142,7 +148,35 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     saved: bool | None = None
 
 
+class Response(Stamped, frozen=True, kw_only=True, tag="response"):
+    """One touch at a question. The visit's own record has the answers that stand."""
+
+    id: str
+    visit: str | None = None
+    participant: str | None = None
+    question: str
+    answer: str | None
+    """None if the question was skipped."""
+    withdrawn: bool = False
+    """The visitor went back, which takes their answer to this question away."""
+    questions_version: str
+    # What the visit comes to with this answer.
+    totals: dict[str, int] = msgspec.field(default_factory=dict)
+    grounds: tuple[str, ...] = ()
+    priority: Priority | None = None
+    model: str = ""
+    saved: bool | None = None
+
+    # A touch is no sound, so it has no place in the stream and cannot be spoilt.
+    start_s: ClassVar[float] = 0.0
+    end_s: ClassVar[float] = 0.0
+    duration_s: ClassVar[None] = None
+    level_dbfs: ClassVar[None] = None
+    reason: ClassVar[None] = None
+
+
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
+    priority: Priority | None = None
     takes: tuple[str, ...]
     basis: tuple[TaskName, ...] = ()
     """The tasks that counted towards the verdict."""
@@ -154,10 +188,21 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     speech_cpps_db: float | None = None
     speech_f0_hz: float | None = None
     speech_s: float | None = None
+    answers: dict[str, str] = msgspec.field(default_factory=dict)
+    """By question. One that was skipped, or not asked, is absent."""
+    skipped_questions: tuple[str, ...] = ()
+    totals: dict[str, int] = msgspec.field(default_factory=dict)
+    """Of the summed questionnaires that were answered in full."""
+    questions_version: str | None = None
+    sex: Sex | None = None
+    age_band: AgeBand | None = None
+    consent: str | None = None
+    """The version of the notice that the visitor agreed to."""
 
 
 class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     file: str
+    priority: Priority | None = None
     phonations: int = 0
     """How many answered phonations the result pools."""
     basis: tuple[TaskName, ...] = ()
@@ -204,7 +249,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-TakeRecord = Phonation | Sentence
+TakeRecord = Phonation | Sentence | Response
 Record = Window | TakeRecord | Visit | Recording | Event
 
 _MONITORS_OWN = {

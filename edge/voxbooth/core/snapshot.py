@@ -32,7 +32,7 @@ DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
 
 
-Press = Literal["start", "skip", "give-up", "more-time", "same-person", "done"]
+Press = Literal["start", "skip", "back", "give-up", "more-time", "same-person", "done"]
 """A button on the visitor's screen. In an open visit, `start` begins as somebody new."""
 
 
@@ -41,10 +41,13 @@ class Wording(msgspec.Struct, frozen=True):
 
     screen: str
     title: str
-    text: str
+    text: str | None = None
     next: str | None = None
     passage: str | None = None
     """Words of the site's own, such as the sentence to read."""
+    choices: tuple[tuple[str, str], ...] = ()
+    """The name and the label of each answer that can be touched."""
+    has_back: bool = False
 
 
 class Prompt(msgspec.Struct, frozen=True, kw_only=True):
@@ -72,6 +75,8 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     code_state: CodeState | None = None
     language: str | None = None
     prompt: Prompt | None = None
+    notice: str | None = None
+    """What somebody must agree to before a visit can begin."""
     shown: str | None = None
     """The id of the visit whose result is up."""
     remaining: float = 0.0

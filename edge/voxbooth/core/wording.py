@@ -11,6 +11,7 @@ from voxbooth.core.records import (
     Phonation,
     Record,
     Recording,
+    Response,
     Sentence,
     TakeRecord,
     Visit,
@@ -54,7 +55,13 @@ GROUNDS = {
     "score": "the score",
     "severe_rating": "a severe rating",
     "diplophonia": "diplophonia",
+    "neck_lump": "a lump in the neck",
+    "lasting_complaint": "a complaint of three weeks or more",
+    "hindering_complaint": "a complaint that hinders them",
+    "complaint_with_warning_sign": "a complaint with a warning sign",
 }
+PRIORITIES = {"urgent": " now", "soon": " soon", "recheck": " if a recheck gives the same"}
+"""Each goes on from the meaning of `refer`."""
 ENDINGS = {
     "finished": "The visitor finished every step.",
     "skipped": "The visitor skipped a step.",
@@ -88,6 +95,8 @@ def describe(record: Record) -> str:
         return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
     if isinstance(record, Recording):
         return f"{record.file}: {_recording(record)}"
+    if isinstance(record, Response):
+        return f"Question {record.question}: {record.answer or 'no answer'}"
     if isinstance(record, Sentence) and record.visit and record.reason:
         return f"Sentence: spoilt ({record.reason}). {READING_ADVICE[record.reason]}"
     if isinstance(record, Sentence):
@@ -179,6 +188,9 @@ def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:
 
 
 def _outcome(outcome: Outcome, remark: str | None = None) -> str:
+    priority = PRIORITIES.get(getattr(outcome, "priority", ""), "")
+    if outcome.score is None and outcome.grounds:
+        return f"refer, to be seen{priority}, for {grounds_in_words(outcome)}. No voice was judged."
     if outcome.score is None:
         return f"retry ({outcome.reason}). {remark or ADVICE.get(outcome.reason or '', '')}"
     meaning = f", {MEANING[outcome.verdict]}" if outcome.verdict in MEANING else ""
@@ -188,7 +200,7 @@ def _outcome(outcome: Outcome, remark: str | None = None) -> str:
         figures[0] += ", from vowel and speech"
     if set(outcome.grounds) - {"score"}:
         figures.append(f"raised by {grounds_in_words(outcome)}")
-    return f"{outcome.verdict}{meaning} ({'; '.join([*figures, *_figures(outcome)])})"
+    return f"{outcome.verdict}{meaning}{priority} ({'; '.join([*figures, *_figures(outcome)])})"
 
 
 def _figures(record: Outcome | Sentence) -> list[str]:

@@ -1,7 +1,8 @@
 """The one decision. The booth, `score`, `calibrate` and the trainer's evaluation all call it.
 
 A take is first `examined` by itself, as soon as it has been heard. `decide` then holds a visit's
-takes against each other, assesses those that are left, and `settle`s the result. All are pure.
+takes against each other, assesses those that are left, `settle`s what the voice comes to, and lets
+the answers raise that. All are pure.
 """
 
 from collections import defaultdict
@@ -10,14 +11,19 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import TYPICAL, LeftOut, Reason, TakeRecord
+from voxbooth.core.questionnaire import Questionnaire
+from voxbooth.core.records import TYPICAL, LeftOut, Priority, Reason, TakeRecord
 from voxbooth.decision.assessment import Assessment, assess
 from voxbooth.decision.objections import first_objection
 from voxbooth.decision.ownership import against_the_rest
+from voxbooth.decision.priority import prioritised
 from voxbooth.model.hearing import FAULTS
 from voxbooth.model.policy import Policy
 from voxbooth.tasks import TASKS, task_of
 from voxbooth.tasks.base import Facts, Take
+from voxbooth.tasks.questions import answers_in
+
+_NO_QUESTIONS = Questionnaire()
 
 
 class Decision(NamedTuple):
@@ -26,6 +32,7 @@ class Decision(NamedTuple):
     """Why there is no verdict."""
     records: Sequence[TakeRecord]
     """Those of all the takes. Each that does not count has its reason."""
+    priority: Priority | None = None
 
     @property
     def left_out(self) -> tuple[LeftOut, ...]:
@@ -39,7 +46,8 @@ class Decision(NamedTuple):
 
     def fields(self, record_type: Any) -> dict[str, Any]:
         """Return all that it says for which a type of record has a field."""
-        fields = self.assessment._asdict() | {"reason": self.reason, "left_out": self.left_out}
+        fields = self.assessment._asdict() | {"reason": self.reason, "priority": self.priority}
+        fields["left_out"] = self.left_out
         for task in TASKS.values():
             if counted := [at for at in self.records if task_of(at) is task and not at.reason]:
                 fields |= task.summarise(counted)
@@ -64,14 +72,17 @@ def decide(
     *,
     language: str | None = None,
     asked: Collection[str] = (),
+    questionnaire: Questionnaire = _NO_QUESTIONS,
 ) -> Decision:
-    """Decide one person's examined takes. `asked` names the tasks that they were to do."""
+    """Decide one person's takes and answers. `asked` names the tasks that they were to do."""
     takes = [
         spoilt(take, reason) if (reason := first_objection(facts, policy)) else take
         for take, facts in zip(takes, against_the_rest(takes, policy.limits), strict=True)
     ]
     assessment = assess([take for take in takes if not take.record.reason], policy, language)
-    return settle(assessment, [take.record for take in takes], asked)
+    voice = settle(assessment, [take.record for take in takes], asked)
+    both, priority = prioritised(voice.assessment, answers_in(voice.records), policy, questionnaire)
+    return voice._replace(assessment=both, priority=priority)
 
 
 def settle(
@@ -81,7 +92,7 @@ def settle(
     answered = {task_of(record).name for record in records if not record.reason}
     failed = [record for record in records if task_of(record).name not in answered]
     if assessment.score is None:
-        failed = [record for record in failed if not task_of(record).follows]
+        failed = [record for record in failed if task_of(record).opens_visit]
         return Decision(assessment, _main_reason(failed) or "no_vowel", records)
     reason = _main_reason([record for record in failed if task_of(record).name in asked])
     if reason and assessment.verdict == TYPICAL:

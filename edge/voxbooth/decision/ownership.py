@@ -60,4 +60,4 @@ def _apart(take: Take, timbre: tuple[float, ...], limits: Limits) -> float:
 
 
 def _level_db(take: Take) -> float:
-    return getattr(take.record, "level_dbfs", None) or 0.0
+    return take.record.level_dbfs or 0.0

@@ -57,6 +57,8 @@ class Tracker:
         """The level and number of each window of a loud stretch, while that may be a try."""
         self.floor = floor
         self.levels = Levels()
+        self.is_asleep = False
+        """While it is, no window is analysed."""
         self.sound: HeldSound | None = None
         self.speech: SpeechFinder | None = None
         """Talk is followed, and kept in memory, only while this is set."""
@@ -208,6 +210,8 @@ class Tracker:
                     sound.hold(earlier)
 
     def _is_loud(self, level_db: float) -> bool:
+        if self.is_asleep:
+            return False
         floor = self._endless_db if self._endless_db is not None else self.floor.db
         return level_db > (CONSTANT_DB if floor is None else floor) + self.limits.wake_db
 

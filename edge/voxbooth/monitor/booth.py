@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
 from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Window
+from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.model.policy import SCORE_DIGITS, Policy
@@ -20,9 +20,9 @@ from voxbooth.monitor.recent import Recent
 from voxbooth.monitor.reception import Reception
 from voxbooth.monitor.record_queue import RecordQueue
 from voxbooth.settings.folders import Folders, instance_suffix
+from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
 from voxbooth.system.wall_clock import clock_synced
-from voxbooth.tasks import task_of
 
 _RECOVERIES = {
     "microphone": "The microphone is back.",
@@ -88,6 +88,7 @@ class RunningBooth:
         self.since_monotonic_s = self.started_monotonic_s
         """When it last went deaf, or began to hear."""
         self.reception = Reception(self, model, policy)
+        self.reception.questionnaire = booth_questions(settings, config_path)
         self.recent = Recent()
         self.stop_reason: str | None = None
         """Set to end the run. A signal handler does, so this takes no lock."""
@@ -154,10 +155,13 @@ class RunningBooth:
     def emit(self, record: Record, unix_s: float | None = None) -> None:
         """Stamp a record, count it, and queue it for the log and the outputs. It never waits."""
         with self._lock:
+            kind = record.__struct_config__.tag
             if isinstance(record, Outcome):
-                self.count(f"{record.__struct_config__.tag}s_{record.verdict}")
+                self.count(f"{kind}s_{record.verdict}")
             elif isinstance(record, TakeRecord):
-                self.count(f"{task_of(record).name}s_{'spoilt' if record.reason else 'answered'}")
+                self.count(f"{kind}s_{'spoilt' if record.reason else 'answered'}")
+            if isinstance(record, Visit) and record.priority:
+                self.count(f"referrals_{record.priority}")
             self._seq += 1
             if not isinstance(record, Window) or time.monotonic() > self._synced_until_s:
                 self._synced, self._synced_until_s = clock_synced(), time.monotonic() + 1

@@ -49,6 +49,12 @@ class Invocation(Struct, frozen=True, kw_only=True):
         base = load_settings(self.config_path)
         if self.is_replay:
             base = replace(base, web=replace(base.web, listen=None), mqtt=MqttSettings())
+            base = replace(base, screening=replace(base.screening, consent={}))
+        if base.screening.consent and not (self.listen or base.web.listen):
+            raise SettingsError(
+                "Visitors agree to the notice under [screening.consent] on their page, and no page "
+                "is served. Set `listen` under [web], or remove the notice."
+            )
         language = self.language or base.screening.language
         on_page = language in get_args(Language)
         if language and not on_page and (self.listen or base.web.listen):

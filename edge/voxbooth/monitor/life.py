@@ -31,6 +31,7 @@ from voxbooth.monitor.signals import Signals
 from voxbooth.monitor.upkeep import Upkeep
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import find_folders
+from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
 from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
@@ -141,7 +142,9 @@ class Monitor:
         self._watchdog.feed()
 
     def _apply_settings(self, settings: Settings) -> None:
+        questionnaire = booth_questions(settings, self.booth.config_path)
         change_outputs(settings, self.booth, self._writer)
+        self.booth.reception.questionnaire = questionnaire
         self.booth.settings = settings
         if self._store:
             self._store.limits = settings.log

@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from voxbooth.core.languages import SENTENCES
+from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import CodeState, Record
 from voxbooth.core.snapshot import Press, Turn
 from voxbooth.model.policy import Policy
@@ -59,6 +60,9 @@ class Reception:
         """Whether the input can fall behind the clock, as a pipe can and a file cannot."""
         self.step: Step | None = None
         """That of the open visit, once it has a take."""
+        self.may_listen = not booth.settings.screening.consent
+        self.questionnaire = Questionnaire()
+        """It is taken up with the next settings."""
         self._booth = booth
         self._model, self._policy = model, policy
         self._page_seen_monotonic_s = self._touch_seen_monotonic_s = -math.inf
@@ -111,6 +115,11 @@ class Reception:
             if serial in (None, desk.serial):
                 desk.press(button)
 
+    def choose(self, choice: str, serial: int | None = None) -> None:
+        with self.desk() as desk:
+            if serial in (None, desk.serial):
+                desk.choose(choice)
+
     def choose_language(self, language: str) -> None:
         with self.desk() as desk:
             desk.choose_language(language)
@@ -133,11 +142,11 @@ class Reception:
 
     def _follow_desk(self) -> None:
         visit, before, state = self._desk.visit, self.step, self._desk.codes.state
-        self.step = None
+        self.step, self.may_listen = None, self._desk.may_listen
         if visit and (first := visit.first_step_take):
             self.step = Step(visit.id, visit.step, visit.language, first.record.level_dbfs)
             if visit.place and not (before and before[:2] == self.step[:2]):
-                self._booth.count(f"{visit.step.name}s_asked")
+                self._booth.count(f"{visit.step.record_type.__struct_config__.tag}s_asked")
         if state and state != self._code_state:
             self._code_state = state
             self._booth.event("code", _CODE_EVENTS[state], state=state)
@@ -145,25 +154,31 @@ class Reception:
     def _follow_settings(self) -> None:
         """A server is not a screen: a booth with none may have a server for its metrics."""
         settings, since_s = self._booth.settings, time.monotonic() - _RELOADING_PAGE_S
-        has_screen = self.has_terminal or self._page_seen_monotonic_s > since_s
+        has_page = self._page_seen_monotonic_s > since_s
+        has_screen = self.has_terminal or has_page
         can_touch = self._touch_seen_monotonic_s > since_s
-        if self._followed == (followed := (id(settings), has_screen, can_touch)):
+        if self._followed == (followed := (id(settings), has_screen, has_page, can_touch)):
             return
         self._followed, self._settings = followed, settings  # Held, so that its id stays its own.
-        at_hand = {"nothing": True, "a screen": has_screen, None: False}
+        at_hand = {"nothing": True, "a screen": has_screen, "touch": can_touch, None: False}
         listed = settings.screening.task_names
         steps = [
             task
             for task in TASKS.values()
             if (task.name in listed if listed else at_hand[task.default_with])
             and task.suits(self._policy)
+            and (has_page or task.accepts != "touch")
         ]
         has_words = settings.web.listen or (self.has_terminal and len(steps) > 1)
         self._desk.rules = Rules(
             steps=steps,
             policy=self._policy,
             model=self._model,
-            script=Script(SENTENCES | settings.screening.sentences),
+            script=Script(
+                SENTENCES | settings.screening.sentences,
+                self.questionnaire,
+                cast(dict[str, str], settings.screening.consent),
+            ),
             language=settings.screening.language or (settings.web.language if has_words else None),
             can_touch=can_touch,
             result_s=settings.web.result_s,

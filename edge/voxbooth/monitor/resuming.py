@@ -35,21 +35,19 @@ def unfinished_visits(log: LogReader) -> list[Visit]:
 
     Only the monitor that holds the folder may ask: to anybody else, a visit may be under way.
     """
-    first_kind, *later_kinds = get_args(TakeRecord)
-    last = next(log.newest(first_kind), None)
-    if last is None or last.format == 1:  # In that format, a take was a whole visit.
-        return []
+    newest = [next(log.newest(kind), None) for kind in (get_args(TakeRecord)[0], Event)]
+    # In format 1, a take was a whole visit.
+    runs = {record.run for record in newest if record and record.format > 1}
     finished = {visit.id for visit in islice(log.newest(Visit), _MOST_UNFINISHED)}
     takes: dict[str, list[TakeRecord]] = defaultdict(list)
-    for take in takewhile(
-        lambda take: take.run == last.run and take.visit not in finished, log.newest(first_kind)
-    ):
-        if take.visit:
-            takes[take.visit].append(take)
-    for kind in later_kinds:
-        for take in takewhile(lambda take: take.visit in takes, log.newest(kind)):
-            takes[take.visit].append(take)
-    by_visit = (sorted(each, key=attrgetter("seq")) for each in reversed(takes.values()))
+    for kind in get_args(TakeRecord):
+        for take in takewhile(
+            lambda take: take.run in runs and take.visit not in finished, log.newest(kind)
+        ):
+            if take.visit:
+                takes[take.visit].append(take)
+    by_visit = [sorted(each, key=attrgetter("seq")) for each in takes.values()]
+    by_visit.sort(key=lambda each: each[0].seq)
     return [conclude(each, ending="interrupted") for each in by_visit]
 
 

@@ -142,6 +142,7 @@ class Scorer:
     def _follow_visit(self) -> None:
         """Have the ear listen for a step exactly while the prompt for it is up."""
         before, self._step = self._step, self._booth.reception.step
+        self._ear.is_asleep = not self._booth.reception.may_listen
         if self._step is None and before:
             self._ear.listen_for(self._first_step)
         elif self._step and self._step != before:

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from voxbooth.core.records import VERDICTS, Phonation, Reason
+from voxbooth.core.records import VERDICTS, Phonation, Priority, Reason
 from voxbooth.core.snapshot import COUNTERS, Snapshot
 from voxbooth.core.version import VERSION
 from voxbooth.outputs.base import Booth
@@ -69,6 +69,10 @@ def _counters(snapshot: Snapshot) -> Iterator[Metric]:
         for verdict in VERDICTS:
             family.add_metric([verdict], counters.get(f"{name}_{verdict}", 0))
         yield family
+    family = CounterMetricFamily("voxbooth_referrals", "By priority", labels=["priority"])
+    for priority in get_args(Priority):
+        family.add_metric([priority], counters.get(f"referrals_{priority}", 0))
+    yield family
     for name, meaning in COUNTERS.items():
         if name != "records_held":
             in_full = f"{name}econds" if name.endswith("_s") else name

@@ -80,7 +80,7 @@ def score_files(
                 for found in visit.screen(blocks, audio.rate_hz, audio.coding):
                     record = _later(found, choices.from_s) if choices.from_s else found
                     on_record(path, record)
-                    if not isinstance(record, Window):
+                    if isinstance(record, Phonation | Sentence):
                         takes.append(record)
                         if illustrator:
                             illustrator.note(record)

@@ -58,6 +58,8 @@ class Ear:
         self.model, self.policy = model, policy or model.card
         self.min_duration_s, self.coding = min_duration_s, coding
         self.step: Task = VOWEL
+        self.is_asleep = False
+        """While it is, only the level is measured, so that the room's noise is known."""
         self._level_db: float | None = None
         self._scores: list[float] = []
         self._spectrum: Floats | None = None
@@ -83,6 +85,7 @@ class Ear:
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Window | Take]:
         """With `may_wait`, small blocks cost less. Nothing is found later, but `live` may lag."""
         self._received += len(samples)
+        self._tracker.is_asleep = self.is_asleep
         resampled = self._resampler.process(samples)
         return self._heard(self._tracker.feed(resampled, may_wait=may_wait))
 

@@ -13,12 +13,13 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.languages import language_code
 from voxbooth.core.records import TaskName
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
-from voxbooth.settings.outputs import MqttSettings, WebSettings
+from voxbooth.settings.outputs import Language, MqttSettings, WebSettings
 from voxbooth.settings.toml_file import LimitError, read_toml
 
 FORMAT = 1
 # Read slowly, this fills the longest talk that is heard as one sentence.
 MAX_SENTENCE_CHARACTERS = 120
+MAX_NOTICE_CHARACTERS = 900
 Text = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
 Megabytes = Annotated[float, Meta(ge=0.1, le=100_000)]
 
@@ -40,6 +41,11 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     language: Text | None = None
     sentences: dict[Text, str] = {}
     """The site's own, by language."""
+    questions: Text | None = None
+    consent: dict[
+        Language, Annotated[str, Meta(max_length=MAX_NOTICE_CHARACTERS, pattern=r"\S")]
+    ] = {}
+    """The notice that each visitor must agree to, by language."""
 
     def __post_init__(self) -> None:
         if self.tasks is not None:
@@ -102,7 +108,7 @@ def load_settings(path: Path | None) -> Settings:
     """Read a settings file. With none, every setting has its default."""
     if path is None:
         return Settings()
-    table = _read_table(path)
+    table = read_table(path, "settings")
     version = table.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise SettingsError(
@@ -115,16 +121,16 @@ def load_settings(path: Path | None) -> Settings:
         raise SettingsError(f"{path}: {_explain(str(error))}") from error
 
 
-def _read_table(path: Path) -> dict[str, Any]:
+def read_table(path: Path, what: str) -> dict[str, Any]:
     try:
         return read_toml(path)
     except LimitError as error:
         raise SettingsError(
-            f"{path} {error}, which no settings need. Correct it, or check the path."
+            f"{path} {error}, which no {what} need. Correct it, or check the path."
         ) from error
     except OSError as error:
         raise SettingsError(
-            f"Cannot read the settings {path}: {error.strerror}. "
+            f"Cannot read the {what} {path}: {error.strerror}. "
             "Check the path, and that you may read it."
         ) from error
     except UnicodeDecodeError as error:
@@ -144,6 +150,12 @@ def _explain(complaint: str) -> str:
     if unknown:
         key = f"{place}.{unknown[1][:100]}".lstrip(".")
         return f"{key!r} is not a setting. {_suggest(key)}"
+    return (
+        f"bad value for {place!r}. {in_toml_words(problem)}. docs/settings.md says what it takes."
+    )
+
+
+def in_toml_words(problem: str) -> str:
     for theirs, ours in (
         (r" \| null", ""),
         ("`str`", "text in quotes"),
@@ -151,10 +163,10 @@ def _explain(complaint: str) -> str:
         ("`float`", "a number"),
         ("`bool`", "true or false"),
         ("`object`", "a [section]"),
-        ("`array`", "a list"),
+        (r"`(str \| )?array`", "a list"),
     ):
         problem = re.sub(theirs, ours, problem)
-    return f"bad value for {place!r}. {problem.rstrip('.')}. docs/settings.md says what it takes."
+    return problem.rstrip(".")
 
 
 def _suggest(key: str) -> str:

@@ -15,6 +15,7 @@ from voxbooth.audio.capture.parent import list_devices
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.loading import ModelError
 from voxbooth.settings.folders import find_folders
+from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import load_settings
 from voxbooth.site.installed_model import MOVING_ON, booth_model, is_kept
 
@@ -47,6 +48,7 @@ def first_settings(example: Path, output: Path) -> None:
 def prepare(config_path: Path, given: Path | None) -> None:
     """Check that this version can run a booth, and print `network` if the booth needs that."""
     settings = load_settings(given or config_path)
+    booth_questions(settings, config_path)
     state_dir = find_folders(settings, config_path).state
     try:
         if is_kept(booth_model(settings, config_path, state_dir), state_dir):

@@ -2,10 +2,11 @@
 
 from voxbooth.core.records import TakeRecord
 from voxbooth.tasks.base import Task
+from voxbooth.tasks.questions import QUESTIONS
 from voxbooth.tasks.sentence import SENTENCE
 from voxbooth.tasks.vowel import VOWEL
 
-TASKS = {task.name: task for task in (VOWEL, SENTENCE)}
+TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS)}
 
 
 def task_of(record: TakeRecord) -> Task:

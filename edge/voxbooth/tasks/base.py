@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple
 
 from voxbooth.audio.files.decoded import Coding
+from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import Reason, TakeRecord
 from voxbooth.core.snapshot import Wording
 from voxbooth.listening import noise
@@ -102,6 +103,9 @@ class Script(NamedTuple):
 
     sentences: Mapping[str, str] = {}
     """What to read, by language."""
+    questionnaire: Questionnaire = Questionnaire()
+    notice: Mapping[str, str] = {}
+    """What visitors must agree to, by language. Empty where they need not."""
 
 
 class Asking(NamedTuple):
@@ -113,6 +117,8 @@ class Asking(NamedTuple):
     """Why the last try at this step failed."""
     takes: Sequence[TakeRecord]
     """The visit's so far."""
+    is_hoarse: bool = False
+    """Whether the voice is referred so far, or could not be judged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,20 +127,27 @@ class Task:
 
     name: str
     record_type: type[TakeRecord]
-    accepts: Literal["held sound", "speech"]
-    hear: Callable[[Any, Context], Take | None]
+    accepts: Literal["held sound", "speech", "touch"]
+    hear: Callable[[Any, Context], Take | None] = lambda *_: None
     """Makes a take of a HeldSound or an Utterance, unless that was no try at this task."""
+    touch: Callable[[Asking, str], Take | None] = lambda *_: None
+    """The same for the name of a choice, `skip` or `back`."""
     say: Callable[[Asking], Wording]
-    spoil: Callable[[Any, Reason], TakeRecord]
+    spoil: Callable[[Any, Reason], TakeRecord] = lambda record, _: record
     """Gives its record a reason, and removes the measures that would describe the fault."""
     summarise: Callable[[Sequence[Any]], dict[str, Any]]
     """From the records that counted to this task's fields in a visit's or a file's result."""
-    tries: int
+    wants_more: Callable[[Asking], bool] | None = None
+    """Whether it has anything left to ask. With None, one answered take is all."""
+    tries: int = 1
+    """So many failed takes end the step."""
     wait_s: float
     """For a try to begin."""
+    opens_visit: bool = False
+    """Whether a take of it can begin a visit. Every other step can be skipped."""
     follows: str | None = None
-    """The task that must have been answered first. Only a step that follows one can be skipped."""
-    default_with: Literal["nothing", "a screen"] | None = None
+    """The task that must have been answered first."""
+    default_with: Literal["nothing", "a screen", "touch"] | None = None
     """What a booth must have to ask for it when its settings list no tasks."""
     suits: Callable[[Policy], bool] = lambda _: True
 

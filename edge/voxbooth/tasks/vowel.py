@@ -157,6 +157,7 @@ VOWEL = Task(
     spoil=_spoil,
     summarise=_summarise,
     tries=3,
+    opens_visit=True,
     wait_s=20.0,
     default_with="nothing",
 )

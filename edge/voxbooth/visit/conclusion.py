@@ -12,14 +12,15 @@ _OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "micro
 
 
 def visit_record(decision: Decision, **known: Any) -> Visit:
-    """`known` are the fields that the takes cannot tell. A visit with no take needs them all."""
+    """`known` are the fields that the takes cannot tell."""
     fields, records = decision.fields(Visit), decision.records
+    fields |= {"start_s": 0.0, "end_s": 0.0}
     if records:
         first = records[0]
         visit_id = next((record.visit for record in records if record.visit), first.id)
         fields |= {name: getattr(first, name, None) for name in _OF_THE_FIRST_TAKE}
         fields |= {"id": visit_id, "start_s": first.start_s}
-        fields |= {"end_s": records[-1].end_s, "saved": records[-1].saved}
+        fields |= {"end_s": max(record.end_s for record in records), "saved": records[-1].saved}
     return Visit(**fields | known, takes=tuple(record.id for record in records))
 
 
@@ -39,5 +40,13 @@ def conclude(
         fields = {"verdict": verdict, "basis": ("vowel",)} | fields
     fields.setdefault("threshold", 0.0)  # The vowel's own record is lost.
     decision = settle(Assessment(**fields), records, asked=TASKS)
+    grounds, priority = next(
+        ((at.grounds, getattr(at, "priority", None)) for at in reversed(records) if not at.reason),
+        ((), None),
+    )
+    if priority or decision.assessment.verdict == REFER:
+        # The vowel's record does not say how pressing it is, so it is not left for a recheck.
+        raised = decision.assessment._replace(verdict=REFER, grounds=grounds)
+        decision = decision._replace(assessment=raised, priority=priority or "soon")
     shown = None if ending is None else False
     return visit_record(decision, language=language, ending=ending, shown=shown)

@@ -4,18 +4,20 @@ Nothing here reads a clock, starts a thread or touches a disk. Call `tick` with 
 that never run backwards, before anything else. Records collect in `records`, to be taken away.
 """
 
+import hashlib
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from voxbooth.core.questionnaire import in_language
 from voxbooth.core.records import Ending, TakeRecord, Visit, Window
 from voxbooth.core.snapshot import Press, Prompt, Turn, Wording
 from voxbooth.decision.decide import spoilt
 from voxbooth.decision.ownership import sounds_unlike
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import FAULTS_OF_HOLDING, Asking, Script, Take, Task
+from voxbooth.tasks.base import FAULTS_OF_HOLDING, Script, Take, Task
 from voxbooth.visit.codes import NextCode
 from voxbooth.visit.open_visit import OpenVisit
 from voxbooth.visit.states import TRANSITIONS, Event, State
@@ -65,39 +67,39 @@ class Desk:
     def tick(self, now_s: float) -> None:
         self._now_s = now_s
         if now_s >= self._until_s and not self._split_off_doubted():
-            is_skippable = self.visit and self.visit.step.follows and not self._doubted
-            self._fire(Event.SILENCE if is_skippable else Event.TIMEOUT)
+            self._fire(self._when_time_is_up())
         if self.visit is None:
             self.codes.lapse(now_s, self.rules.code_lapse_s)
         elif not self.visit.takes:
-            self.visit.steps, self.visit.policy = self.rules.steps, self.rules.policy
+            self.visit.policy, self.visit.model = self.rules.policy, self.rules.model
+            self.visit.steps = self.visit.steps if self.visit.passed else self.rules.steps
 
     def hear_sound(self, *, held: bool) -> None:
         """A try may be under way, and is waited for."""
-        if self.visit:
+        if self.visit and (held or self.visit.step.accepts == "speech"):
             most_s = math.inf if held else self._entered_s + self._wait_s + LONGEST_TALK_S
             self._until_s = min(max(self._until_s, self._now_s + AFTER_SOUND_S), most_s)
 
     def add_window(self, window: Window) -> None:
         """A window goes out at once if it can only be a new visit's, and else with its take."""
-        if self._now_s > self._own_voice_until_s + AFTER_SOUND_S:
+        if self._now_s > self._own_voice_until_s + AFTER_SOUND_S and self.may_listen:
             self._fire(Event.ARRIVAL)
         self._windows.append(window)
         self.hear_sound(held=True)
-        if self.visit and not self.visit.takes:
+        if self.visit and not (self.visit.takes or self.visit.passed):
             self._send_windows(self.visit)
 
     def add(self, take: Take) -> None:
         """Give an examined take to its owner."""
         began_s = self._on_clock(take, take.record.start_s)
         may_be_talk = take.record.reason in FAULTS_OF_HOLDING and began_s < self._own_voice_until_s
-        if take.record.reason == "too_long":  # A machine, which uses up no code and no try.
+        if take.record.reason == "too_long" and self.may_listen:  # A machine uses up no try.
             self.records.append(take.record)
-            if self.visit and not self.visit.takes:
+            if self.visit and not (self.visit.takes or self.visit.passed):
                 self._fire(Event.TIMEOUT)
         elif began_s >= self._void_before_s and not may_be_talk:
             self._split_off_doubted()
-            if take.task is self.rules.steps[0]:
+            if take.task.opens_visit and self.may_listen:
                 self._fire(Event.ARRIVAL)
             if self.visit and take.task in (self.visit.step, self.visit.steps[0]):
                 self._place(self.visit, take, began_s)
@@ -114,11 +116,19 @@ class Desk:
                 visit.present_s = self._now_s
         elif button == "start":
             self._start()
-        elif visit and self._doubted:
+        elif visit and self.state is State.CONFIRMING:
             if button == "same-person":
-                self._confirm(visit, self._doubted._replace(vouched=True))
-        elif visit and button == ("skip" if visit.step.follows else "give-up"):
+                self._confirm(visit, self._doubted and self._doubted._replace(vouched=True))
+        elif visit and visit.step.accepts == "touch":
+            self.choose(button)
+        elif visit and button in visit.prompt.buttons:
             self._pass_step(visit, "skipped" if button == "skip" else "gave_up")
+
+    def choose(self, choice: str) -> None:
+        """Touch one of the choices that the step offers."""
+        visit = self.visit if self.state is State.ASKING else None
+        if visit and (take := visit.step.touch(visit.asking, choice)):
+            self._accept(visit, take)
 
     def choose_language(self, language: str) -> None:
         """It is that of the visit or the result on the screen, or else of the next visit."""
@@ -162,29 +172,32 @@ class Desk:
             code_state=self.codes.state,
             language=owner.language if owner else self._language,
             prompt=self._prompt(visit) if visit else None,
+            notice=None if owner else self._notice,
             shown=result.id if result else None,
             remaining=round(min(1, (self._until_s - self._now_s) / self._wait_s), 2)
             if owner
             else 0,
         )
 
+    @property
+    def may_listen(self) -> bool:
+        """Where there is a notice, nothing is analysed until somebody has agreed to it."""
+        return self.visit is not None or not self.rules.script.notice
+
     def _prompt(self, visit: OpenVisit) -> Prompt:
-        step = visit.step
-        wording = step.say(Asking(self.rules.script, visit.language, visit.reason, visit.records))
-        buttons: tuple[Press, ...] = ("skip" if step.follows else "give-up", "more-time")
-        if self._doubted:
-            again = ("confirm_next", wording.passage) if self._doubted.task.follows else ()
-            wording = Wording("confirm", "confirm_title", "confirm_text", *again)
-            buttons = ("same-person",)
-        return Prompt(
-            wording=wording,
-            step=visit.place + 1,
-            steps=len(visit.steps),
-            attempt=visit.failures + 1,
-            attempts=step.tries,
-            reason=None if self._doubted else visit.reason,
-            buttons=(*buttons, "start"),
-        )
+        prompt = visit.prompt
+        if self.state is not State.CONFIRMING:
+            return prompt
+        can_repeat = self._doubted and self._doubted.task.accepts == "speech"
+        again = ("confirm_next", prompt.wording.passage) if can_repeat else (None, None)
+        wording = Wording("confirm", "confirm_title", "confirm_text", *again)
+        return replace(prompt, wording=wording, reason=None, buttons=("same-person", "start"))
+
+    def _when_time_is_up(self) -> Event:
+        if self.visit is None or self.state is State.CONFIRMING or self.visit.step.opens_visit:
+            return Event.TIMEOUT
+        # A touch has no voice to tell its owner by, so after a while it is asked whose it will be.
+        return Event.DOUBT if self.visit.step.accepts == "touch" else Event.SILENCE
 
     def _place(self, visit: OpenVisit, take: Take, began_s: float) -> None:
         """Add a take to the open visit if it is surely that visitor's. Else ask, or split."""
@@ -197,15 +210,18 @@ class Desk:
         may_be_filler = take.record.reason in FAULTS_OF_HOLDING or pause_s < limits.changeover_s
         if is_another_step and may_be_filler and not is_unlike:
             return  # An "uhhh" before the step.
-        if earlier is None or visit.decision(take).records[-1].reason == "faint":
+        if (earlier is None and not is_another_step) or visit.decision(take).records[
+            -1
+        ].reason == "faint":
             self._accept(visit, take)
         elif self._doubted and take.task is self._doubted.task:
             if is_unlike:
-                self._fire(Event.NEWCOMER)
+                self._let_in_newcomer()
             else:
                 self._confirm(visit, take)
         elif is_another_step or is_unlike or (is_late and self._is_too_late(visit, pause_s)):
-            if not self._doubted and (take.task.follows or self.rules.can_touch):
+            can_ask = self.rules.can_touch or not take.task.opens_visit
+            if can_ask and self.state is not State.CONFIRMING:
                 self._doubted = take
                 self._fire(Event.DOUBT)
             else:
@@ -217,15 +233,19 @@ class Desk:
         """A like voice is no proof. Where the visitor can be asked, any long pause is a doubt."""
         return self.rules.can_touch or pause_s >= visit.policy.limits.absence_s
 
-    def _confirm(self, visit: OpenVisit, take: Take) -> None:
-        self._doubted = None
+    def _confirm(self, visit: OpenVisit, take: Take | None) -> None:
+        self._doubted, visit.present_s = None, self._now_s
         self._fire(Event.CONFIRMATION)
-        self._accept(visit, take)
+        if take:
+            self._accept(visit, take)
+
+    def _let_in_newcomer(self) -> None:
+        self._fire(Event.UNAGREED_NEWCOMER if self.rules.script.notice else Event.NEWCOMER)
 
     def _split_off_doubted(self, *, is_newcomer: bool = False) -> bool:
         """Give a take that is in doubt a visit of its own, if it can begin one."""
         visit, take = self.visit, self._doubted
-        if not (visit and take) or take.task.follows:
+        if not (visit and take and take.task.opens_visit):
             return False
         self._doubted = None
         self._split(visit, take, is_newcomer=is_newcomer)
@@ -239,17 +259,18 @@ class Desk:
         earlier = visit.first_step_take
         is_unlike = earlier and sounds_unlike(take, earlier, visit.policy.limits, late=True)
         kept_back = None if is_newcomer or is_unlike else self.codes.take()
-        self._fire(Event.NEWCOMER)
+        self._let_in_newcomer()
         if kept_back:
             self.codes.give_back(kept_back)
-        assert self.visit
-        self._accept(self.visit, take)
+        if self.visit:
+            self._accept(self.visit, take)
 
     def _start(self) -> None:
         """Somebody has pressed to begin, or to say that the open visit is not theirs."""
         visit, doubted = self.visit, self._doubted
         if visit is None:
-            self._fire(Event.ARRIVAL)
+            # The notice is not on the screen while a result is, so this press cannot agree to it.
+            self._fire(Event.DONE if self._result and not self.may_listen else Event.ARRIVAL)
             return
         if visit.code and not visit.takes:
             visit.code = None
@@ -259,7 +280,7 @@ class Desk:
         if doubted:  # It was a stranger's, so the visitor's own result does not wait for it.
             visit.passed[doubted.task.name] = "skipped"
         self._void_before_s = self._now_s
-        self._fire(Event.NEWCOMER)
+        self._let_in_newcomer()
 
     def _accept(self, visit: OpenVisit, take: Take) -> None:
         if visit.code and not visit.takes:
@@ -296,9 +317,7 @@ class Desk:
         if move.ending:
             self._end_visit(move.ending, shown=move.to is State.SHOWING)
         if move.to is State.ASKING and self.visit is None:
-            rules, code = self.rules, self.codes.take()
-            self.visit = OpenVisit(rules.steps, rules.policy, self._language, code, self._now_s)
-            self._next_language = "", -math.inf
+            self.visit, self._next_language = self._open_visit(), ("", -math.inf)
         self._enter(move.to)
 
     def _enter(self, state: State) -> None:
@@ -319,12 +338,22 @@ class Desk:
             self._own_voice_until_s = self._now_s + visit.policy.limits.changeover_s
 
     def _log(self, visit: OpenVisit, ending: Ending, *, shown: bool) -> None:
-        known = {} if visit.takes else {"model": self.rules.model, "start_s": 0.0, "end_s": 0.0}
         if visit.code and not visit.takes:
             self.codes.note("used")
-        record = visit.record(ending, shown=shown, **known)
+        record = visit.record(ending, shown=shown)
         self.records.append(record)
         self._result = record if shown else None
+
+    def _open_visit(self) -> OpenVisit:
+        rules, notice = self.rules, self._notice
+        consent = notice and hashlib.sha256(notice.encode()).hexdigest()[:12]
+        known = rules.steps, rules.policy, rules.model, rules.script
+        return OpenVisit(*known, self._language, self.codes.take(), self._now_s, consent)
+
+    @property
+    def _notice(self) -> str | None:
+        notice = self.rules.script.notice
+        return in_language(notice, self._language) if notice else None
 
     @property
     def _language(self) -> str | None:
@@ -336,7 +365,7 @@ class Desk:
     def _wait_s(self) -> float:
         if self.visit is None:
             return self.rules.result_s
-        return CONFIRMING_S if self._doubted else self.visit.step.wait_s
+        return CONFIRMING_S if self.state is State.CONFIRMING else self.visit.step.wait_s
 
     def _on_clock(self, take: Take, stream_s: float) -> float:
         return self._now_s - max(0.0, take.found_s - stream_s)

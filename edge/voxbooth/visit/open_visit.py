@@ -3,13 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import Ending, Reason, TakeRecord, Visit
+from voxbooth.core.records import TYPICAL, Ending, Reason, TakeRecord, Visit
+from voxbooth.core.snapshot import Press, Prompt
 from voxbooth.decision.decide import Decision, decide, with_assessment
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import Take, Task
+from voxbooth.tasks.base import Asking, Script, Take, Task
 from voxbooth.visit.codes import Code
 from voxbooth.visit.conclusion import visit_record
 
@@ -18,10 +20,13 @@ from voxbooth.visit.conclusion import visit_record
 class OpenVisit:
     steps: Sequence[Task]
     policy: Policy
+    model: str
+    script: Script
     language: str | None
     code: Code | None
     present_s: float
     """When the visitor was last known to be there."""
+    consent: str | None = None
     id: str = field(default_factory=lambda: os.urandom(16).hex())
     takes: list[Take] = field(default_factory=list)
     place: int = 0
@@ -32,6 +37,7 @@ class OpenVisit:
     """Why the latest try at the present step failed."""
     passed: dict[str, Ending] = field(default_factory=dict)
     """The steps that were left unanswered, and how."""
+    _is_hoarse: bool = True
 
     @property
     def step(self) -> Task:
@@ -46,40 +52,72 @@ class OpenVisit:
         """The latest try at the step that began the visit, which other takes are held against."""
         return next((at for at in reversed(self.takes) if at.task is self.steps[0]), None)
 
+    @property
+    def asking(self) -> Asking:
+        return Asking(self.script, self.language, self.reason, self.records, self._is_hoarse)
+
+    @property
+    def prompt(self) -> Prompt:
+        wording = self.step.say(self.asking)
+        buttons: tuple[Press, ...] = ("give-up" if self.step.opens_visit else "skip", "more-time")
+        if self.step.accepts == "touch":
+            buttons = ("back", "skip") if wording.has_back else ("skip",)
+        return Prompt(
+            wording=wording,
+            step=self.place + 1,
+            steps=len(self.steps),
+            attempt=self.failures + 1,
+            attempts=self.step.tries,
+            reason=self.reason,
+            buttons=(*buttons, "start"),
+        )
+
     def decision(self, *more: Take) -> Decision:
-        asked = {step.name for step in self.steps if self.passed.get(step.name) != "skipped"}
-        return decide([*self.takes, *more], self.policy, language=self.language, asked=asked)
+        return decide(
+            [*self.takes, *more],
+            self.policy,
+            language=self.language,
+            asked={step.name for step in self.steps if self.passed.get(step.name) != "skipped"},
+            questionnaire=self.script.questionnaire,
+        )
 
     def add(self, take: Take) -> TakeRecord:
         """Make a take this visit's, and return its record."""
         decision = self.decision(take)
         take = take._replace(record=decision.records[-1])
-        if take.task.follows and not take.record.reason:
+        if not (take.task.opens_visit or take.record.reason):
             take = with_assessment(take, decision.assessment)
-        owner = {"visit": self.id, "participant": self.code and self.code.text}
+        if take.task.accepts != "touch":
+            self._is_hoarse = decision.assessment.verdict != TYPICAL
+        known: dict[str, Any] = {"visit": self.id, "participant": self.code and self.code.text}
+        known["model"] = self.model
+        if not take.task.opens_visit:
+            known |= {"priority": decision.priority, "grounds": decision.assessment.grounds}
         has = take.record.__struct_fields__
-        record = replace(take.record, **{name: owner[name] for name in owner if name in has})
+        record = replace(take.record, **{name: known[name] for name in known if name in has})
         self.takes.append(take._replace(record=record))
         return record
 
     def advance(self) -> bool:
-        """Go to the next step that can be asked, and say whether there is one."""
+        """Go on to whatever is still to be asked, and say whether there is anything."""
         answered = {None, *(take.task.name for take in self.takes if not take.record.reason)}
-        for place in range(self.place + 1, len(self.steps)):
-            if self.steps[place].follows in answered:
+        for place, step in list(enumerate(self.steps))[self.place :]:
+            is_due = step.wants_more(self.asking) if step.wants_more else step.name not in answered
+            if is_due and step.follows in answered and step.name not in self.passed:
                 self.place, self.failures, self.reason = place, 0, None
                 return True
         return False
 
-    def record(self, ending: Ending, *, shown: bool, **known: object) -> Visit:
+    def record(self, ending: Ending, *, shown: bool) -> Visit:
         if ending == "finished":
             ending = next(iter(self.passed.values()), ending)
         return visit_record(
             self.decision(),
             id=self.id,
+            model=self.model,
             participant=self.code and self.code.text,
             language=self.language,
+            consent=self.consent,
             ending=ending,
             shown=shown,
-            **known,
         )

@@ -35,9 +35,12 @@ class Event(Enum):
     """Start or a held vowel, while no visit is open."""
     NEWCOMER = auto()
     """The person at the booth is not the one whose visit is open."""
+    UNAGREED_NEWCOMER = auto()
+    """The same, where nothing may begin until they have agreed to the site's notice."""
     NEXT_STEP = auto()
     FAILED_TRY = auto()
     DOUBT = auto()
+    """A take may be somebody else's, or a question has stood untouched for a while."""
     CONFIRMATION = auto()
     LAST_STEP = auto()
     SILENCE = auto()
@@ -56,6 +59,7 @@ class Move(NamedTuple):
 
 _IN_ANY_OPEN_VISIT = {
     Event.NEWCOMER: Move(State.ASKING, "left"),
+    Event.UNAGREED_NEWCOMER: Move(State.FREE, "left"),
     Event.TIMEOUT: Move(State.FREE, "left"),
     Event.STOP: Move(State.FREE, "interrupted"),
 }

@@ -11,11 +11,13 @@ from voxbooth.settings.schema import ScreeningSettings
 class Served:
     """The web output, over a staged booth."""
 
-    def __init__(self, folder, port=None, logged=True, tasks="vowel", **settings):
+    def __init__(self, folder, port=None, logged=True, tasks="vowel", consent=None, **settings):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         web = WebSettings(**{"listen": str(self.port)} | settings)
-        self.booth = staged_booth(folder, logged, web=web, screening=ScreeningSettings(tasks=tasks))
+        self.booth = staged_booth(
+            folder, logged, web=web, screening=ScreeningSettings(tasks=tasks, consent=consent or {})
+        )
         self._wired = Wired(self.booth, open_output(self.booth))
         self.say = self._wired.say
 

@@ -92,10 +92,8 @@ def test_every_result_fits_each_small_display_and_is_legible_in_every_language(s
 
 
 def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(serve, open_page):
-    served = serve(result_s=300, tasks=None)
-    assert served.say(held())  # With no page open, the server may be there for its metrics alone.
-    page = open_page(served.url)
-    page.wait_for_selector("[data-screen=typical]")
+    served = serve(result_s=300, tasks="vowel,sentence")
+    page = open_screen(open_page, served)
     advice = set()
     for reason in (None, *FAULTS, "too_short", "interrupted"):
         served.say(held(0.9))

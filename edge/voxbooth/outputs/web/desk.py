@@ -58,7 +58,7 @@ def _row(visit: Visit) -> dict[str, str | None]:
 
 def _remark(visit: Visit) -> str:
     """Tell somebody who left from somebody whose tries all failed, or who saw their result."""
-    remarks: list[str | None] = [visit.reason]
+    remarks: list[str | None] = [visit.priority, visit.reason]
     remarks.append(visit.ending if visit.ending in ("left", "gave_up") else None)
     remarks.append("cut short" if visit.ending == "interrupted" else None)
     if visit.verdict != RETRY:

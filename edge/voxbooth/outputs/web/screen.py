@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.core.records import RETRY, VERDICTS, Result, Visit, short_id
+from voxbooth.core.records import RETRY, VERDICTS, Priority, Result, Visit, short_id
 from voxbooth.core.snapshot import Press, Prompt, Snapshot, Wording
 from voxbooth.core.wording import rests_on_vowel_alone
 
@@ -23,6 +23,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempt: tuple[int, int] | None = None
     code: str | None = None
     id: str | None = None
+    priority: Priority | None = None
     notes: tuple[str, ...] = ()
     """The names of sentences that qualify a result."""
     remaining: float | None = None
@@ -46,8 +47,11 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
     # A verdict stays true when the microphone then fails. An invitation to try again does not.
     if shown and shown.verdict in VERDICTS and not is_holding:
         return _result(snapshot, shown)
-    if not snapshot.hears:
+    if not snapshot.hears and not (turn.prompt and turn.prompt.wording.choices):
         return View(wording=_says("deaf"))
+    if turn.notice:
+        wording = Wording("consent", "consent_title", None, "consent_next", turn.notice)
+        return View(wording=wording, buttons=("start",), code=turn.next_participant)
     view = View(wording=_says("waiting"), buttons=("start",), code=turn.next_participant)
     if turn.prompt:
         view = _step(turn.prompt, turn.participant, turn.remaining)
@@ -58,7 +62,7 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
         wording = _says("held" if progress == 1 else "holding")
         view = replace(view, wording=wording, progress=progress, remaining=None)
         view = replace(view, buttons=("start",) if turn.prompt else ())
-    return replace(view, level=_level(snapshot))
+    return view if view.wording.choices else replace(view, level=_level(snapshot))
 
 
 def _step(prompt: Prompt, code: str | None, remaining: float) -> View:
@@ -79,8 +83,12 @@ def _result(snapshot: Snapshot, visit: Visit) -> View:
         "unsaved": visit.saved is None or (not visit.saved and "log" in snapshot.faults),
         "deaf_title": not snapshot.hears,
     }
+    wording = _says("staff" if visit.verdict == RETRY else visit.verdict)
+    if visit.priority in ("urgent", "recheck"):
+        wording = replace(_says(visit.priority), screen=visit.verdict)
     return View(
-        wording=_says("staff" if visit.verdict == RETRY else visit.verdict),
+        wording=wording,
+        priority=visit.priority,
         buttons=("done", "more-time"),
         id=short_id(visit.id),
         notes=tuple(name for name, holds in notes.items() if holds),

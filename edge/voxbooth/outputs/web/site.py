@@ -54,6 +54,7 @@ class Site:
                 web.get("/live/visitor", self._visitor_stream, allow_head=False),
                 web.get("/live/operator", self._operator_stream, allow_head=False),
                 web.post(f"/visit/{{button:{'|'.join(get_args(Press))}}}", self._press),
+                web.post("/visit/choose/{choice}", self._choose),
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
                 web.post("/participant/move", self._move_participant),
@@ -100,12 +101,21 @@ class Site:
         return await self._streams.serve(request, view)
 
     async def _press(self, request: web.Request) -> web.Response:
-        serial = request.query.get("serial", "")
         button = cast(Press, request.match_info["button"])
-        if serial:  # It comes from the page, and not from a program.
-            self._booth.reception.note_page(can_touch=True)
-        self._booth.reception.press(button, int(serial[:18]) if serial.isdecimal() else None)
+        self._booth.reception.press(button, self._touched_screen(request))
         return web.Response(status=204)
+
+    async def _choose(self, request: web.Request) -> web.Response:
+        self._booth.reception.choose(request.match_info["choice"], self._touched_screen(request))
+        return web.Response(status=204)
+
+    def _touched_screen(self, request: web.Request) -> int | None:
+        """Return the serial that the page sends with a touch. A program may send none."""
+        serial = request.query.get("serial", "")
+        if not serial.isdecimal():
+            return None
+        self._booth.reception.note_page(can_touch=True)
+        return int(serial[:18])
 
     async def _move_participant(self, request: web.Request) -> web.Response:
         if not self._booth.reception.move_code():

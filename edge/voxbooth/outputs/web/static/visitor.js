@@ -2,6 +2,7 @@
 import { follow, write } from "./live.js";
 
 const LEADING = ["start", "done", "same-person"];
+const DOUBLE_TAP_MS = 500;
 const OFFLINE = { wording: { screen: "offline", title: "offline_title", text: "offline_text", next: "offline_next" } };
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
@@ -23,25 +24,37 @@ function fit() {
 const tell = (action) => fetch(`/visit/${action}`, { method: "POST" }).catch(() => {});
 
 /** Buttons are made anew only when they change, so that a touch or the focus is not lost. */
-function drawButtons(words) {
-  const labelled = (view.buttons ?? []).map((name) => [name, words[name === "start" && view.step ? "newcomer" : name.replace("-", "_")]]);
-  const actions = byId("actions");
-  if (actions.dataset.shows === JSON.stringify(labelled)) return;
-  actions.dataset.shows = JSON.stringify(labelled);
-  actions.replaceChildren(...labelled.map(([name, label], place) => {
-    const button = Object.assign(document.createElement("button"), { id: name, textContent: label });
-    button.classList.toggle("leading", place === 0 && LEADING.includes(name) && !(name === "start" && view.step));
-    button.addEventListener("click", () => tell(`${name}?serial=${view.serial ?? 0}`));
+function drawButtons(box, buttons, key = "") {
+  const shows = JSON.stringify([buttons, key]);
+  if (box.dataset.shows === shows) return;
+  const hadFocus = box.contains(document.activeElement);
+  box.dataset.shows = shows;
+  box.replaceChildren(...buttons.map(({ id, action, label, leads }) => {
+    const button = Object.assign(document.createElement("button"), { id, textContent: label });
+    const madeAt = performance.now();
+    button.classList.toggle("leading", Boolean(leads));
+    // The second half of a double tap must not answer the next question unread.
+    button.addEventListener("click", (event) => {
+      if (event.detail < 2 || performance.now() - madeAt > DOUBLE_TAP_MS) tell(`${action}?serial=${view.serial ?? 0}`);
+    });
     return button;
   }));
+  // A screen reader goes on from the new screen's first words.
+  if (hadFocus) byId("title").focus();
+}
+
+function labelOf(name, words) {
+  if (name !== "start") return words[name.replace("-", "_")];
+  return words[view.step ? "newcomer" : view.wording.screen === "consent" ? "agree" : "start"];
 }
 
 function drawWords() {
   const words = wording[root.lang];
-  const { screen, title, text, next, passage } = view.wording;
+  const { screen, title, text, next, passage, choices = [] } = view.wording;
   const counted = (name) => view[name] && words[name].replace(/\{(\d)\}/g, (_, place) => view[name][place]);
   const before = document.body.textContent;
   document.body.dataset.screen = screen;
+  document.body.dataset.priority = view.priority ?? "";
   document.body.toggleAttribute("data-advises", Boolean(view.attempt));
   document.body.toggleAttribute("data-reads", Boolean(passage));
   document.title = words.heading;
@@ -56,7 +69,10 @@ function drawWords() {
   write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
   byId("ticket").hidden = !view.id;
   byId("level").hidden = view.level === undefined;
-  drawButtons(words);
+  drawButtons(byId("choices"), choices.map(([name, label]) => ({ id: `choose-${name}`, action: `choose/${encodeURIComponent(name)}`, label })), passage);
+  drawButtons(byId("actions"), (view.buttons ?? []).map((name, place) => (
+    { id: name, action: name, label: labelOf(name, words), leads: place === 0 && LEADING.includes(name) && !(name === "start" && view.step) }
+  )), choices.length ? passage : "");
   if (document.body.textContent !== before) fit();
 }
 

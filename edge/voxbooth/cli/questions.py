@@ -1,0 +1,127 @@
+"""`voxbooth questions`: check a file of questions, and show each path through it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from voxbooth.cli.options import config_option
+from voxbooth.cli.text_output import printable
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.questionnaire import (
+    HOARSE_VOICE,
+    Answers,
+    Questionnaire,
+    in_language,
+    most_pressing,
+    term,
+)
+from voxbooth.core.records import Priority
+from voxbooth.settings.folders import beside, find_booth
+from voxbooth.settings.outputs import Language
+from voxbooth.settings.questions_file import BUILT_IN, load_questions
+
+MOST_PATHS = 200
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("questions")
+@click.argument("file", type=_FILE, required=False)
+@click.option("--copy", type=_FILE, metavar="FILE", help="Save the built-in questions, to edit.")
+@click.option("--language", type=click.Choice(get_args(Language)), default="en", show_default=True)
+@config_option
+def command(file: Path | None, copy: Path | None, language: str, config_path: Path | None) -> None:
+    """Check a file of questions, and show each path through it. With no FILE, the booth's."""
+    if copy:
+        _save_copy(copy)
+        return
+    if file is None:
+        settings, _, config_path = find_booth(config_path)
+        named = settings.screening.questions
+        file = beside(config_path, named) if named else None
+    asked = load_questions(file)
+    lines = [f"{file or 'The built-in file'} has no mistake. Its version is {asked.version}.", ""]
+    lines += _questions(asked, language)
+    for voice, priority in (
+        ("typical", None),
+        ("borderline", asked.borderline_voice),
+        ("plainly disordered", asked.plain_voice),
+        ("not judged", None),
+    ):
+        lines += ["", f"When the voice is {voice}:", *_paths(asked, voice, priority)]
+    click.echo("\n".join(map(printable, lines)))
+
+
+def _save_copy(path: Path) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(BUILT_IN.read_bytes())
+    except OSError as error:
+        raise VoxboothError(f"Cannot write {path}: {error.strerror}. Name a new file.") from error
+    click.echo(f"Wrote {path}. Edit it, and check it with: voxbooth questions {path}")
+
+
+def _questions(asked: Questionnaire, language: str) -> Iterator[str]:
+    for name, question in asked.questions.items():
+        choices = question.choices.items()
+        yield f"{name}: {in_language(question.texts, language)}"
+        yield "    " + " | ".join(f"{at}: {in_language(it.texts, language)}" for at, it in choices)
+        texts = (question.texts, *(choice.texts for _, choice in choices))
+        if lacking := [at for at in get_args(Language) if any(at not in each for each in texts)]:
+            yield f"    Visitors who chose {' or '.join(lacking)} see it in another language."
+
+
+def _paths(asked: Questionnaire, voice: str, of_voice: Priority | None) -> Iterator[str]:
+    """A path is a set of the answers that decide what else is asked. Like ones share a line."""
+    also = [HOARSE_VOICE] * (voice != "typical")
+    otherwise = "retry" if voice == "not judged" else "typical"
+
+    def result(answers: Answers, *terms: str) -> str:
+        raised = asked.grounds(answers, [*also, *terms])
+        priority = most_pressing([*raised.values(), *([of_voice] if of_voice else [])])
+        return f"refer, {priority}" if priority else otherwise
+
+    alike = defaultdict(list)
+    paths = list(islice(_forks(asked, {}, also), MOST_PATHS + 1))
+    for answers in paths[:MOST_PATHS]:
+        forks = {name: answer for name, answer in answers.items() if name in _deciding(asked)}
+        others = [name for name in answers if name not in forks]
+        singly = [term(name, at) for name in others for at in asked.questions[name].choices]
+        singly += [name for name, at in asked.sums.items() if set(at.questions) <= set(answers)]
+        raising = defaultdict(list)
+        for each in singly:
+            if (raised := result(answers, each)) != result(answers):
+                is_sum = each in asked.sums
+                raising[raised].append(
+                    each + f" from {asked.sums[each].cut_off}" if is_sum else each
+                )
+        told = [f"      Result: {result(answers)}"]
+        told += [f"      With {' or '.join(terms)}: {raised}" for raised, terms in raising.items()]
+        told[:0] = [f"      Also asked: {', '.join(others)}"] * bool(others)
+        said = (f"{name} = {answer or 'skipped'}" for name, answer in forks.items())
+        alike["\n".join(told)].append(f"  {', '.join(said) or 'Always'}")
+    for told_alike, headings in alike.items():
+        yield from (*headings, *told_alike.split("\n"))
+    if len(paths) > MOST_PATHS:
+        yield f"  Only the first {MOST_PATHS} paths are shown."
+
+
+def _forks(asked: Questionnaire, answers: Answers, also: list[str]) -> Iterator[Answers]:
+    """Yield every way through the questions, skipping those that decide no other."""
+    if (name := asked.next_question(answers, also)) is None:
+        yield answers
+        return
+    choices = asked.questions[name].choices if name in _deciding(asked) else ()
+    for answer in (*choices, None):
+        yield from _forks(asked, {**answers, name: answer}, also)
+
+
+def _deciding(asked: Questionnaire) -> set[str]:
+    """Return the questions on whose answers it depends whether another is asked."""
+    terms = {each for question in asked.questions.values() for each in question.asked_if}
+    for name, members in reversed(list(asked.groups.items())):
+        terms |= set(members) if name in terms else set()
+    return {each.partition(" = ")[0] for each in terms if " = " in each}

@@ -1,0 +1,162 @@
+"""The built-in questions and a site's own, at the desk."""
+
+import pytest
+
+from tests.support.made_up_takes import held, read
+from tests.support.staged_desk import StagedDesk
+from voxbooth.core.records import Response
+from voxbooth.settings.questions_file import load_questions
+from voxbooth.visit.conclusion import conclude
+
+LATER = ("breathing", "lump", "surgery", "smoker", "voice_work", "age_band", "sex")
+TYPICAL, BORDERLINE, PLAIN = 0.1, 0.65, 0.9
+
+
+def asked(score, **options):
+    booth = StagedDesk(["vowel", "sentence", "questions"], can_touch=True, **options)
+    booth.say(held(0.2))
+    booth.say(read(score))
+    return booth
+
+
+def visit_of(score, changed, hinders, **later):
+    booth = asked(score)
+    booth.answer(changed, hinders)
+    for name in LATER if booth.screen == "question" else ():
+        booth.answer(later.get(name, "skip" if name in ("age_band", "sex") else "no"))
+    (visit,) = booth.visits
+    assert (visit.shown, visit.score) == (True, score)
+    return visit
+
+
+def test_somebody_with_no_complaint_and_a_typical_voice_answers_two_questions():
+    booth = asked(TYPICAL)
+    assert booth.answer("no", "no") == ["changed", "hinders"]
+    (visit,) = booth.visits
+    assert (visit.verdict, visit.priority, visit.grounds) == ("typical", None, ())
+    assert visit.answers == {"changed": "no", "hinders": "no"}
+    assert visit.questions_version == load_questions(None).version
+
+
+@pytest.mark.parametrize(
+    ("score", "changed", "hinders", "later", "priority", "grounds"),
+    [
+        (TYPICAL, "under_three_weeks", "no", {}, None, ()),
+        (TYPICAL, "three_weeks_or_more", "no", {}, "soon", ("lasting_complaint",)),
+        (TYPICAL, "no", "yes", {}, "soon", ("hindering_complaint",)),
+        *(
+            (TYPICAL, "under_three_weeks", "skip", {sign: "yes"}, "soon", None)
+            for sign in ("surgery", "smoker", "voice_work")
+        ),
+        (TYPICAL, "under_three_weeks", "no", {"breathing": "yes"}, "urgent", None),
+        (BORDERLINE, "no", "no", {}, "recheck", ("score",)),
+        (BORDERLINE, "no", "no", {"smoker": "yes"}, "recheck", ("score",)),
+        (BORDERLINE, "skip", "skip", {"lump": "yes"}, "urgent", ("score", "neck_lump")),
+        (PLAIN, "no", "no", {}, "soon", ("score",)),
+    ],
+)
+def test_the_priority_follows_the_table(score, changed, hinders, later, priority, grounds):
+    visit = visit_of(score, changed, hinders, **later)
+    assert (visit.verdict, visit.priority) == ("refer" if priority else "typical", priority)
+    assert grounds in (None, visit.grounds)
+
+
+def test_a_skipped_question_is_no_answer_and_age_and_sex_move_nothing():
+    plain = visit_of(BORDERLINE, "skip", "no", smoker="skip")
+    assert plain.skipped_questions == ("changed", "smoker", "age_band", "sex")
+    assert not set(plain.answers) & set(plain.skipped_questions)
+    known = visit_of(BORDERLINE, "skip", "no", age_band="60+", sex="m")
+    assert (known.age_band, known.sex, plain.sex) == ("60+", "m", None)
+    assert (known.threshold, known.priority) == (plain.threshold, plain.priority)
+
+
+def test_going_back_takes_answers_away_and_may_shorten_the_way():
+    booth = asked(TYPICAL)
+    assert "back" not in booth.turn.prompt.buttons
+    booth.answer("three_weeks_or_more", "no", "yes", "back", "back", "back", "no", "no")
+    (visit,) = booth.visits
+    assert (visit.verdict, visit.answers) == ("typical", {"changed": "no", "hinders": "no"})
+
+
+def test_somebody_whose_voice_cannot_be_judged_is_still_asked():
+    booth = StagedDesk(["vowel", "sentence", "questions"], can_touch=True)
+    booth.press("start")
+    booth.press("give-up")
+    booth.answer("no", "no", "yes", *["skip"] * 6)
+    (visit,) = booth.visits
+    assert (visit.verdict, visit.priority, visit.score) == ("refer", "urgent", None)
+    assert (visit.ending, visit.reason) == ("gave_up", "no_vowel")
+
+
+@pytest.mark.parametrize("how", ["leaves", "power cut"])
+def test_an_urgent_answer_counts_though_the_visit_is_never_finished(how):
+    booth = asked(TYPICAL)
+    booth.answer("under_three_weeks", "no", "no", "yes")
+    records = booth.desk.visit.records
+    booth.wait(25)
+    visit = booth.visits[0] if how == "leaves" else conclude(records, ending="interrupted")
+    assert (visit.priority, visit.shown, visit.answers["lump"]) == ("urgent", False, "yes")
+    assert (visit.verdict, visit.grounds, visit.score) == ("refer", ("neck_lump",), TYPICAL)
+
+
+def test_a_question_that_stands_untouched_asks_who_is_there_before_it_takes_an_answer():
+    booth = asked(TYPICAL)
+    booth.wait(15)
+    assert (booth.screen, booth.answer("three_weeks_or_more")) == ("confirm", [])
+    booth.press("same-person")
+    assert booth.answer("no") == ["changed"]
+
+
+SUMMED = """
+format = 1
+[answers.often]
+never = { en = "Never" }
+always = { en = "Always", points = 4 }
+[question.one]
+en = "One?"
+answers = "often"
+[question.two]
+en = "Two?"
+answers = "often"
+[question.three]
+en = "Three?"
+answers = "often"
+[sum.handicap]
+questions = ["one", "two", "three"]
+cut_off = 8
+[rule.handicap]
+priority = "soon"
+when = "handicap"
+"""
+
+
+@pytest.mark.parametrize(
+    ("answers", "priority", "totals"),
+    [
+        (("always", "never", "never"), None, {"handicap": 4}),
+        (("always", "never", "always"), "soon", {"handicap": 8}),
+        (("always", "skip", "always"), "soon", {}),
+        (("always", "skip", "never"), None, {}),
+    ],
+)
+def test_a_summed_questionnaire_refers_from_its_cut_off(tmp_path, answers, priority, totals):
+    (tmp_path / "q.toml").write_text(SUMMED)
+    booth = asked(TYPICAL, questions=load_questions(tmp_path / "q.toml"))
+    booth.answer(*answers)
+    assert (booth.visits[0].priority, booth.visits[0].totals) == (priority, totals)
+
+
+def test_with_a_notice_nobody_is_logged_who_has_not_agreed_themselves():
+    booth = StagedDesk(notice={"en": "We keep your result.", "de": "Wir speichern."})
+    booth.say(held(0.9))
+    assert (booth.screen, booth.records, booth.desk.may_listen) == ("consent", [], False)
+    booth.do("choose_language", "de")
+    assert booth.turn.notice == "Wir speichern."
+    booth.press("start")
+    own = booth.say(held(0.1))
+    booth.say(held(0.9, voice=3), after_s=3)
+    assert booth.screen == "consent"
+    (visit,) = booth.visits
+    assert (visit.takes, len(visit.consent)) == ((own,), 12)
+    assert {record.visit for record in booth.records if record is not visit} == {visit.id}
+    assert not any(isinstance(record, Response) for record in booth.records)
