@@ -61,7 +61,7 @@ class OpenVisit:
         wording = self.step.say(self.asking)
         buttons: tuple[Press, ...] = ("give-up" if self.step.opens_visit else "skip", "more-time")
         if self.step.accepts == "touch":
-            buttons = ("back", "skip") if wording.has_back else ("skip",)
+            buttons = ("skip", "back") if wording.has_back else ("skip",)
         return Prompt(
             wording=wording,
             step=self.place + 1,
