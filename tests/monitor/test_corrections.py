@@ -1,18 +1,22 @@
 """What a running monitor does about staff's corrections."""
 
+import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import logged, until
-from tests.support.staff import bytes_in, staff
+from tests.support.staff import bytes_in, staff, visits_in
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.index import writing
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor import corrections, retention
 from voxbooth.monitor.recent import Recent
+from voxbooth.reports import worker
+from voxbooth.reports.job import Form, Job
 from voxbooth.settings.schema import LogSettings
 
 
@@ -94,3 +98,19 @@ def test_corrections_and_findings_expire_with_their_visit(tmp_path, monkeypatch)
     store.close()
     assert everything_in(log.folder).count(new) == 4
     assert not any(each.encode() in bytes_in(log.folder) for each in (old[:8], "OLD-CODE"))
+
+
+def test_an_urgent_visit_waits_across_a_restart_until_it_is_acknowledged(tmp_path):
+    log = MadeUpLog(tmp_path / "log")
+    ids = [
+        log.visit("2026-03-01", phonation(0.9), priority=priority)[0]["visit"]
+        for priority in ("urgent", "soon", "urgent", "urgent")
+    ]
+    staff(log.folder, "void", ids[3])
+    job = Job(path="/acknowledge", served="booth", log_dir=str(log.folder), form=Form())
+    for visit, left in ((ids[3], [ids[0], ids[2]]), (ids[0], [ids[2]])):
+        worker.answer(replace(job, query=visit), io.BytesIO())
+        restarted = Recent()
+        restarted.recall(LogReader(log.folder))
+        assert [each.id for each in restarted.unacknowledged] == left
+    assert [visit.id for visit in visits_in(log.folder)] == ids[:3]

@@ -114,7 +114,7 @@ def test_a_folder_is_followed_by_the_dates_in_its_names(tmp_path):
     result = voxbooth("report", "--follow", tmp_path)
     assert headings(result.stdout) == ["before 28.2.2026.wav", "after 2026-03-01", "20260401.wav"]
     assert row(result.stdout, "Result")[:3] == [
-        "refer",
+        "refer soon",
         "typical",
         "retry unreadable",
     ]

@@ -148,6 +148,14 @@ def test_the_programme_says_where_each_person_stands(
     assert re.search(r"Samson Go Mic Booth .*?\) annex 1 0 0% \(0% to 79%\) hall 4 2 50%", page)
 
 
+def test_somebody_told_to_try_again_is_listed_until_they_have(log, load, run):
+    load("code\nT1\nT2\n")
+    for code in ("T1", "T2"):
+        log.visit("2026-01-10", phonation(0.55, participant=code), priority="recheck")
+    log.take("2026-03-10", 0.1, participant="T2")
+    assert re.search(r"To come back: 1\n  T1 +Told to try again", run("programme", *TERM).stdout)
+
+
 def summary_rows(run, *days):
     rows = re.findall(r"^  (.*): (.*)$", run("summary", *days).stdout, re.MULTILINE)
     return {

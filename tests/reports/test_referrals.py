@@ -4,7 +4,8 @@ import csv
 
 from tests.reports.test_report import text_of
 from tests.support.made_up_log import phonation, sentence
-from voxbooth.core.records import LeftOut
+from tests.support.staff import bytes_in
+from voxbooth.core.records import LeftOut, Response
 
 DAY = "2026-03-01"
 
@@ -44,6 +45,53 @@ def test_the_exports_and_the_sheet_say_why_and_what_was_left_out(log, run):
         ]
     sheet = run("report", "--id", "P1")
     outcome = text_of(sheet, "outcome")
-    assert "Judged from the vowel alone Raised by the score, diplophonia" in outcome
+    assert "Judged from the vowel alone" in outcome
+    assert "Raised by the score, diplophonia." in outcome
     assert "skipped a step" in outcome
     assert text_of(sheet, "takes") == "Not used: sentence: 2.1 s (other voice)."
+
+
+def raised(log, time, code, score, priority, *grounds, **fields):
+    take = phonation(score, participant=code)
+    log.visit(f"{DAY} {time}", take, verdict="refer", priority=priority, grounds=grounds, **fields)
+
+
+def test_the_most_pressing_come_first_and_outcomes_say_what_the_questions_add(log, run, enter):
+    raised(log, "09:00", "RECHECK", 0.55, "recheck", "score")
+    raised(log, "09:01", "BOTH", 0.9, "soon", "score", "lasting_complaint")
+    log.visit(f"{DAY} 09:02", *tries(3, "FAILED"), ending="failed")
+    raised(log, "09:03", "LUMP", 0.1, "urgent", "neck_lump")
+    raised(log, "09:04", "LUMP", 0.55, "recheck", "score")
+    lines = run("referrals", DAY).stdout.splitlines()[1:]
+    assert [line.split()[4] for line in lines] == ["LUMP", "BOTH", "FAILED", "RECHECK", "LUMP"]
+    assert "refer urgent  Raised by a lump in the neck." in lines[0]
+    rows = csv.DictReader(run("export", "--by-participant").stdout.splitlines())
+    assert [row["priority"] for row in rows] == ["recheck", "soon", "", "urgent"]
+    told = enter("code,finding\nRECHECK,no\nBOTH,yes\nLUMP,yes\n").stdout
+    for line in (
+        "With the priority urgent: 1 referred, 1 examined, 1 with a disorder.",
+        "With the priority recheck: 1 referred, 1 examined, 0 with a disorder.",
+        "Raised by the score: 2 referred, 2 examined, 1 with a disorder.",
+        "Referred for their answers alone: 1 referred, 1 examined, 1 with a disorder.",
+    ):
+        assert line in told
+        assert line in text_of(run("report"), "findings")
+
+
+def test_answers_are_on_the_sheet_and_in_the_export_and_go_with_an_erasure(log, run, bundled_model):
+    answers = {"changed": "three_weeks_or_more", "lump": "yes", "sex": "m", "age_band": "60+"}
+    fields = {"answers": answers, "skipped_questions": ("smoker",), "sex": "m", "age_band": "60+"}
+    said = Response(id="ab" * 16, question="lump", answer="yes", questions_version="v")
+    vowel = phonation(0.1, participant="P1", f0_hz=120.0, model=bundled_model.sha256)
+    log.visit(
+        DAY, vowel, said, verdict="refer", priority="urgent", grounds=("neck_lump",), **fields
+    )
+    sheet = run("report", "--id", "P1")
+    outcome, measures = text_of(sheet, "outcome"), text_of(sheet, "measures")
+    assert outcome.startswith("Refer, urgent: a clinician should see this person now")
+    assert "changed: three weeks or more; lump: yes; age band: 60+; smoker: skipped" in outcome
+    assert ("men)" in measures, "women" in measures, "with age" in measures) == (True, False, True)
+    (row,) = csv.DictReader(run("export", "--by-visit").stdout.splitlines())
+    assert row["answers"] == "changed: three_weeks_or_more; lump: yes; sex: m; age_band: 60+"
+    run("erase", "P1", "--yes")
+    assert b"lump" not in bytes_in(log.folder)

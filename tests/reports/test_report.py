@@ -58,7 +58,9 @@ def test_the_printable_page_is_found_by_an_id_copied_by_eye(log):
     log.take("2026-03-01", 0.81, id="a0b1c2d3" * 4, cpps_db=8.24, trace=[0.7, 0.9])
     log.take("2026-03-01", 0.11)
     result = report(log, "--id", " aOBl-C2D3")
-    assert "Refer: a clinician should hear this voice Score 0.810" in text_of(result, "outcome")
+    assert "Refer: a clinician should hear this voice soon Score 0.810" in text_of(
+        result, "outcome"
+    )
     assert "(CPPS) 8.2 dB" in text_of(result, "measures")
     assert "The score ran between 0.70 and 0.90." in result.stdout
 

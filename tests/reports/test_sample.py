@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from tests.support.made_up_log import phonation
 from voxbooth.core.errors import VoxboothError
 from voxbooth.index.opening import open_index
 from voxbooth.index.period import Period
@@ -93,3 +94,12 @@ def test_people_picked_by_chance_are_seldom_refused(log):
 def test_the_trainers_manifest_is_named_for_what_it_is(calibrate, tmp_path):
     (tmp_path / "manifest.csv").write_text("file,speaker,label\na.wav,1,healthy\n")
     assert "lists recordings, as the trainer's" in calibrate(tmp_path / "manifest.csv").stderr
+
+
+def test_referrals_that_answers_raised_do_not_make_a_fair_sample_look_chosen(log, calibrate):
+    """None of those whom answers alone referred was examined, but their voices were typical."""
+    for _ in range(300):
+        log.visit("2026-03-01 10:00", phonation(0.1), verdict="refer", priority="soon")
+    for _ in range(150):
+        log.take("2026-03-01 10:00", 0.9)
+    assert made(calibrate(examined=range(90)))[0] == 82

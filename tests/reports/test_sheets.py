@@ -62,14 +62,16 @@ def test_nothing_is_written_unless_pages_are_asked_for(tmp_path, monkeypatch):
 def test_a_real_visits_page_has_ratings_ranges_and_both_pictures(data_dir, tmp_path, bundled_model):
     files = [data_dir / "pvqd" / task / "SJ7001.flac" for task in ("a", "speech")]
     card = bundled_model.card
-    for options, group, who in (([], "all", "adults"), (["--sex", "Female"], "f", "women")):
+    for options in ([], ["--sex", "Female"]):
         voxbooth("score", "--together", *files, "--pages", tmp_path, *options)
         page = links(tmp_path / "index.html")[0].read_text()
         assert ("Sex" in words(page)) == bool(options)
         for name, key in (("Pitch", "f0_hz"), ("Speaking pitch", "speech_f0_hz")):
-            healthy = card.healthy[key][group]
-            wanted = f"{healthy.low:.0f} to {healthy.high:.0f} ({healthy.speakers} {who})"
-            assert row(page, name)[-1].endswith(wanted)
+            women, men = (
+                f"{at.low:.0f} to {at.high:.0f}" for at in map(card.healthy[key].get, "fm")
+            )
+            own = f"{women} ({card.healthy[key]['f'].speakers} women)"
+            assert row(page, name)[-1].endswith(own if options else f"men {men}, women {women}")
     assert row(page, "Strain")[1] == f"± {card.rating_errors['both']['strain']:.0f}"
     assert re.findall("<figcaption><b>(.*?):", page) == ["Vowel", "Speech"]
     assert page.count('class="cut-off"') == 1

@@ -8,10 +8,10 @@ from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli.progress import Progress
 from voxbooth.cli.text_output import printable
 from voxbooth.core.file_names import as_unicode
+from voxbooth.core.records import Sex
 from voxbooth.core.wording import RESEARCH_NOTICE, disagreement, speech_advice
 from voxbooth.model.loading import load_model
 from voxbooth.reports.following import Column, following_page
-from voxbooth.reports.gauges import Sex
 from voxbooth.reports.person_folder import visits_in
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.recordings import Choices, score_files

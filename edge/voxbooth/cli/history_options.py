@@ -99,8 +99,9 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
 def visit_line(visit: Visit, remark: str = "") -> str:
     """Return a visit as a line of a list."""
     cells = (f"{visit.moment:%Y-%m-%d %H:%M}", visit.booth, f"{visit.participant or '-':8}")
+    verdict = " ".join(filter(None, (visit.verdict, visit.priority)))
     remark = f"Vowel alone. {remark}" if rests_on_vowel_alone(visit) else remark
-    return "  ".join(["", short_id(visit.id), *cells, f"{visit.verdict:7}", remark]).rstrip()
+    return "  ".join(["", short_id(visit.id), *cells, f"{verdict:7}", remark]).rstrip()
 
 
 def mention_damage(index: Index) -> None:

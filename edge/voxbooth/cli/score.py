@@ -21,10 +21,9 @@ from voxbooth.cli.options import (
 )
 from voxbooth.cli.progress import Progress
 from voxbooth.cli.text_output import printable, text_output
-from voxbooth.core.records import RETRY, Recording, Window, to_json
+from voxbooth.core.records import RETRY, Recording, Sex, Window, to_json
 from voxbooth.core.wording import RESEARCH_NOTICE, describe, disagreement, speech_advice
 from voxbooth.model.loading import load_model
-from voxbooth.reports.gauges import Sex
 from voxbooth.reports.recording_pages import PageFolder
 from voxbooth.reports.recording_table import recording_rows
 from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_files

@@ -163,9 +163,14 @@ def rests_on_vowel_alone(visit: Visit) -> bool:
     return visit.basis == ("vowel",) and visit.ending not in (None, "finished")
 
 
+def ground_in_words(name: str) -> str:
+    """A ground that a site named itself is given by that name."""
+    return GROUNDS.get(name, name.replace("_", " "))
+
+
 def grounds_in_words(outcome: Outcome) -> str:
-    """Say what raised a referral. A ground that a site named itself is given by that name."""
-    return ", ".join(GROUNDS.get(name, name.replace("_", " ")) for name in outcome.grounds)
+    """Say what raised a referral."""
+    return ", ".join(map(ground_in_words, outcome.grounds))
 
 
 def left_out_in_words(result: Visit | Recording) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.core.records import Event, Phonation, Stamped, Visit
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Phonation, Priority, Stamped, Visit
 from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.index import old_formats
 from voxbooth.index.database import Database
@@ -37,6 +37,9 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     model: str
     """The start of its SHA-256."""
     need: Need | None
+    priority: Priority | None
+    grounds: str | None
+    """Joined by spaces."""
     is_void: bool | None
     disorder: bool | None
     """The clinic's finding, if there is one."""
@@ -47,6 +50,13 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     file: int
     at: int
     size: int
+
+    @property
+    def voice_verdict(self) -> str:
+        """The verdict that the voice alone would have had, whatever the answers raised it to."""
+        if self.score is None:
+            return RETRY
+        return TYPICAL if self.verdict == REFER and self.score < self.threshold else self.verdict
 
     @property
     def day(self) -> date:
@@ -72,7 +82,8 @@ _JOINS = "v CROSS JOIN runs r ON r.id = v.run LEFT JOIN standings s USING (key)"
 _PLACE = "v.seq, v.file, v.at, v.size"
 _ENTRIES = f"""
     SELECT key, v.time, r.booth, v.run, v.synced, {_CODE}, v.verdict, v.score, v.threshold,
-        v.model, v.need, s.void, s.disorder, s.by_code, r.renamed, {_PLACE}
+        v.model, v.need, v.priority, v.grounds, s.void, s.disorder, s.by_code, r.renamed,
+        {_PLACE}
     FROM visits {_JOINS}"""
 _IN_ORDER = "ORDER BY v.time, v.run, v.seq"
 _DURING = "v.time >= ? AND v.time < ?"

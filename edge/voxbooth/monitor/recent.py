@@ -106,7 +106,7 @@ class Recent:
 
 
 def _is_urgent(visit: Visit) -> bool:
-    return getattr(visit, "priority", None) == "urgent"
+    return visit.priority == "urgent"
 
 
 def _use(result: Phonation | Visit) -> _Use:

@@ -2,18 +2,20 @@
 
 import math
 import random
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from voxbooth.core.records import TYPICAL
+from voxbooth.core.records import REFER, TYPICAL, Priority
+from voxbooth.core.wording import ground_in_words
 from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import Participant, find_people
 
 MAX_WAITING = 500
 _Z_95 = 1.96
 _DRAWS = 4000
+_BY_ANSWERS_ALONE = ("answers", "alone")
 
 
 class Share(NamedTuple):
@@ -53,6 +55,11 @@ class Group:
     def disorders(self) -> int:
         return self.findings[True]
 
+    def add(self, disorder: bool | None) -> None:
+        self.people += 1
+        if disorder is not None:
+            self.findings[bool(disorder)] += 1
+
 
 @dataclass
 class FollowUp:
@@ -66,6 +73,8 @@ class FollowUp:
     waiting: deque[Entry] = field(default_factory=lambda: deque(maxlen=MAX_WAITING))
     """The newest referrals with no finding yet, newest first."""
     waiting_count: int = 0
+    kinds: defaultdict[tuple[str, str], Group] = field(default_factory=lambda: defaultdict(Group))
+    """The referred people again, by each priority and each ground. One may have several grounds."""
 
     @property
     def confirmed(self) -> Share | None:
@@ -97,6 +106,7 @@ class FollowUp:
                 f"A disorder was confirmed in {referred.disorders} of those "
                 f"{referred.examined}, which is {confirmed}."
             )
+        told += self._by_kind() if referred.examined else []
         if not typical.examined:
             return [
                 *told,
@@ -124,6 +134,23 @@ class FollowUp:
                 "they were picked by chance, and not because they had complaints."
             )
         return told
+
+    def _by_kind(self) -> list[str]:
+        titles = {
+            **{("priority", name): f"With the priority {name}" for name in get_args(Priority)},
+            **{
+                (kind, name): f"Raised by {ground_in_words(name)}"
+                for kind, name in sorted(self.kinds)
+                if kind == "ground"
+            },
+            _BY_ANSWERS_ALONE: "Referred for their answers alone",
+        }
+        return [
+            f"{title}: {group.people} referred, {group.examined} examined, "
+            f"{group.disorders} with a disorder."
+            for kind, title in titles.items()
+            if (group := self.kinds.get(kind))
+        ]
 
     @staticmethod
     def _agreement(right: Group, wrong: Group, *, disorder: bool) -> Share | None:
@@ -164,15 +191,21 @@ def follow_up(visits: Iterable[Entry]) -> FollowUp:
                 if visit.verdict == TYPICAL
                 else groups.get(visit.need or "")
             ):
-                group.people += 1
+                group.add(disorder)
                 result.failed += visit.need == "failed"
-                if disorder is not None:
-                    group.findings[bool(disorder)] += 1
+            for kind in _kinds_of(visit) if visit.need == "referred" else ():
+                result.kinds[kind].add(disorder)
         if person.deciding.need in ("referred", "failed"):
             waiting = [visit for visit in person.to_be_seen if visit.disorder is None]
             result.waiting.extendleft(waiting)
             result.waiting_count += len(waiting)
     return result
+
+
+def _kinds_of(referral: Entry) -> list[tuple[str, str]]:
+    kinds = [("ground", name) for name in (referral.grounds or "").split()]
+    kinds += [("priority", referral.priority)] if referral.priority else []
+    return kinds + [_BY_ANSWERS_ALONE] * (referral.voice_verdict != REFER)
 
 
 def cases_of(person: Participant) -> list[tuple[Entry, bool | None]]:

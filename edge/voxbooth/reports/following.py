@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import short_id
+from voxbooth.core.records import Sex, short_id
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Index
 from voxbooth.reports.changes import Change, change, limit_of, microphone_of, usable_value
-from voxbooth.reports.gauges import Gauge, Sex, gauges
+from voxbooth.reports.gauges import Gauge, gauges
 from voxbooth.reports.job import Served
 from voxbooth.reports.pages import printouts_of
 from voxbooth.reports.printout import Printout
@@ -77,6 +77,7 @@ def code_page(
             f"{len(visits)} visits have that code, and a page holds {MOST_VISITS}. "
             "Choose fewer days with --from and --to."
         )
+    sex = sex or next((visit.sex for visit in reversed(visits) if visit.sex), None)
     columns = [
         Column(moment(visit.moment), f"{short_id(visit.id)}, {visit.booth}", printout)
         for visit, printout in zip(visits, printouts_of(index, visits, models, sex), strict=True)

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from voxbooth.core.records import Outcome
+from voxbooth.core.records import Outcome, Sex
 from voxbooth.model.card import Card, Range
 from voxbooth.reports.quantities import Quantity, rated_from, value_of
-
-Sex = Literal["f", "m"]
 
 VOWEL_CUT_OFF_DB = 14.45
 """Murton, Hillman and Mehta (2020), for Praat's CPPS of a held /a/. Theirs for speech is not used,
@@ -16,29 +14,38 @@ because ours leaves out the pauses."""
 _WHO = {"all": "adults", "f": "women", "m": "men"}
 
 
+class Band(NamedTuple):
+    healthy: Range
+    who: str
+
+
 class Gauge(NamedTuple):
     quantity: Quantity
     value: float
     error: float | None
-    healthy: Range | None
-    who: str
+    bands: list[Band]
+    """One range of healthy speakers, or men's and women's, or none."""
     cut_off: float | None
+
+    @property
+    def _ends(self) -> list[float]:
+        return [end for healthy, _ in self.bands for end in (healthy.low, healthy.high)]
 
     @property
     def scale(self) -> tuple[float, float]:
         """The usual one, widened for a value beyond it."""
         low, high = self.quantity.scale
-        shown = (self.value, self.healthy.low, self.healthy.high) if self.healthy else (self.value,)
+        shown = (self.value, *self._ends)
         return min(low, math.floor(min(shown))), max(high, math.ceil(max(shown)))
 
     @property
     def side(self) -> str | None:
-        """Where the value lies outside the healthy range, as both are printed."""
-        if self.healthy is None:
+        """Where the value lies outside every healthy range, as both are printed."""
+        if not self.bands:
             return None
         value, low, high = (
             float(format(each, self.quantity.layout))
-            for each in (self.value, self.healthy.low, self.healthy.high)
+            for each in (self.value, min(self._ends), max(self._ends))
         )
         side = "below" if value < low else "above" if value > high else None
         return None if side == self.quantity.harmless else side
@@ -64,8 +71,10 @@ def gauges(
     for quantity in quantities:
         if (value := value_of(outcome, quantity.key)) is not None:
             ranges = card.healthy.get(quantity.key, {}) if card else {}
-            group = sex if sex and sex in ranges else "all"
+            unknown = ["m", "f"] if quantity.by_sex else ["all"]
+            groups = [sex] if sex and (sex in ranges or quantity.by_sex) else unknown
+            bands = [Band(ranges[group], _WHO[group]) for group in groups if group in ranges]
             cut_off = VOWEL_CUT_OFF_DB if comparable and quantity.key == "cpps_db" else None
             error = errors.get(quantity.key)
-            found.append(Gauge(quantity, value, error, ranges.get(group), _WHO[group], cut_off))
+            found.append(Gauge(quantity, value, error, bands, cut_off))
     return found

@@ -12,11 +12,10 @@ from datetime import datetime
 from pathlib import Path
 
 from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Visit
+from voxbooth.core.records import Sex, Visit
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Index
 from voxbooth.reports.cards import find_cards
-from voxbooth.reports.gauges import Sex
 from voxbooth.reports.job import Served
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.rendering import download_name, render
@@ -68,7 +67,10 @@ def printouts_of(
     index: Index, visits: Sequence[Visit], models: Sequence[Path], sex: Sex | None
 ) -> list[Printout]:
     cards = find_cards({visit.model for visit in visits}, models)
-    return [Printout(each, index.takes_of(each), cards.get(each.model), sex) for each in visits]
+    return [
+        Printout(each, index.takes_of(each), cards.get(each.model), sex or each.sex)
+        for each in visits
+    ]
 
 
 def _packed_csv(index: Index, period: Period) -> str:

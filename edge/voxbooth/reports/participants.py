@@ -10,6 +10,12 @@ from voxbooth.index.queries import Entry
 # Sites start their codes afresh each screening day. A pause is used rather than the date, so that
 # the reader's time zone cannot split one occasion.
 LONGEST_PAUSE_S = 8 * 3600
+_URGENCY = {"urgent": 0, "soon": 1, None: 1, "recheck": 2}
+
+
+def urgency(visit: Entry) -> int:
+    """Sorts the most pressing first. Failed tries and old logs have no priority, and go second."""
+    return _URGENCY[visit.priority]
 
 
 @dataclass(slots=True)
@@ -25,10 +31,11 @@ class Participant:
 
     @property
     def deciding(self) -> Entry:
-        """The visit that stands for them all: the last referral, or answer, or else attempt."""
+        """The visit that stands for them all: the most pressing referral, or else the last."""
         if len(self.visits) == 1:
             return self.visits[0]
         referred = [visit for visit in self.visits if visit.verdict == REFER]
+        referred.sort(key=urgency, reverse=True)
         failed = [visit for visit in self.visits if visit.need == "failed"]
         return (referred or self.answered or failed or self.visits)[-1]
 

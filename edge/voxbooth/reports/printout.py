@@ -5,16 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from voxbooth.core.records import Outcome, Phonation, Recording, Sentence, Visit
+from voxbooth.core.records import Outcome, Phonation, Recording, Sentence, Sex, Visit
 from voxbooth.core.wording import remarks
 from voxbooth.model.card import Card
 from voxbooth.reports import quantities
-from voxbooth.reports.gauges import Gauge, Sex, gauges
+from voxbooth.reports.gauges import Gauge, gauges
 
 if TYPE_CHECKING:
     from voxbooth.reports.pictures import Picture
 
 Takes = Sequence[Phonation | Sentence]
+_OLDER = "Healthy voices score higher with age, and neither threshold nor ranges allow for it."
+_AGE_NOTES: dict[str | None, str] = {
+    "under_18": "The threshold and the ranges are for adults, and may not hold under 18.",
+    "45-59": _OLDER,
+    "60+": _OLDER,
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,21 @@ class Printout:
     @property
     def is_file(self) -> bool:
         return isinstance(self.result, Recording)
+
+    @property
+    def answers(self) -> str:
+        """What the visitor said, by the names in the site's file of questions."""
+        if not isinstance(visit := self.result, Visit):
+            return ""
+        # A questionnaire's sum comes first, so that a long list is never cut before it.
+        said = [f"{name} in total: {total}" for name, total in visit.totals.items()]
+        said += [f"{name}: {answer}" for name, answer in visit.answers.items() if name != "sex"]
+        said += [f"{name}: skipped" for name in visit.skipped_questions]
+        return "; ".join(said).replace("_", " ")
+
+    @property
+    def age_note(self) -> str | None:
+        return _AGE_NOTES.get(self.result.age_band) if isinstance(self.result, Visit) else None
 
     @property
     def vowel(self) -> Outcome:

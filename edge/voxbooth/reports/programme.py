@@ -15,7 +15,7 @@ from voxbooth.model.card import Card
 from voxbooth.reports.cards import find_cards
 from voxbooth.reports.changes import change, microphone_of
 from voxbooth.reports.findings import Share, wilson
-from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people
+from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people, urgency
 from voxbooth.reports.quantities import RATINGS, SCORE, Quantity
 from voxbooth.reports.referrals import is_untold
 
@@ -121,6 +121,7 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
         for (person, (_, later)), words in zip(pairs, changes, strict=True)
         if words
     ]
+    waiting = [(at, each) for each in people for at in each.referrals if at.disorder is None]
     codes = {person.code for person in people}
     off_roster: deque[Entry] = deque(maxlen=MOST_OFF_ROSTER)
     others = Counter[bool]()
@@ -136,9 +137,7 @@ def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Program
         to_come_back=[line for each in people if (line := _to_come_back(index, each))],
         without_finding=[
             _waiting(each, index.visit(visit))
-            for each in people
-            for visit in each.referrals
-            if visit.disorder is None
+            for visit, each in sorted(waiting, key=lambda pair: urgency(pair[0]))
         ],
         changed=sorted(
             changed,
@@ -193,7 +192,7 @@ def _to_come_back(index: Index, person: Person) -> Line | None:
         return None
     visit = index.visit(last)
     if last.need == "referred":
-        is_recheck = getattr(visit, "priority", None) == "recheck"
+        is_recheck = visit.priority == "recheck"
         return Line(person, visit, "Told to try again in a few weeks.") if is_recheck else None
     return Line(person, visit, "Every try failed." if last.need == "failed" else "Left early.")
 

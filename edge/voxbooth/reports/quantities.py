@@ -18,6 +18,8 @@ class Quantity(NamedTuple):
     """Whether it varies in proportion to its size, so that a change is a factor."""
     harmless: Literal["below", "above"] | None = None
     """The side of the healthy range that is no sign of a disorder."""
+    by_sex: bool = False
+    """Whether women's and men's ranges lie so far apart that one for both would mean nothing."""
 
 
 RATINGS = (
@@ -31,14 +33,14 @@ OF_VOWEL = (
     Quantity("hnr_db", "Harmonics-to-noise ratio", ".1f", "dB", (0, 40), harmless="above"),
     Quantity("jitter_percent", "Jitter", ".2f", "%", (0, 3), by_ratio=True, harmless="below"),
     Quantity("shimmer_percent", "Shimmer", ".2f", "%", (0, 15), by_ratio=True, harmless="below"),
-    Quantity("f0_hz", "Pitch (f0)", ".0f", "Hz", (50, 400), by_ratio=True),
+    Quantity("f0_hz", "Pitch (f0)", ".0f", "Hz", (50, 400), by_ratio=True, by_sex=True),
     Quantity(
         "f0_sd_hz", "Its standard deviation", ".1f", "Hz", (0, 15), by_ratio=True, harmless="below"
     ),
 )
 OF_SPEECH = (
     Quantity("speech_cpps_db", "CPPS without the pauses", ".1f", "dB", (0, 25), harmless="above"),
-    Quantity("speech_f0_hz", "Speaking pitch", ".0f", "Hz", (50, 400), by_ratio=True),
+    Quantity("speech_f0_hz", "Speaking pitch", ".0f", "Hz", (50, 400), by_ratio=True, by_sex=True),
 )
 SCORE = Quantity("score", "Score", ".2f", "", (0, 1))
 

@@ -13,8 +13,7 @@ from voxbooth.audio.files.opening import STANDARD_INPUT
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Recording
-from voxbooth.reports.gauges import Sex
+from voxbooth.core.records import Recording, Sex
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.recordings import Choices, Scored
 from voxbooth.reports.rendering import render

@@ -7,7 +7,7 @@ from voxbooth.core.wording import grounds_in_words
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Entry, Index
 from voxbooth.reports.correcting import FINDING_WORDS
-from voxbooth.reports.participants import Participant, find_people
+from voxbooth.reports.participants import Participant, find_people, urgency
 
 
 def is_untold(visit: Visit) -> bool:
@@ -26,6 +26,8 @@ class Referral(NamedTuple):
 
 
 class Referrals(NamedTuple):
+    """The most pressing come first, and otherwise the earliest."""
+
     to_be_seen: list[Referral]
     """Every referral, and everybody whom the booth sent to staff after their last try."""
     left: list[Referral]
@@ -40,21 +42,21 @@ def find_referrals(index: Index, period: Period) -> Referrals:
         if period.holds(entry.day)
     ]
     lists = Referrals([], [])
-    for entry, person in sorted(found, key=lambda each: each[0].time_s):
+    for entry, person in sorted(found, key=lambda each: (urgency(each[0]), each[0].time_s)):
         visit = index.visit(entry)
         finding = "" if entry.disorder is None else FINDING_WORDS[entry.disorder]
-        referral = Referral(visit, finding, _remark(person, entry, visit))
+        referral = Referral(visit, finding, _remark(index, person, entry, visit))
         (lists.left if entry.need == "left" else lists.to_be_seen).append(referral)
     return lists
 
 
-def _remark(person: Participant, entry: Entry, visit: Visit) -> str:
-    tries = f"{len(visit.takes)} {'try' if len(visit.takes) == 1 else 'tries'}"
-    if entry.need == "failed":
-        return f"No result after {tries}."
-    if entry.need == "left":
+def _remark(index: Index, person: Participant, entry: Entry, visit: Visit) -> str:
+    if entry.need != "referred":
+        failed = sum(take.reason is not None for take in index.takes_of(visit))
+        after = f" after {failed} {'try' if failed == 1 else 'tries'}" if failed else ""
         how = {"gave_up": "Gave up and left", "interrupted": "The booth stopped, and they left"}
-        return f"{how.get(visit.ending or '', 'Left')} after {tries}."
+        ending = "No result" if entry.need == "failed" else how.get(visit.ending or "", "Left")
+        return f"{ending}{after}."
     remarks = [f"Raised by {grounds_in_words(visit)}."] if visit.grounds else []
     if person.disagreement:
         remarks.append("This code also has a typical visit.")

@@ -120,7 +120,8 @@ def _named(given: Given, index: Index, period: Period, model: str) -> Iterator[t
 
 def _visit_of(whom: Whom) -> Entry:
     """A code's first answer counts, since whether somebody tries again depends on the verdict."""
-    return (whom.person.answered or whom.person.visits)[0]
+    visits = whom.person.visits
+    return next((visit for visit in visits if visit.score is not None), visits[0])
 
 
 def _listed(path: Path) -> list[tuple[str, str]]:

@@ -22,7 +22,7 @@ _CHANCE_OF_NONE = 0.05
 def require_fair_sample(
     sample: Collection[int], visits: Iterable[Entry], findings: Mapping[int, bool | None]
 ) -> None:
-    """Compare the examined people's verdicts with those of everybody who came on their days.
+    """Compare the verdicts on the examined people's voices with everybody's on their days.
 
     `sample` has the keys of the healthy people's visits, and `findings` has those findings, by key,
     that are not in the log. Raises VoxboothError.
@@ -31,11 +31,12 @@ def require_fair_sample(
     knows_patients = False
     for person in find_people(visits):
         chosen = next((visit for visit in person.visits if visit.key in sample), None)
-        visit = chosen or person.deciding
+        by_voice = [visit for visit in person.visits if visit.voice_verdict == REFER]
+        visit = chosen or (by_voice or [person.deciding])[-1]
         found = (findings.get(each.key, each.disorder) for each in (visit, *person.visits))
         finding, day = next((at for at in found if at is not None), None), (visit.booth, visit.day)
-        came[day, visit.verdict] += 1
-        examined[day, visit.verdict] += bool(chosen) or finding is not None
+        came[day, visit.voice_verdict] += 1
+        examined[day, visit.voice_verdict] += bool(chosen) or finding is not None
         if chosen:
             days.add(day)
         knows_patients |= bool(finding)

@@ -39,6 +39,14 @@ LATER_FIELDS = (
     "left_out",
     "ending",
     "shown",
+    "priority",
+    "answers",
+    "skipped_questions",
+    "totals",
+    "questions_version",
+    "sex",
+    "age_band",
+    "consent",
 )
 """The last columns of a visit, a participant and a recording. A new field needs only its name."""
 _measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)
@@ -81,7 +89,7 @@ def later_cells(result: Visit | Recording, names: Iterable[str] = LATER_FIELDS) 
 
 
 def _cell(value: object) -> Cell:
-    if value is None or value == ():
+    if value is None or value in ((), {}):
         return None
     if isinstance(value, bool):
         return str(value).lower()

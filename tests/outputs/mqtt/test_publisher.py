@@ -248,7 +248,12 @@ def test_home_assistant_gets_an_event_for_each_refer_in_a_row(broker, publish, l
     template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
     told = (json.loads(body) for topic, body in broker.messages if topic == entity["state_topic"])
     events = [json.loads(template.render(value_json=visit)) for visit in told]
-    alike = {"event_type": "refer", "score": 0.75, "time": "2026-03-01T09:00:00.000Z"}
+    alike = {
+        "event_type": "refer",
+        "score": 0.75,
+        "priority": "soon",
+        "time": "2026-03-01T09:00:00.000Z",
+    }
     assert events == [alike | {"id": each} for each in ids]
     assert "refer" in entity["event_types"]
 

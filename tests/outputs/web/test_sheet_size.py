@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from tests.support.made_up_log import phonation
 from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.core.records import Finding, Reason, Recording, Visit
+from voxbooth.core.records import Finding, LeftOut, Reason, Recording, Visit
+from voxbooth.core.wording import GROUNDS
 from voxbooth.reports.pictures import draw
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.quantities import OF_SPEECH, OF_VOWEL, RATINGS
@@ -31,6 +32,11 @@ def fullest(card):
     texts |= {"id": "a" * 32, "participant": WIDE[:32], "calibration": "c" * 12, "takes": ()}
     when = {"time": "2026-03-01T09:00:00Z", "clock_synced": False, "start_s": 0, "end_s": 1}
     visit = Visit(**FIGURES, **texts, **when, score=0.9)
+    said = {f"question_{number}": "three_weeks_or_more" for number in range(40)}
+    told = {"answers": said, "totals": {"vhi": 20}, "age_band": "60+", "questions_version": WIDE}
+    told |= {"verdict": "refer", "priority": "recheck", "grounds": tuple(GROUNDS), "shown": False}
+    left_out = tuple(LeftOut("sentence", reason, 9.0) for reason in get_args(Reason))
+    asked = replace(visit, **told, ending="interrupted", left_out=left_out)
     return [
         *(
             Printout(each, takes, card, "f", pictures, ["A note. " * 12] * 2)
@@ -38,6 +44,7 @@ def fullest(card):
         ),
         Printout(replace(file, basis=("vowel", "sentence")), takes[1:], card, "f", pictures),
         Printout(visit, [takes[0], *spoilt[1:5]], card, "f"),
+        Printout(asked, takes[:1], card),
     ]
 
 

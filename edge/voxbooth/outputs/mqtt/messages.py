@@ -85,7 +85,7 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     # Its time tells a visit that has just ended from one in a backlog.
     told = (
         "{'event_type': value_json.verdict, 'id': value_json.id, 'score': value_json.score, "
-        "'time': value_json.time}"
+        "'priority': value_json.priority | default(none), 'time': value_json.time}"
     )
     entities: list[tuple[str, str, str, _Config]] = [
         ("binary_sensor", "Deaf", "'OFF' if value_json.hearing else 'ON'", problem),

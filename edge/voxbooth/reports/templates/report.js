@@ -1,6 +1,6 @@
 // Search and download in a report that has no server: the file carries its visits as gzipped CSV.
 const SHOWN = ["local_time", "booth", "verdict", "reason", "score", "threshold", "severity", "f0_hz",
-  "cpps_db", "hnr_db", "snr_db", "participant", "basis", "grounds", "ending", "left_out"];
+  "cpps_db", "hnr_db", "snr_db", "participant", "basis", "priority", "grounds", "ending", "left_out"];
 const MAX_MATCHES = 20;
 const { logOptions } = document.getElementById("csv").dataset;
 let table;
