@@ -8,6 +8,7 @@ import numpy as np
 
 from tests.support.praat_voice import praats_cpps
 from tests.support.rigs import need_module
+from voxbooth.screening.recording import RecordedVisit
 
 PARTS = ("cpps_db", "hnr_db", "shimmer_percent", "shimmer_db", "slope_db", "tilt_db")
 
@@ -67,3 +68,11 @@ def praats_avqi(vowel, speech):
     values += (shimmer_db, slope, tilt)
     weights = (-0.177, -0.006, -0.037, 0.941, 0.01, 0.093)
     return 2.8902 * (4.152 + np.dot(weights, values)), *values
+
+
+def our_result(model, *sounds):
+    """Return the recording that `score --together` makes of some (samples, rate)."""
+    visit = RecordedVisit(model)
+    for samples, rate_hz in sounds:
+        list(visit.screen([np.float32(samples)], rate_hz))
+    return visit.result("visit")

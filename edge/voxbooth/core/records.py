@@ -188,6 +188,14 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     speech_cpps_db: float | None = None
     speech_f0_hz: float | None = None
     speech_s: float | None = None
+    avqi: float | None = None
+    avqi_reason: str | None = None
+    avqi_cpps_db: float | None = None
+    avqi_hnr_db: float | None = None
+    avqi_shimmer_percent: float | None = None
+    avqi_shimmer_db: float | None = None
+    avqi_slope_db: float | None = None
+    avqi_tilt_db: float | None = None
     answers: dict[str, str] = msgspec.field(default_factory=dict)
     """By question. One that was skipped, or not asked, is absent."""
     skipped_questions: tuple[str, ...] = ()
@@ -214,6 +222,14 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     """How much usable speech it holds."""
     speech_reason: Reason | None = None
     """Why its speech was not used, if it has some and all of it is spoilt."""
+    avqi: float | None = None
+    avqi_reason: str | None = None
+    avqi_cpps_db: float | None = None
+    avqi_hnr_db: float | None = None
+    avqi_shimmer_percent: float | None = None
+    avqi_shimmer_db: float | None = None
+    avqi_slope_db: float | None = None
+    avqi_tilt_db: float | None = None
     error: str | None = None
     """For `unreadable`, the cause and the cure."""
 

@@ -84,6 +84,7 @@ _MEASURES = (
     ("snr_db", "SNR {:.0f} dB"),
     ("speech_cpps_db", "speech CPPS {:.1f} dB"),
     ("speech_f0_hz", "speaking pitch {:.0f} Hz"),
+    ("avqi", "AVQI {:.2f}"),
 )
 
 

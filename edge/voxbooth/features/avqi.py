@@ -9,13 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from voxbooth.core.clock import RATE_HZ, Floats
-from voxbooth.features import correlation, pitch, spectrum
+from voxbooth.features import correlation, pitch, spectrum, waveform
 from voxbooth.features.cpps import CEPSTRUM_RATE_HZ, mean_cpps_db
 from voxbooth.features.pulses import shimmer
 
 BANDWIDTH_HZ = 10_000
 VOWEL_SAMPLES = 3 * RATE_HZ
 
+_PASSED_SHARE = 0.455
+"""Of its sample rate, a recorder passes this much. So 22.05 kHz is just enough."""
+_BLOCKS = 8
+_CLIFF_REACH_HZ = 10_200
+_MOST_CLIFF_DB = 18
 _RUMBLE_HZ = 34
 _SPLIT_HZ = 1000
 _LEVEL_STEP = 75
@@ -44,6 +49,14 @@ class Parts(NamedTuple):
     def avqi(self) -> float:
         weights = (-0.177, -0.006, -0.037, 0.941, 0.01, 0.093)
         return 2.8902 * (4.152 + float(np.dot(weights, self)))
+
+
+def lacks_bandwidth(signal: Floats, source_rate_hz: int) -> bool:
+    """Say whether a take's recorder, or a codec or resampler since, stopped short of 10 kHz."""
+    if source_rate_hz * _PASSED_SHARE < BANDWIDTH_HZ:
+        return True
+    blocks = waveform.loudest_blocks(signal, _BLOCKS)
+    return len(blocks) > 0 and waveform.cliff_db(blocks, _CLIFF_REACH_HZ) > _MOST_CLIFF_DB
 
 
 def vowel_end(vowel: Floats) -> Floats:

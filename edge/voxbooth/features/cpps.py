@@ -13,6 +13,9 @@ _TREND_STEP = 4  # Smoothed neighbours say nothing new.
 _QUEFRENCY = np.arange(_BINS - _SMOOTHING) + (_SMOOTHING + 1) / 2
 _PEAK = slice(*np.searchsorted(_QUEFRENCY, [CEPSTRUM_RATE_HZ / 330, CEPSTRUM_RATE_HZ / 60]))
 _TREND = slice(int(np.searchsorted(_QUEFRENCY, 0.001 * CEPSTRUM_RATE_HZ)), None, _TREND_STEP)
+_WHOLE_TREND = slice(0, None, _TREND_STEP)
+"""Told to fit from 1 ms to the end, Praat fits from 0. Stored models were given the former."""
+
 _TAPER = gaussian_taper(CEPSTRUM_RATE_HZ // 10).astype(np.float32)
 # Every 17 ms, three frames stand for Praat's five. AVQI's joins are 30 ms apart, and a step that
 # divided that would always meet them at the same place.
@@ -22,12 +25,11 @@ _PRE_EMPHASIS = np.asarray(
     np.abs(1 - np.exp(-2 * np.pi * (50 + 1j * BIN_HZ[:_BINS]) / CEPSTRUM_RATE_HZ)) ** 2, np.float32
 )
 _PEAK_QUEFRENCY = _QUEFRENCY[_PEAK].astype(np.float32)
-_TREND_QUEFRENCY = _QUEFRENCY[_TREND].astype(np.float32)
 
 
 def cpps_db(power: Floats) -> Floats:
     """Return the prominence of each spectrum of `spectrum.power_spectra`, shape (frames,)."""
-    return _prominence_db(_power_cepstra(power[:, :_BINS] * _PRE_EMPHASIS))
+    return _prominence_db(_power_cepstra(power[:, :_BINS] * _PRE_EMPHASIS), _TREND)
 
 
 def mean_cpps_db(signal: Floats) -> float:
@@ -44,7 +46,7 @@ def mean_cpps_db(signal: Floats) -> float:
         frames = (frames - frames.mean(axis=1, keepdims=True)) * _TAPER
         spectra = mean_spectrum(frames, 2 * _BINS - 2)
         cepstra += _power_cepstra(np.square(np.abs(spectra)) + np.float32(1e-24))
-    return float(_prominence_db(cepstra).mean())
+    return float(_prominence_db(cepstra, _WHOLE_TREND).mean())
 
 
 def _power_cepstra(power: Floats) -> Floats:
@@ -54,22 +56,22 @@ def _power_cepstra(power: Floats) -> Floats:
     return np.square(cepstrum)
 
 
-def _prominence_db(cepstra: Floats) -> Floats:
+def _prominence_db(cepstra: Floats, fitted: slice) -> Floats:
     sums = np.cumsum(cepstra, axis=1, dtype=np.float64)
     smoothed = np.log10((sums[:, _SMOOTHING:] - sums[:, :-_SMOOTHING] + 1e-12).astype(np.float32))
-    slope, intercept = _robust_line(smoothed[:, _TREND])
+    slope, intercept = _robust_line(smoothed[:, fitted], _QUEFRENCY[fitted].astype(np.float32))
     peaks = smoothed[:, _PEAK]
     trend = slope * _PEAK_QUEFRENCY[peaks.argmax(axis=1)] + intercept
     prominence: Floats = 10 * (peaks.max(axis=1) - trend)
     return prominence
 
 
-def _robust_line(values: Floats) -> tuple[Floats, Floats]:
+def _robust_line(values: Floats, quefrency: Floats) -> tuple[Floats, Floats]:
     """Fit each row by Theil's incomplete method, which the cepstral peaks do not pull upwards."""
-    half = len(_TREND_QUEFRENCY) // 2
+    half = len(quefrency) // 2
     rises = values[:, half : 2 * half] - values[:, :half]
     rises.sort(axis=1)
     slope = rises[:, half // 2] / np.float32(half * _TREND_STEP)
-    residuals = values - slope[:, None] * _TREND_QUEFRENCY
+    residuals = values - slope[:, None] * quefrency
     residuals.sort(axis=1)
     return slope, np.asarray(residuals[:, half], np.float32)

@@ -9,6 +9,7 @@ from voxbooth.core.clock import Floats
 from voxbooth.core.records import Reason, Recording, TakeRecord
 from voxbooth.decision.decide import decide, longest
 from voxbooth.decision.objections import first_objection
+from voxbooth.decision.quality_index import avqi_fields, keeping_audio
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear
@@ -34,7 +35,7 @@ def screen_recording(
 
 
 class RecordedVisit:
-    """The files of one person's turn. Its memory grows by one record for each take."""
+    """The files of one person's turn. Past a minute of audio, a take adds only its record."""
 
     def __init__(
         self,
@@ -64,7 +65,7 @@ class RecordedVisit:
         self._unheard = first_objection(Facts(source=Source(rate_hz)), policy) or self._unheard
         for heard in chain(chain.from_iterable(map(ear.feed, blocks)), ear.finish()):
             if isinstance(heard, Take):
-                self._takes.append(heard._replace(file=self._files))
+                self._takes.append(keeping_audio(self._takes, heard._replace(file=self._files)))
             yield heard.record if isinstance(heard, Take) else heard
 
     def result(self, file: str, *, with_speech: bool = True) -> Recording:
@@ -83,6 +84,7 @@ class RecordedVisit:
             fields["reason"] = self._unheard or decision.reason
         return Recording(
             **fields,
+            **avqi_fields(takes, decision.records),
             file=file,
             model=self._model.sha256,
             language=self._language,

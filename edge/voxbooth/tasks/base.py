@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple
 
 from voxbooth.audio.files.decoded import Coding
+from voxbooth.core.clock import Floats
 from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import Reason, TakeRecord
 from voxbooth.core.snapshot import Wording
@@ -83,6 +84,14 @@ class Voice(NamedTuple):
     """The same for two vowels: the outline of the spectrum."""
 
 
+class Audio(NamedTuple):
+    """A take's sound, for measures that join several takes. It goes when its visit ends."""
+
+    signal: Floats
+    source_rate_hz: int
+    """The rate at which it was recorded. The signal is at 25 kHz."""
+
+
 class Take(NamedTuple):
     """One try at a step."""
 
@@ -90,6 +99,7 @@ class Take(NamedTuple):
     record: TakeRecord
     voice: Voice | None = None
     facts: Facts = Facts()
+    audio: Audio | None = None
     found_s: float = 0.0
     """The time in the stream at which it was known to be over."""
     file: int = 0

@@ -12,6 +12,7 @@ from voxbooth.features.measures import measure_speech
 from voxbooth.listening.speech import Utterance
 from voxbooth.tasks.base import (
     Asking,
+    Audio,
     Context,
     Facts,
     Take,
@@ -44,7 +45,8 @@ def _hear(talk: Utterance, context: Context) -> Take | None:
         duration_s=talk.end_s - talk.start_s,
         least_duration_s=policy.listening.shortest_speech_s,
     )
-    return Take(SENTENCE, record, Voice(hearing.sentence, hearing.sentence_timbre), facts)
+    voice = Voice(hearing.sentence, hearing.sentence_timbre)
+    return Take(SENTENCE, record, voice, facts, Audio(talk.signal, context.source.rate_hz))
 
 
 def _say(asking: Asking) -> Wording:

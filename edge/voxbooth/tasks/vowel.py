@@ -10,6 +10,7 @@ from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S, Floats
 from voxbooth.core.records import RETRY, Phonation, Reason
 from voxbooth.core.snapshot import Wording
 from voxbooth.features.analysis import FRAMES_PER_HOP
+from voxbooth.features.avqi import VOWEL_SAMPLES
 from voxbooth.features.log_mel import colour
 from voxbooth.features.measures import Measures, glide_semitones, measure
 from voxbooth.features.spectrum import FRAMES_PER_WINDOW
@@ -21,6 +22,7 @@ from voxbooth.model.policy import SCORE_DIGITS, Limits
 from voxbooth.tasks.base import (
     FAULTS_OF_HOLDING,
     Asking,
+    Audio,
     Context,
     Facts,
     Take,
@@ -111,7 +113,8 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     )
     of_windows = quantile(sorted(scores), policy.quantile)
     voice = Voice(hearing.vowel, hearing.vowel_timbre, of_windows, colour(heard[0][:RATE_HZ]))
-    return Take(VOWEL, record, voice, facts)
+    audio = Audio(sound.signal(windows)[-VOWEL_SAMPLES:].copy(), context.source.rate_hz)
+    return Take(VOWEL, record, voice, facts, audio)
 
 
 def _is_talk(sound: HeldSound, hearing: Hearing, limits: Limits) -> bool:

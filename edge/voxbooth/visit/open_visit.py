@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from voxbooth.core.records import TYPICAL, Ending, Reason, TakeRecord, Visit
 from voxbooth.core.snapshot import Press, Prompt
 from voxbooth.decision.decide import Decision, decide, with_assessment
+from voxbooth.decision.quality_index import avqi_fields
 from voxbooth.model.policy import Policy
 from voxbooth.tasks.base import Asking, Script, Take, Task
 from voxbooth.visit.codes import Code
@@ -111,8 +112,10 @@ class OpenVisit:
     def record(self, ending: Ending, *, shown: bool) -> Visit:
         if ending == "finished":
             ending = next(iter(self.passed.values()), ending)
+        decision = self.decision()
         return visit_record(
-            self.decision(),
+            decision,
+            **avqi_fields(self.takes, decision.records),
             id=self.id,
             model=self.model,
             participant=self.code and self.code.text,
