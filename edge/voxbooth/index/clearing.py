@@ -22,6 +22,7 @@ from voxbooth.index.database import Database
 from voxbooth.log import erasing, files
 from voxbooth.log.amendments import Amendments
 from voxbooth.log.editing import explained, holding
+from voxbooth.log.kept import delete_erased
 from voxbooth.log.layout import kind_of
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.log.roster import strike_erased
@@ -60,6 +61,7 @@ def clear_erased(database: Database) -> int:
         for path in windows if old_takes else ():
             count += erasing.remove_lines(path, partial(old_formats.windows_of, old_takes))
         count += erasing.remove_erased([*windows, *paths], amendments)
+        count += delete_erased(log.folder, amendments)
         strike_erased(log, amendments.erased_codes)
         database.catch_up()
         (log.folder / erasing.MARKER).unlink(missing_ok=True)

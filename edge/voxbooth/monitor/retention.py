@@ -9,6 +9,7 @@ from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.log.ages import Ages, Dated
 from voxbooth.log.editing import holding
 from voxbooth.log.files import delete
+from voxbooth.log.kept import expire_recordings
 from voxbooth.log.layout import INDEX_FILE, format_time, version_of
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
@@ -42,7 +43,7 @@ class Retention:
 
     def apply(self, now: datetime) -> None:
         booth, days = self._booth, self._store.limits.retention_days
-        problem = None
+        problem, of_recordings = None, self._expire_recordings(now)
         if days is None:
             booth.recover("unsent")
         elif clock_synced():
@@ -55,14 +56,35 @@ class Retention:
                 f"Results are not being deleted after {days} days, because the clock cannot be "
                 "trusted. Connect a network, or fit a clock module and set it."
             )
-        booth.report("retention", problem)
+        booth.report("retention", problem or of_recordings)
+
+    def _expire_recordings(self, now: datetime) -> str | None:
+        """Return what is wrong. They go by any clock, since keeping a voice too long is worse."""
+        limits, log_days = self._booth.settings.recordings, self._store.limits.retention_days
+        days = min(limits.retention_days, log_days or limits.retention_days)
+        try:
+            has_any = expire_recordings(self._log.folder, days, limits.max_mb, now)
+        except (OSError, VoxboothError) as error:
+            return f"Old recordings cannot be deleted: {error}"
+        if has_any and not clock_synced() and time.monotonic() > CLOCK_GRACE_S:
+            return (
+                f"Recordings may stay longer than {days} days, because the clock cannot be "
+                "trusted. Connect a network, or fit a clock module and set it."
+            )
+        return None
 
     def _run(self) -> None:
         booth, applied_to, applied_s = self._booth, None, 0.0
         while True:
             days = self._store.limits.retention_days
             clock = days and (clock_synced(), time.monotonic() > CLOCK_GRACE_S)
-            state = days, clock, booth.stands("log"), booth.stands("mqtt")
+            state = (
+                days,
+                clock,
+                booth.settings.recordings,
+                booth.stands("log"),
+                booth.stands("mqtt"),
+            )
             is_urgent = any(map(booth.stands, ("log", "retention", "unsent")))
             pause_s = EXPIRE_EVERY_S_IN_A_FAULT if is_urgent else EXPIRE_EVERY_S
             if state != applied_to or time.monotonic() - applied_s >= pause_s:

@@ -87,6 +87,13 @@ class LogSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     max_events_mb: Megabytes = 20.0
 
 
+class RecordingSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    keep: bool = False
+    """Whether to ask visitors if their takes may be kept."""
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] = 90
+    max_mb: Megabytes = 500.0
+
+
 class FolderSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     log: Text | None = None
     state: Text | None = None
@@ -99,6 +106,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     microphone: MicrophoneSettings = field(default_factory=MicrophoneSettings)
     screening: ScreeningSettings = field(default_factory=ScreeningSettings)
     log: LogSettings = field(default_factory=LogSettings)
+    recordings: RecordingSettings = field(default_factory=RecordingSettings)
     folders: FolderSettings = field(default_factory=FolderSettings)
     web: WebSettings = field(default_factory=WebSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)

@@ -1,0 +1,188 @@
+"""Kept recordings: the takes of visitors who agreed, at a site that has turned this on.
+
+Each is a 16-bit WAV file whose name says all that is needed to find and delete it, so none of this
+waits for the index or for a command. The folder's name carries the format's version.
+"""
+
+import io
+import os
+import re
+import stat
+import wave
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from voxbooth.core.records import Visit
+from voxbooth.log.amendments import Amendments
+from voxbooth.log.files import sync_folder
+from voxbooth.log.reader import LogError, LogReader, unreadable
+from voxbooth.settings.schema import RecordingSettings
+from voxbooth.system.disk import free_bytes
+
+if TYPE_CHECKING:  # Reading a log does without numpy.
+    from voxbooth.core.clock import Floats
+
+FOLDER = "recordings-v1"
+RATE_HZ = 25_000
+FREE_TO_KEEP_BYTES = 500_000_000
+"""No recording is written that would leave the log's disk less than this."""
+FREE_FOR_THE_LOG_BYTES = 250_000_000
+"""With less than this left, the oldest recordings are deleted."""
+_TIME = "%Y%m%dT%H%M%SZ"
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-(\w+)-(\d+)-(\w+)-(\w+)\.(wav|partial)", re.ASCII)
+
+
+class Kept(NamedTuple):
+    path: Path
+    time: str
+    """The visit's, in UTC."""
+    visit: str
+    take: str
+    task: str
+
+
+def keep_recordings(
+    log_dir: Path,
+    visit: Visit,
+    sounds: Sequence[tuple[str, str, "Floats"]],
+    settings: RecordingSettings,
+) -> None:
+    """Save a logged visit's takes, all or none. The visitor must have agreed. Raises LogError.
+
+    Each sound is a take's id, its task's name and its samples at 25 kHz. This waits for the disk.
+    """
+    if not (settings.keep and sounds):
+        return
+    log, folder, when = LogReader(log_dir), log_dir / FOLDER, visit.moment.astimezone(UTC)
+    contents = {
+        folder / f"{when:{_TIME}}-{visit.id}-{place:02}-{take}-{task}.wav": _as_wav(samples)
+        for place, (take, task, samples) in enumerate(sounds, 1)
+    }
+    size = sum(map(len, contents.values()))
+    if problem := lack_of_room(log_dir, settings, size):
+        raise LogError(f"A recording was not kept. {problem}")
+    is_kept = False
+    try:
+        if not Amendments.of(log).erases(visit.id):
+            _delete(_oldest(log_dir, beyond_bytes=settings.max_mb * 1e6 - size))
+            _write(contents, log_dir)
+            # An erasure is logged before it looks for files, so one of the two finds the other.
+            is_kept = not Amendments.of(log).erases(visit.id)
+    except OSError as error:
+        raise LogError(
+            f"A recording could not be kept in {folder}: {error.strerror}. Free some space or make "
+            "that folder writable."
+        ) from error
+    finally:
+        for path in () if is_kept else contents:
+            for each in (path, path.with_suffix(".partial")):
+                with suppress(OSError):
+                    each.unlink()
+
+
+def lack_of_room(log_dir: Path, settings: RecordingSettings, size: int = 0) -> str | None:
+    """Say why so many bytes of recordings cannot be kept now, if they cannot."""
+    if size > settings.max_mb * 1e6:
+        return "It is larger than max_mb under [recordings]. Raise that."
+    if (free_bytes(log_dir) or 0) - size < FREE_TO_KEEP_BYTES:
+        return f"The log's disk has under {FREE_TO_KEEP_BYTES // 10**6} MB free. Free some space."
+    return None
+
+
+def kept_recordings(log_dir: Path) -> list[Kept]:
+    """Return a log's recordings, oldest first. Raises LogError."""
+    return [each for each in _files(log_dir) if each.path.suffix == ".wav"]
+
+
+def path_of(log_dir: Path, name: str) -> Path | None:
+    """Return where the recording of this name would be, if it is one's name."""
+    return log_dir / FOLDER / name if _NAME.fullmatch(name) and name.endswith(".wav") else None
+
+
+def delete_erased(log_dir: Path, amendments: Amendments) -> int:
+    """Return how many files went. Raises OSError or LogError."""
+    return _delete(each for each in _files(log_dir) if amendments.erases(each.visit))
+
+
+def expire_recordings(log_dir: Path, days: int, max_mb: float, now: datetime) -> bool:
+    """Delete what is too old, erased or in the log's way, and return whether any is left.
+
+    Raises OSError or LogError.
+    """
+    if not (files := _files(log_dir)):
+        return False
+    # A time as far in the future is a wrong clock's, and must not keep a voice for ever.
+    first, last = (f"{now + sign * timedelta(days):{_TIME}}" for sign in (-1, 1))
+    _delete(each for each in files if not first <= each.time <= last)
+    # A kill may have come between writing a recording and looking for its erasure.
+    delete_erased(log_dir, Amendments.of(LogReader(log_dir)))
+    free = free_bytes(log_dir)
+    lacking = 0 if free is None else max(FREE_FOR_THE_LOG_BYTES - free, 0)
+    used = sum(map(_size, _files(log_dir)))
+    _delete(_oldest(log_dir, beyond_bytes=min(max_mb * 1e6, used - lacking)))
+    return bool(_files(log_dir))
+
+
+def _files(log_dir: Path) -> list[Kept]:
+    """Those that a kill left half written are among them."""
+    folder = log_dir / FOLDER
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208  Most are not wanted as paths.
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise unreadable(folder, error) from error
+    matches = filter(None, map(_NAME.fullmatch, names))
+    return [Kept(folder / match[0], *match.group(1, 2, 4, 5)) for match in matches]
+
+
+def _oldest(log_dir: Path, *, beyond_bytes: float) -> list[Kept]:
+    """Return the oldest visits' recordings, without which the rest fit in so many bytes."""
+    files, visits = _files(log_dir), set()
+    for each in reversed(files):
+        if (beyond_bytes := beyond_bytes - _size(each)) < 0:
+            visits.add(each.visit)
+    return [each for each in files if each.visit in visits]
+
+
+def _size(kept: Kept) -> int:
+    try:
+        return kept.path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _delete(files: Iterable[Kept]) -> int:
+    paths = [each.path for each in files]
+    for path in paths:
+        path.unlink(missing_ok=True)
+    if paths:
+        sync_folder(paths[0].parent)
+    return len(paths)
+
+
+def _write(contents: dict[Path, bytes], log_dir: Path) -> None:
+    folder = log_dir / FOLDER
+    folder.mkdir(stat.S_IMODE(log_dir.stat().st_mode) & 0o750, exist_ok=True)
+    for path, content in contents.items():
+        # The draft has the visit's id in its name too, so that an erasure finds it after a kill.
+        descriptor = os.open(path.with_suffix(".partial"), os.O_WRONLY | os.O_CREAT, 0o640)
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file)
+    for path in contents:
+        with suppress(FileNotFoundError):  # It has just been erased.
+            path.with_suffix(".partial").replace(path)
+    sync_folder(folder)
+
+
+def _as_wav(samples: "Floats") -> bytes:
+    content = io.BytesIO()
+    with wave.open(content, "wb") as file:
+        file.setparams((1, 2, RATE_HZ, 0, "NONE", ""))
+        file.writeframes((samples * 32768).round().clip(-32768, 32767).astype("<i2").tobytes())
+    return content.getvalue()
