@@ -170,7 +170,7 @@ def _write(contents: dict[Path, bytes], log_dir: Path) -> None:
     for path, content in contents.items():
         # The draft has the visit's id in its name too, so that an erasure finds it after a kill.
         descriptor = os.open(path.with_suffix(".partial"), os.O_WRONLY | os.O_CREAT, 0o640)
-        with open(descriptor, "wb") as file:
+        with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file)
