@@ -175,6 +175,20 @@ class Response(Stamped, frozen=True, kw_only=True, tag="response"):
     reason: ClassVar[None] = None
 
 
+class Exercise(Stamped, frozen=True, kw_only=True):
+    """One try at a task that only measures."""
+
+    id: str
+    visit: str | None = None
+    start_s: float
+    end_s: float
+    duration_s: float
+    reason: Reason | None = None
+    level_dbfs: float | None = None
+    model: str
+    saved: bool | None = None
+
+
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     priority: Priority | None = None
     takes: tuple[str, ...]

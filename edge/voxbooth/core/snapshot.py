@@ -50,6 +50,16 @@ class Wording(msgspec.Struct, frozen=True):
     has_back: bool = False
 
 
+class Picture(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a step draws in the dial while its sound is being made."""
+
+    figure: str = ""
+    progress: float = 0.0
+    """How much of the ring is full."""
+    line: tuple[float, ...] = ()
+    """Heights from 0 to 1, the oldest first."""
+
+
 class Prompt(msgspec.Struct, frozen=True, kw_only=True):
     """What the visitor whose visit is open is asked to do."""
 
@@ -118,6 +128,7 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     spectrum: bytes | None = None
     """Log modulation depth of a vowel's latest window: float32 (acoustic band, modulation bin)."""
     turn: Turn = Turn()
+    picture: Picture | None = None
     last_result: Visit | None = None
     faults: dict[str, str] = {}
     """The faults that stand now, from name to cause and cure."""

@@ -7,6 +7,7 @@ from voxbooth.core.records import (
     REFER,
     TYPICAL,
     Event,
+    Exercise,
     Outcome,
     Phonation,
     Record,
@@ -96,12 +97,15 @@ def describe(record: Record) -> str:
         return f"  {record.t_s:.2f} s  score {record.score:.2f}  rolling {record.rolling:.2f}"
     if isinstance(record, Recording):
         return f"{record.file}: {_recording(record)}"
+    if isinstance(record, Exercise):
+        task = str(record.__struct_config__.tag).replace("_", " ").capitalize()
+        return f"{task} at {record.start_s:.1f} s: {_measured(record)}"
     if isinstance(record, Response):
         return f"Question {record.question}: {record.answer or 'no answer'}"
     if isinstance(record, Sentence) and record.visit and record.reason:
         return f"Sentence: spoilt ({record.reason}). {READING_ADVICE[record.reason]}"
     if isinstance(record, Sentence):
-        return f"Speech at {record.start_s:.1f} s: {_sentence(record)}"
+        return f"Speech at {record.start_s:.1f} s: {_measured(record)}"
     # A file's take is found by its place in the file, and a visitor's by the clock.
     when = f"{record.moment:%H:%M:%S}" if record.microphone else f"{record.start_s:.1f} s"
     if isinstance(record, Phonation):
@@ -209,15 +213,15 @@ def _outcome(outcome: Outcome, remark: str | None = None) -> str:
     return f"{outcome.verdict}{meaning}{priority} ({'; '.join([*figures, *_figures(outcome)])})"
 
 
-def _figures(record: Outcome | Sentence) -> list[str]:
+def _figures(record: Outcome | Sentence | Exercise) -> list[str]:
     values = ((text, getattr(record, name, None)) for name, text in _MEASURES)
     figures = [text.format(value) for text, value in values if value is not None]
     return [*figures, *getattr(record, "findings", ())]
 
 
-def _sentence(sentence: Sentence) -> str:
-    unused = f"not used ({sentence.reason}); " if sentence.reason else ""
-    return unused + "; ".join(_figures(sentence))
+def _measured(take: Sentence | Exercise) -> str:
+    unused = f"not used ({take.reason}); " if take.reason else ""
+    return unused + "; ".join(_figures(take))
 
 
 def _recording(recording: Recording) -> str:

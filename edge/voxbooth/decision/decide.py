@@ -90,7 +90,8 @@ def settle(
 ) -> Decision:
     """A voice is not `typical` while a task that was asked for was tried and never answered."""
     answered = {task_of(record).name for record in records if not record.reason}
-    failed = [record for record in records if task_of(record).name not in answered]
+    deciding = (record for record in records if task_of(record).decides)
+    failed = [record for record in deciding if task_of(record).name not in answered]
     if assessment.score is None:
         failed = [record for record in failed if task_of(record).opens_visit]
         return Decision(assessment, _main_reason(failed) or "no_vowel", records)

@@ -11,7 +11,7 @@ from voxbooth.tasks.base import Facts, Take
 def sounds_unlike(take: Take, vowel: Take, limits: Limits, *, late: bool) -> bool:
     """Compare a take with the visitor's vowel. `late` is after time enough to change places."""
     voice, known = take.voice, vowel.voice
-    if take.task is not vowel.task:
+    if take.task.accepts != vowel.task.accepts:
         most = limits.likeness.late_mismatch if late else limits.likeness.most_mismatch
         return _apart(take, known.timbre if known else (), limits) > most
     most_semitones, most_colour = limits.late_vowels_apart if late else limits.vowels_apart
@@ -48,9 +48,13 @@ def against_the_rest(takes: Sequence[Take], limits: Limits) -> list[Facts]:
             mismatch=mismatches[take.record.id],
         )
         if take.record.id in mismatches
-        else Facts()
+        else Facts(fall_db=_fall_of_exercise_db(take, vowels_db))
         for take in takes
     ]
+
+
+def _fall_of_exercise_db(take: Take, vowels_db: dict[int, float]) -> float:
+    return 0.0 if take.task.decides else vowels_db.get(take.file, -math.inf) - _level_db(take)
 
 
 def _apart(take: Take, timbre: tuple[float, ...], limits: Limits) -> float:

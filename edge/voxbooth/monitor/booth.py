@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from voxbooth.core.clock import Floats
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Visit, Window
-from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Snapshot
+from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Picture, Snapshot
 from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.monitor.recent import Recent
@@ -40,6 +40,7 @@ class Meters(NamedTuple):
     rolling: float | None = None
     level_dbfs: float | None = None
     noise_floor_dbfs: float | None = None
+    picture: Picture | None = None
     spectrum: Floats | None = None
     last_audio_monotonic_s: float | None = None
 
@@ -146,6 +147,7 @@ class RunningBooth:
             rolling=meters.rolling,
             spectrum=None if meters.spectrum is None else meters.spectrum.astype("f").tobytes(),
             turn=turn,
+            picture=meters.picture,
             last_result=self.recent.last_of_run,
             faults=faults,
             fault_counts=fault_counts,

@@ -117,6 +117,7 @@ class Scorer:
             holding=live.holding,
             held_s=live.held_s,
             rolling=live.rolling,
+            picture=live.picture,
             level_dbfs=live.level_dbfs,
             noise_floor_dbfs=live.noise_floor_dbfs,
             spectrum=live.spectrum,

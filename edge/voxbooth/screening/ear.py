@@ -1,15 +1,17 @@
 """The one signal path: samples in, windows and examined takes out."""
 
 from bisect import insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.audio.resample import Resampler
 from voxbooth.core.clock import HOP_S, WINDOW_S, Floats, Indices
 from voxbooth.core.records import Window
+from voxbooth.core.snapshot import Picture
 from voxbooth.decision.decide import examined
 from voxbooth.features.analysis import Windows
 from voxbooth.features.gate import gate_features
@@ -36,6 +38,7 @@ class Live(NamedTuple):
     """For how long the input has been constant samples."""
     spectrum: Floats | None
     """The latest window's log modulation depth, while a vowel is held."""
+    picture: Picture | None
     speaking: bool
     """Whether talk is being heard while a step listens for it."""
 
@@ -58,6 +61,8 @@ class Ear:
         self.model, self.policy = model, policy or model.card
         self.min_duration_s, self.coding = min_duration_s, coding
         self.step: Task = VOWEL
+        self.finds: Sequence[Task] = ()
+        """The tasks whose takes are looked for in every held sound, though nobody asked."""
         self.is_asleep = False
         """While it is, only the level is measured, so that the room's noise is known."""
         self._level_db: float | None = None
@@ -81,6 +86,7 @@ class Ear:
             falls_db = () if level_db is None else (limits.unheard_fall_db, limits.most_fall_db)
             finder = SpeechFinder(self.policy.listening, *((level_db or 0) - at for at in falls_db))
         self._tracker.speech = finder
+        self._tracker.limits = replace(self.policy.listening, **step.listening)
 
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Window | Take]:
         """With `may_wait`, small blocks cost less. Nothing is found later, but `live` may lag."""
@@ -126,7 +132,9 @@ class Ear:
         latest = levels.between(levels.ticks - TICKS_PER_HOP, levels.ticks)
         # A vowel in loud noise gets no window records, but its try must be seen to be heard.
         is_shown = sound and (sound.reported or (sound.is_any_vowel and not sound.announced))
-        held = sound if is_shown else None
+        held, draw = sound if is_shown else None, self.step.draw
+        if draw and sound and (is_shown or (sound.sustained and sound.after_pause)):
+            held = sound
         return Live(
             holding=held is not None,
             held_s=(held.end_tick - held.onset_tick) * TICK_S if held else 0.0,
@@ -135,6 +143,7 @@ class Ear:
             noise_floor_dbfs=None if self._floor.db is None else round(self._floor.db, 1),
             constant_s=levels.constant_ticks * TICK_S,
             spectrum=self._spectrum if held else None,
+            picture=draw(held) if draw and held else None,
             speaking=bool(self._tracker.speech and self._tracker.speech.speaking and not held),
         )
 
@@ -165,7 +174,7 @@ class Ear:
             elif isinstance(item, Utterance):
                 if self.step.accepts == "speech" and (take := self._take(self.step, item)):
                     yield take
-            elif not (self._tracker.sound and self._is_remainder(self._tracker.sound)):
+            elif self._is_scored(self._tracker.sound):
                 yield self._window(item)
 
     def _window(self, scored: Scored) -> Window:
@@ -183,15 +192,25 @@ class Ear:
         if take:
             if speech:
                 yield from self._heard(speech.leave_out(sound.start_s))
-            if not (sound.reported or remainder) and (sound.announced or not take.record.reason):
+            is_unsent = self._is_scored(sound) and not sound.reported
+            if is_unsent and (sound.announced or not take.record.reason):
                 yield from map(self._window, sound.voiced)
             yield take
         self._scores = []
+        found = (at.find(sound, self._context) for at in self.finds if at.find)
+        yield from filter(None, found)
+
+    @property
+    def _context(self) -> Context:
+        source = Source(self._rate_hz, self.coding)
+        return Context(self.model, self.policy, source, self.min_duration_s, self._origin_s)
+
+    def _is_scored(self, sound: HeldSound | None) -> bool:
+        """Say whether a sound's windows go out. A score means nothing at a step that measures."""
+        return self.step.decides and not (sound and self._is_remainder(sound))
 
     def _take(self, task: Task, sound: HeldSound | Utterance) -> Take | None:
-        source = Source(self._rate_hz, self.coding)
-        context = Context(self.model, self.policy, source, self.min_duration_s, self._origin_s)
-        take = task.hear(sound, context)
+        take = task.hear(sound, self._context)
         return take and examined(take._replace(found_s=self.position_s), self.policy)
 
     def _is_remainder(self, sound: HeldSound) -> bool:

@@ -14,6 +14,7 @@ from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear
 from voxbooth.screening.screener import Found
+from voxbooth.tasks import TASKS
 from voxbooth.tasks.base import Facts, Source, Take
 from voxbooth.tasks.sentence import SENTENCE
 from voxbooth.tasks.vowel import VOWEL
@@ -60,6 +61,7 @@ class RecordedVisit:
         ear = Ear(
             self._model, rate_hz, min_duration_s=self._min_duration_s, policy=policy, coding=coding
         )
+        ear.finds = tuple(TASKS.values())
         if SENTENCE.suits(policy):
             ear.listen_for(SENTENCE)
         self._unheard = first_objection(Facts(source=Source(rate_hz)), policy) or self._unheard

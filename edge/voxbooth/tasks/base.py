@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
 from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import Reason, TakeRecord
-from voxbooth.core.snapshot import Wording
+from voxbooth.core.snapshot import Picture, Wording
 from voxbooth.listening import noise
+from voxbooth.listening.held import HeldSound
 from voxbooth.model.hearing import Head, Hearing
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Limits, Policy
@@ -140,10 +143,14 @@ class Task:
     accepts: Literal["held sound", "speech", "touch"]
     hear: Callable[[Any, Context], Take | None] = lambda *_: None
     """Makes a take of a HeldSound or an Utterance, unless that was no try at this task."""
+    find: Callable[[HeldSound, Context], Take | None] | None = None
+    """The same in a file, where nothing says which task a sound was meant for."""
     touch: Callable[[Asking, str], Take | None] = lambda *_: None
     """The same for the name of a choice, `skip` or `back`."""
     say: Callable[[Asking], Wording]
-    spoil: Callable[[Any, Reason], TakeRecord] = lambda record, _: record
+    draw: Callable[[HeldSound], Picture] | None = None
+    """Its own picture of a sound that is being held, in place of the vowel's ring."""
+    spoil: Callable[[Any, Reason], TakeRecord] = lambda record, why: replace(record, reason=why)
     """Gives its record a reason, and removes the measures that would describe the fault."""
     summarise: Callable[[Sequence[Any]], dict[str, Any]]
     """From the records that counted to this task's fields in a visit's or a file's result."""
@@ -153,6 +160,12 @@ class Task:
     """So many failed takes end the step."""
     wait_s: float
     """For a try to begin."""
+    rest_s: float = 0.0
+    """So much of the pause before a try is the task's own, and no sign of a change of person."""
+    listening: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The limits of the policy's `listening` that are otherwise while it is asked for."""
+    decides: bool = True
+    """If not, nothing that happens at this step changes the verdict or how the visit ended."""
     opens_visit: bool = False
     """Whether a take of it can begin a visit. Every other step can be skipped."""
     follows: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from voxbooth.core.records import REFER, TYPICAL, Ending, Stamped, TakeRecord, Visit
+from voxbooth.core.records import REFER, TYPICAL, Ending, Exercise, Stamped, TakeRecord, Visit
 from voxbooth.decision.assessment import Assessment
 from voxbooth.decision.decide import Decision, settle
 from voxbooth.tasks import TASKS
@@ -40,8 +40,9 @@ def conclude(
         fields = {"verdict": verdict, "basis": ("vowel",)} | fields
     fields.setdefault("threshold", 0.0)  # The vowel's own record is lost.
     decision = settle(Assessment(**fields), records, asked=TASKS)
+    counted = [at for at in records if not (at.reason or isinstance(at, Exercise))]
     grounds, priority = next(
-        ((at.grounds, getattr(at, "priority", None)) for at in reversed(records) if not at.reason),
+        ((at.grounds, getattr(at, "priority", None)) for at in reversed(counted)),
         ((), None),
     )
     if priority or decision.assessment.verdict == REFER:

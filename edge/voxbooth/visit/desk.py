@@ -188,9 +188,10 @@ class Desk:
         prompt = visit.prompt
         if self.state is not State.CONFIRMING:
             return prompt
-        can_repeat = self._doubted and self._doubted.task.accepts == "speech"
-        again = ("confirm_next", prompt.wording.passage) if can_repeat else (None, None)
-        wording = Wording("confirm", "confirm_title", "confirm_text", *again)
+        wording = Wording("confirm", "confirm_title", "confirm_text")
+        if self._doubted and not self._doubted.task.opens_visit:
+            again = "confirm_next" if self._doubted.task.accepts == "speech" else "confirm_repeat"
+            wording = replace(wording, next=again, passage=prompt.wording.passage)
         return replace(prompt, wording=wording, reason=None, buttons=("same-person", "start"))
 
     def _when_time_is_up(self) -> Event:
@@ -231,7 +232,9 @@ class Desk:
 
     def _is_too_late(self, visit: OpenVisit, pause_s: float) -> bool:
         """A like voice is no proof. Where the visitor can be asked, any long pause is a doubt."""
-        return self.rules.can_touch or pause_s >= visit.policy.limits.absence_s
+        limits = visit.policy.limits
+        most_s = limits.changeover_s if self.rules.can_touch else limits.absence_s
+        return pause_s - visit.step.rest_s >= most_s
 
     def _confirm(self, visit: OpenVisit, take: Take | None) -> None:
         self._doubted, visit.present_s = None, self._now_s

@@ -110,8 +110,9 @@ class OpenVisit:
         return False
 
     def record(self, ending: Ending, *, shown: bool) -> Visit:
-        if ending == "finished":
-            ending = next(iter(self.passed.values()), ending)
+        if ending == "finished" or (ending == "silence" and not self.step.decides):
+            passed = (self.passed.get(step.name) for step in self.steps if step.decides)
+            ending = next(filter(None, passed), "finished")
         decision = self.decision()
         return visit_record(
             decision,

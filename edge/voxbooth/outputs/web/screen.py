@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from voxbooth.core.records import RETRY, VERDICTS, Priority, Result, Visit, short_id
-from voxbooth.core.snapshot import Press, Prompt, Snapshot, Wording
+from voxbooth.core.snapshot import Picture, Press, Prompt, Snapshot, Wording
 from voxbooth.core.wording import rests_on_vowel_alone
 
 _JUST_ENDED = 0.8
@@ -27,6 +27,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
     """The names of sentences that qualify a result."""
     remaining: float | None = None
+    picture: Picture | None = None
     progress: float | None = None
     level: float | None = None
 
@@ -57,7 +58,9 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
         view = _step(turn.prompt, turn.participant, turn.remaining)
     elif turn.shown and not shown and turn.remaining > _JUST_ENDED:
         view = View(wording=_says("held"))
-    if is_holding:
+    if turn.prompt and snapshot.picture:
+        view = replace(view, picture=snapshot.picture, progress=snapshot.picture.progress)
+    elif is_holding:
         progress = round(min(1.0, snapshot.held_s / max(3.0, snapshot.min_duration_s + 1)), 2)
         wording = _says("held" if progress == 1 else "holding")
         view = replace(view, wording=wording, progress=progress, remaining=None)

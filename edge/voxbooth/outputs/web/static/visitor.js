@@ -76,8 +76,17 @@ function drawWords() {
   if (document.body.textContent !== before) fit();
 }
 
+/** A step's own picture takes the place of the sign in the dial. */
+function drawPicture({ figure = "", line = [] } = {}) {
+  document.body.toggleAttribute("data-draws", Boolean(view.picture));
+  write(byId("figure"), figure);
+  const step = 104 / Math.max(line.length - 1, 30);
+  byId("line").setAttribute("points", line.map((height, place) => `${48 + place * step},${152 - 104 * height}`).join(" "));
+}
+
 function draw() {
   drawWords();
+  drawPicture(view.picture);
   byId("ring").style.setProperty("--ring", view.progress ?? view.remaining ?? 0);
   byId("ring").setAttribute("aria-valuenow", Math.round(100 * (view.progress ?? 0)));
   byId("ring").setAttribute("aria-hidden", view.progress === undefined);

@@ -1,0 +1,44 @@
+"""What the tasks share that measure for a clinician, and take no part in the verdict."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from voxbooth.core.clock import HOP_S
+from voxbooth.core.records import Exercise, TakeRecord
+from voxbooth.listening.held import HeldSound
+from voxbooth.tasks.base import Asking, Facts
+
+Kind = TypeVar("Kind", bound=Exercise)
+
+REST_S = 4.0
+"""To read the prompt, and to breathe in."""
+LISTENING = {"longest_disliked_windows": round(60 / HOP_S), "voice_octaves": (5.5, 9.6)}
+"""A voice at its limits is nothing like an ordinary vowel, and must not be taken for a machine."""
+_FAULTS = ("too_short", "no_glide", "faint")
+
+
+def answered(kind: type[Kind], records: Sequence[TakeRecord]) -> list[Kind]:
+    return [record for record in records if isinstance(record, kind) and not record.reason]
+
+
+def may_wait(asking: Asking) -> bool:
+    """Somebody who must see staff now, and may be short of breath, is told so at once."""
+    priorities = [at.priority for at in asking.takes if hasattr(at, "priority")]
+    return priorities[-1:] != ["urgent"]
+
+
+def advice(asking: Asking) -> str | None:
+    """Return the name of the sentence that says why the last try failed."""
+    if asking.reason is None:
+        return None
+    return f"exercise_{asking.reason}" if asking.reason in _FAULTS else "retry_interrupted"
+
+
+def facts_of(sound: HeldSound, least_duration_s: float) -> Facts:
+    """An echo or a little noise changes neither a length nor a pitch, so these are all."""
+    return Facts(
+        endless=sound.endless,
+        interrupted=sound.interrupted,
+        duration_s=sound.duration_s,
+        least_duration_s=least_duration_s,
+    )
