@@ -14,7 +14,7 @@ TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
 VERDICTS = (TYPICAL, REFER, RETRY)
-TaskName = Literal["vowel", "sentence", "questions"]
+TaskName = Literal["vowel", "sentence", "questions", "longest_vowel"]
 Reason = Literal[
     "too_short",
     "too_long",
@@ -189,6 +189,10 @@ class Exercise(Stamped, frozen=True, kw_only=True):
     saved: bool | None = None
 
 
+class LongestVowel(Exercise, frozen=True, kw_only=True, tag="longest_vowel"):
+    f0_hz: float | None = None
+
+
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     priority: Priority | None = None
     takes: tuple[str, ...]
@@ -210,6 +214,7 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     avqi_shimmer_db: float | None = None
     avqi_slope_db: float | None = None
     avqi_tilt_db: float | None = None
+    longest_vowel_s: float | None = None
     answers: dict[str, str] = msgspec.field(default_factory=dict)
     """By question. One that was skipped, or not asked, is absent."""
     skipped_questions: tuple[str, ...] = ()
@@ -279,7 +284,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-TakeRecord = Phonation | Sentence | Response
+TakeRecord = Phonation | Sentence | Response | LongestVowel
 Record = Window | TakeRecord | Visit | Recording | Event
 
 _MONITORS_OWN = {

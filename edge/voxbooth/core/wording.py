@@ -86,6 +86,7 @@ _MEASURES = (
     ("speech_cpps_db", "speech CPPS {:.1f} dB"),
     ("speech_f0_hz", "speaking pitch {:.0f} Hz"),
     ("avqi", "AVQI {:.2f}"),
+    ("longest_vowel_s", "longest vowel {:.1f} s"),
 )
 
 

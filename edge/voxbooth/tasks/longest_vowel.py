@@ -1,0 +1,71 @@
+"""The longest "aaah" on one breath, which clinicians call the maximum phonation time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from voxbooth.core.records import LongestVowel, Phonation
+from voxbooth.core.snapshot import Picture, Wording
+from voxbooth.listening.held import HeldSound
+from voxbooth.listening.levels import TICK_S
+from voxbooth.tasks import exercise
+from voxbooth.tasks.base import Asking, Context, Take, Task, Voice
+from voxbooth.tasks.vowel import VOWEL
+
+_BEST_OF = 3
+_RING_S = 60
+"""The ring goes round as a stopwatch does. If it filled, people would stop there."""
+
+
+def _hear(sound: HeldSound, context: Context) -> Take | None:
+    vowel = VOWEL.hear(sound, context)
+    if vowel is None:
+        return None
+    assert isinstance(vowel.record, Phonation)
+    assert vowel.voice
+    record = LongestVowel(
+        **context.placed(sound.start_s, sound.end_s),
+        f0_hz=vowel.record.f0_hz,
+        level_dbfs=vowel.record.level_dbfs,
+    )
+    # The pitch and the colour only tell whether this is still the same visitor.
+    voice = Voice(vowel.voice.head, timbre=(), colour=vowel.voice.colour)
+    return Take(LONGEST_VOWEL, record, voice, exercise.facts_of(sound, context.min_duration_s))
+
+
+def _wants_more(asking: Asking) -> bool:
+    made = exercise.answered(LongestVowel, asking.takes)
+    return len(made) < _BEST_OF and exercise.may_wait(asking)
+
+
+def _say(asking: Asking) -> Wording:
+    made = exercise.answered(LongestVowel, asking.takes)
+    title = ("longest_title", "longest_again", "longest_last")[len(made)]
+    text = exercise.advice(asking) or "longest_text"
+    return Wording("exercise", title, text, "longest_next")
+
+
+def _draw(sound: HeldSound) -> Picture:
+    held_s = (sound.end_tick - sound.onset_tick) * TICK_S
+    return Picture(figure=f"{int(held_s)} s", progress=round(held_s / _RING_S, 3))
+
+
+def _summarise(records: Sequence[LongestVowel]) -> dict[str, Any]:
+    return {"longest_vowel_s": round(max(record.duration_s for record in records), 1)}
+
+
+LONGEST_VOWEL = Task(
+    name="longest_vowel",
+    record_type=LongestVowel,
+    accepts="held sound",
+    hear=_hear,
+    say=_say,
+    draw=_draw,
+    summarise=_summarise,
+    wants_more=_wants_more,
+    tries=2,
+    wait_s=15.0,
+    rest_s=exercise.REST_S,
+    listening=exercise.LISTENING,
+    decides=False,
+    follows="vowel",
+)
