@@ -14,7 +14,7 @@ TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
 VERDICTS = (TYPICAL, REFER, RETRY)
-TaskName = Literal["vowel", "sentence", "questions", "longest_vowel"]
+TaskName = Literal["vowel", "sentence", "questions", "longest_vowel", "glide"]
 Reason = Literal[
     "too_short",
     "too_long",
@@ -28,6 +28,7 @@ Reason = Literal[
     "compressed",
     "interrupted",
     "no_vowel",
+    "no_glide",
     "faint",
     "other_voice",
     "unreadable",
@@ -193,6 +194,11 @@ class LongestVowel(Exercise, frozen=True, kw_only=True, tag="longest_vowel"):
     f0_hz: float | None = None
 
 
+class Glide(Exercise, frozen=True, kw_only=True, tag="glide"):
+    lowest_hz: float | None = None
+    highest_hz: float | None = None
+
+
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     priority: Priority | None = None
     takes: tuple[str, ...]
@@ -215,6 +221,9 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     avqi_slope_db: float | None = None
     avqi_tilt_db: float | None = None
     longest_vowel_s: float | None = None
+    lowest_hz: float | None = None
+    highest_hz: float | None = None
+    range_semitones: float | None = None
     answers: dict[str, str] = msgspec.field(default_factory=dict)
     """By question. One that was skipped, or not asked, is absent."""
     skipped_questions: tuple[str, ...] = ()
@@ -249,6 +258,9 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
     avqi_shimmer_db: float | None = None
     avqi_slope_db: float | None = None
     avqi_tilt_db: float | None = None
+    lowest_hz: float | None = None
+    highest_hz: float | None = None
+    range_semitones: float | None = None
     error: str | None = None
     """For `unreadable`, the cause and the cure."""
 
@@ -284,7 +296,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-TakeRecord = Phonation | Sentence | Response | LongestVowel
+TakeRecord = Phonation | Sentence | Response | LongestVowel | Glide
 Record = Window | TakeRecord | Visit | Recording | Event
 
 _MONITORS_OWN = {

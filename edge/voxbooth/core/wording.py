@@ -40,6 +40,7 @@ ADVICE = {
     "compressed": "Compression has changed the voice. Record again as WAV, FLAC or at 128 kbit/s.",
     "interrupted": "Audio was lost during the take. Say it again.",
     "no_vowel": 'No open "aaah" was heard. Hold one, as in "father", for two seconds or more.',
+    "no_glide": "The pitch hardly moved. Slide up or down, as a siren does.",
     "faint": "It was far fainter than the vowel. Stay as close to the microphone as before.",
     "other_voice": "It did not sound like the person who held the vowel.",
     "unreadable": "Check that this is an audio file.",
@@ -87,6 +88,9 @@ _MEASURES = (
     ("speech_f0_hz", "speaking pitch {:.0f} Hz"),
     ("avqi", "AVQI {:.2f}"),
     ("longest_vowel_s", "longest vowel {:.1f} s"),
+    ("lowest_hz", "lowest note {:.0f} Hz"),
+    ("highest_hz", "highest note {:.0f} Hz"),
+    ("range_semitones", "range {:.1f} semitones"),
 )
 
 

@@ -55,6 +55,8 @@ class HeldSound:
     """Whether a pause, or the start of the stream, came before it."""
     hops: list[Floats]
     """The audio from the first window on. It lives in memory only, and only until the verdict."""
+    lead: Floats
+    """The audio from the onset to the first window, in which no voice was recognised yet."""
     held: dict[int, Scored] = field(default_factory=dict)
     """Every window in which the sound was held, whatever the gate made of it."""
     scored: list[Scored] = field(default_factory=list)
@@ -167,6 +169,11 @@ class HeldSound:
         if len(self.hops) > 1:
             self.hops = [np.concatenate(self.hops)]
         return self.hops[0][start : last + WINDOW]
+
+    def whole_signal(self) -> Floats:
+        """Return all of its audio and one hop more, once it is closed."""
+        stop = len(self.lead) + round(self.end_s * RATE_HZ) - (self.first_window - 1) * HOP
+        return np.concatenate([self.lead, *self.hops])[:stop]
 
 
 def frames_of(windows: Sequence[Scored]) -> Floats:

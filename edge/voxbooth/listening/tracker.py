@@ -261,7 +261,9 @@ class Tracker:
             before = before[: max(0, len(before) - missed // TICKS_PER_HOP)]
         pause = self.levels.between(start - missed - self.limits.bridge_ticks, start - missed - 2)
         silence_db = self._silence_db(level_db, side_level(before))
+        onset = max((start - missed) * TICK, now * HOP - 2 * self.limits.look_back_ticks * TICK)
         return HeldSound(
+            lead=self._ring.span(min(onset, window * HOP), window * HOP).copy(),
             limits=self.limits,
             after_pause=sum(level > silence_db for level in pause) <= 2,  # A click or two.
             first_window=window,

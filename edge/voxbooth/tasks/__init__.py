@@ -2,13 +2,14 @@
 
 from voxbooth.core.records import TakeRecord
 from voxbooth.tasks.base import Task
+from voxbooth.tasks.glide import GLIDE
 from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
 from voxbooth.tasks.questions import QUESTIONS
 from voxbooth.tasks.sentence import SENTENCE
 from voxbooth.tasks.vowel import VOWEL
 
 # Those that only measure come last, so that leaving during one loses nothing that decides.
-TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS, LONGEST_VOWEL)}
+TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS, LONGEST_VOWEL, GLIDE)}
 
 
 def task_of(record: TakeRecord) -> Task:
