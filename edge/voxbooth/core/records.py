@@ -220,7 +220,7 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     avqi_shimmer_db: float | None = None
     avqi_slope_db: float | None = None
     avqi_tilt_db: float | None = None
-    longest_vowel_s: float | None = None
+    max_phonation_s: float | None = None
     lowest_hz: float | None = None
     highest_hz: float | None = None
     range_semitones: float | None = None

@@ -87,7 +87,7 @@ _MEASURES = (
     ("speech_cpps_db", "speech CPPS {:.1f} dB"),
     ("speech_f0_hz", "speaking pitch {:.0f} Hz"),
     ("avqi", "AVQI {:.2f}"),
-    ("longest_vowel_s", "longest vowel {:.1f} s"),
+    ("max_phonation_s", "longest vowel {:.1f} s"),
     ("lowest_hz", "lowest note {:.0f} Hz"),
     ("highest_hz", "highest note {:.0f} Hz"),
     ("range_semitones", "range {:.1f} semitones"),

@@ -50,7 +50,7 @@ def _draw(sound: HeldSound) -> Picture:
 
 
 def _summarise(records: Sequence[LongestVowel]) -> dict[str, Any]:
-    return {"longest_vowel_s": round(max(record.duration_s for record in records), 1)}
+    return {"max_phonation_s": round(max(record.duration_s for record in records), 1)}
 
 
 LONGEST_VOWEL = Task(
