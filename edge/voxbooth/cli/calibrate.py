@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from voxbooth.audio.capture.devices import SOUND_SERVERS
 from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli import options
 from voxbooth.cli.history_options import history_options, make_period
@@ -39,7 +40,6 @@ from voxbooth.site.threshold import (
     site_threshold,
 )
 
-SOUND_SERVERS = ("default", "pulse", "pipewire")
 _PATH = click.Path(path_type=Path)
 
 

@@ -12,6 +12,7 @@ COMMANDS = (
     "doctor",
     "status",
     "calibrate",
+    "level",
     "questions",
     "model",
     "export",

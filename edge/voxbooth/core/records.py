@@ -111,6 +111,9 @@ class Result(Outcome, frozen=True, kw_only=True):
     end_s: float
     participant: str | None = None
     microphone: str | None = None
+    level_db_spl: float | None = None
+    distance_cm: float | None = None
+    """From the lips to the microphone, as the site stated it when it set its sound level."""
     calibration: str | None = None
     saved: bool | None = None
 
@@ -134,6 +137,7 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     cpps_db: float | None = None
     level_dbfs: float | None = None
     snr_db: float | None = None
+    level_db_spl: float | None = None
     # What the visit comes to with this sentence. None if it is spoilt, or follows no vowel.
     basis: tuple[TaskName, ...] = ()
     score: float | None = None
@@ -220,6 +224,7 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     avqi_shimmer_db: float | None = None
     avqi_slope_db: float | None = None
     avqi_tilt_db: float | None = None
+    speech_level_db_spl: float | None = None
     max_phonation_s: float | None = None
     lowest_hz: float | None = None
     highest_hz: float | None = None
@@ -302,6 +307,7 @@ Record = Window | TakeRecord | Visit | Recording | Event
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,
     *("visit", "participant", "microphone", "calibration", "saved"),
+    *("level_db_spl", "distance_cm"),
 }
 
 

@@ -83,6 +83,7 @@ _MEASURES = (
     ("f0_hz", "f0 {:.0f} Hz"),
     ("cpps_db", "CPPS {:.1f} dB"),
     ("hnr_db", "HNR {:.1f} dB"),
+    ("level_db_spl", "{:.0f} dB SPL"),
     ("snr_db", "SNR {:.0f} dB"),
     ("speech_cpps_db", "speech CPPS {:.1f} dB"),
     ("speech_f0_hz", "speaking pitch {:.0f} Hz"),

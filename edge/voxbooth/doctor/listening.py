@@ -2,7 +2,7 @@
 
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +35,8 @@ class Trial(NamedTuple):
     rate_hz: int | None
     noise_floor_dbfs: float | None
     takes: list[Phonation]
+    levels_dbfs: Sequence[float] = ()
+    """Of the input, a few times a second."""
     overloaded: bool = False
     band_limited: bool = False
     gated: bool = False
@@ -62,8 +64,10 @@ def listen_directly(
             "Check its mute switch, its wiring, and any level in `alsamixer`."
         )
     screener, floor_dbfs, records = Screener(model, rate_hz), None, []
+    levels_dbfs = []
     for hop in hops:
         records += screener.feed(hop)
+        levels_dbfs.append(screener.live.level_dbfs)
         floor_dbfs = screener.live.noise_floor_dbfs or floor_dbfs
     records += screener.finish()
     signal = np.concatenate(hops)
@@ -72,6 +76,7 @@ def listen_directly(
         rate_hz,
         floor_dbfs,
         takes=[record for record in records if isinstance(record, Phonation)],
+        levels_dbfs=[level for level in levels_dbfs if level is not None],
         overloaded=bool(np.mean(np.abs(signal) > _FULL_SCALE) > _MOST_FULL_SCALE_SHARE),
         band_limited=is_narrowband(resample(signal, rate_hz), model.card.bandwidth_hz),
         # Many cards begin with a moment of zeros, which is no gate.
@@ -100,6 +105,7 @@ def listen_through_monitor(
         _rate_hz(log, status.run) if log else None,
         status.noise_floor_dbfs,
         takes=_takes_after(before, log, status.run) if log else [],
+        levels_dbfs=levels_dbfs if status.microphone else (),
         overloaded=any(level > _LOUDEST_DBFS for level in levels_dbfs),
         lost_audio=status.counters["overflows"] > first.counters["overflows"],
         note="Heard through the running monitor.",

@@ -9,6 +9,7 @@ from voxbooth.monitor.invocation import Invocation
 from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site.calibration_file import Calibration, read_calibration
 from voxbooth.site.installed_model import booth_model
+from voxbooth.site.sound_level import SoundLevel, read_sound_level
 from voxbooth.site.state_files import CALIBRATION, is_present, state_version
 
 
@@ -19,6 +20,8 @@ class Choice(NamedTuple):
     calibration: Calibration | None
     calibration_problem: str | None
     state_version: tuple[int, ...]
+    sound_level: SoundLevel | None = None
+    sound_level_problem: str | None = None
 
 
 def load_choice(
@@ -60,4 +63,8 @@ def load_choice(
             calibration = read_calibration(state_dir / CALIBRATION)
     except VoxboothError as error:
         calibration_problem = str(error)
-    return Choice(model, model_problem, calibration, calibration_problem, version)
+    choice = Choice(model, model_problem, calibration, calibration_problem, version)
+    try:
+        return choice._replace(sound_level=read_sound_level(state_dir))
+    except VoxboothError as error:
+        return choice._replace(sound_level_problem=str(error))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from voxbooth.monitor.booth import InUse, Meters, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.reception import Step
 from voxbooth.screening.ear import Ear
-from voxbooth.tasks.base import Take
+from voxbooth.tasks.base import FAULTS_OF_HOLDING, Take
 
 
 class Scorer:
@@ -89,6 +90,8 @@ class Scorer:
             and f"{problem} The model's own threshold is used instead. Run `voxbooth calibrate` "
             "again, or `voxbooth calibrate --remove`.",
         )
+        unfit = choice.sound_level.mismatch(booth.microphone) if choice.sound_level else None
+        booth.report("level", choice.sound_level_problem or unfit)
         self._announce(InUse.of(model.sha256, policy))
 
     def _announce(self, coming: InUse) -> None:
@@ -164,10 +167,16 @@ class Scorer:
             with booth.reception.desk(time.time() - time.monotonic() + arrived_monotonic_s) as desk:
                 if isinstance(item, Window):
                     desk.add_window(item)
-                elif hasattr(item.record, "microphone"):
-                    desk.add(
-                        item._replace(record=replace(item.record, microphone=booth.microphone))
-                    )
                 else:
-                    desk.add(item)
+                    desk.add(self._with_microphone(item))
             self._follow_visit()
+
+    def _with_microphone(self, take: Take) -> Take:
+        """Add the microphone's name, and the sound level if that is known and can be true."""
+        record, microphone = take.record, self._booth.microphone
+        known: dict[str, Any] = {"microphone": microphone}
+        level = self._applied[0].sound_level if self._applied else None
+        if level and record.reason in (None, *FAULTS_OF_HOLDING):
+            known |= level.fields_for(record.level_dbfs, microphone)
+        has = known.keys() & record.__struct_fields__
+        return take._replace(record=replace(record, **{name: known[name] for name in has}))

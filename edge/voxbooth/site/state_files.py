@@ -8,6 +8,7 @@ from pathlib import Path
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 
+SOUND_LEVEL = "sound-level.json"
 MODEL = "model.onnx"
 PREVIOUS_MODEL = "previous-model.onnx"
 CALIBRATION = "calibration.json"
@@ -52,7 +53,7 @@ def is_present(path: Path) -> bool:
 def state_version(state_dir: Path) -> tuple[int, ...]:
     """Return a value that changes whenever the model or the calibration does."""
     version: list[int] = []
-    for name in (MODEL, CALIBRATION):
+    for name in (SOUND_LEVEL, MODEL, CALIBRATION):
         try:
             status = os.stat(f"{state_dir}/{name}")  # noqa: PTH116  Cheaper, and runs each second.
             version += (status.st_ino, status.st_ctime_ns, status.st_size)

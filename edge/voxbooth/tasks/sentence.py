@@ -66,6 +66,7 @@ def _spoil(record: Sentence, reason: Reason) -> Sentence:
 def _summarise(records: Sequence[Sentence]) -> dict[str, Any]:
     return {
         "speech_s": round(sum(record.duration_s for record in records), 3),
+        "speech_level_db_spl": pooled_field(records, "level_db_spl", 1),
         "speech_f0_hz": pooled_field(records, "f0_hz", 1),
         "speech_cpps_db": pooled_field(records, "cpps_db", 1),
     }

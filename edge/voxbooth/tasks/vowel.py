@@ -36,7 +36,7 @@ LONGEST_HEARD_S = 3.0
 """The encoder hears this much of a vowel, from its middle."""
 _HEARD_WINDOWS = int((LONGEST_HEARD_S - WINDOW_S) / HOP_S) + 1
 _TRACE_POINTS = 48
-_POOLED = ("level_dbfs", "snr_db", *Measures._fields[:-1])
+_POOLED = ("level_dbfs", "level_db_spl", "distance_cm", "snr_db", *Measures._fields[:-1])
 
 
 def least_chance(sound: HeldSound, limits: Limits) -> float | None:

@@ -13,6 +13,8 @@ from voxbooth.core.errors import VoxboothError
 
 _ADDRESS = re.compile(r"\s*\(hw:[\d*]+,(\d+)\)\s*$")
 _CARD = re.compile(r"^\s*(\d+) \[.*?\]: .*? - (.*)$", re.MULTILINE)
+SOUND_SERVERS = ("default", "pulse", "pipewire")
+"""Each stands for whichever microphone the sound server chooses."""
 CURES = {
     "busy": "is in use by another program. Stop that program; `fuser -v /dev/snd/*` names it.",
     "forbidden": "may not be opened by this user. Add the user to the group `audio`.",

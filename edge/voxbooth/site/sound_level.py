@@ -1,0 +1,65 @@
+"""The file that ties a booth's levels to dB SPL, and the microphone that it holds for."""
+
+from pathlib import Path
+
+import msgspec
+
+from voxbooth.audio.capture.devices import same_microphone
+from voxbooth.core.errors import VoxboothError
+from voxbooth.site.state_files import SOUND_LEVEL, changing, is_present, replace_file
+
+FORMAT = 1
+CURE = "Run `voxbooth level` again, or `voxbooth level --remove`."
+_MAX_FILE_BYTES = 2**16
+
+
+class SoundLevel(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+    microphone: str
+    full_scale_db_spl: float
+    """The sound pressure level at the microphone that reads 0 dBFS."""
+    distance_cm: float
+    """From the visitor's lips to the microphone."""
+    made: str
+
+    def fields_for(self, level_dbfs: float | None, microphone: str | None) -> dict[str, float]:
+        """Return what it adds to a take's record. A file has no microphone, and gets nothing."""
+        if level_dbfs is None or microphone is None or self.mismatch(microphone):
+            return {}
+        level_db_spl = round(level_dbfs + self.full_scale_db_spl, 1)
+        return {"level_db_spl": level_db_spl, "distance_cm": self.distance_cm}
+
+    def mismatch(self, microphone: str | None) -> str | None:
+        if microphone is None or same_microphone(self.microphone, microphone):
+            return None
+        return (
+            f"The sound level was set for the microphone {self.microphone!r}, not {microphone!r}, "
+            f"so no dB SPL is given. {CURE}"
+        )
+
+
+def read_sound_level(state_dir: Path) -> SoundLevel | None:
+    path = state_dir / SOUND_LEVEL
+    if not is_present(path):
+        return None
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            level = msgspec.json.decode(file.read(_MAX_FILE_BYTES), type=SoundLevel)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise VoxboothError(
+            f"Cannot read {path} ({error}), so no dB SPL is given. {CURE}"
+        ) from error
+    if level.format > FORMAT:
+        raise VoxboothError(f"{path} is from a newer voxbooth, so no dB SPL is given. {CURE}")
+    return level
+
+
+def write_sound_level(level: SoundLevel, state_dir: Path) -> None:
+    with changing(state_dir):
+        text = msgspec.json.format(msgspec.json.encode(level))
+        replace_file(state_dir / SOUND_LEVEL, text + b"\n")
+
+
+def remove_sound_level(state_dir: Path) -> None:
+    with changing(state_dir):
+        (state_dir / SOUND_LEVEL).unlink(missing_ok=True)
