@@ -1,13 +1,17 @@
 """Takes as the ear hands them on, and a policy under which their scores come out as given."""
 
 import math
+import uuid
 
 from msgspec.structs import replace
 
-from tests.support.made_up_log import phonation, sentence
+from tests.support.made_up_log import MODEL, phonation, sentence
+from voxbooth.core.records import Glide, LongestVowel
 from voxbooth.model.hearing import Head
 from voxbooth.model.policy import Fusion, Likeness, Limits, Policy, SentenceScoring
 from voxbooth.tasks.base import Take, Voice
+from voxbooth.tasks.glide import GLIDE
+from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
 from voxbooth.tasks.sentence import SENTENCE
 from voxbooth.tasks.vowel import VOWEL
 
@@ -46,3 +50,20 @@ def read(score=0.2, reason=None, *, voice=0.0, severity=math.nan, **fields):
     record = replace(record, basis=(), score=None, threshold=None)
     head = Head(math.log(score / (1 - score)), (severity, math.nan, math.nan, math.nan))
     return Take(SENTENCE, record, Voice(head, (voice,)), found_s=record.end_s)
+
+
+def held_long(duration_s=12.0, reason=None, *, voice=0.0, **fields):
+    record = LongestVowel(**_placed(duration_s, reason) | {"f0_hz": 200.0} | fields)
+    return Take(
+        LONGEST_VOWEL, record, Voice(Head(0.0, ()), (), colour=(voice,)), found_s=duration_s
+    )
+
+
+def glided(lowest_hz=150.0, highest_hz=600.0, reason=None):
+    notes = {} if reason else {"lowest_hz": lowest_hz, "highest_hz": highest_hz}
+    return Take(GLIDE, Glide(**_placed(3.0, reason), **notes), found_s=3.0)
+
+
+def _placed(duration_s, reason):
+    times = {"start_s": 0.0, "end_s": duration_s, "duration_s": duration_s}
+    return times | {"id": uuid.uuid4().hex, "model": MODEL, "reason": reason, "level_dbfs": -25.0}

@@ -34,13 +34,14 @@ class StagedDesk:
     def say(self, take, after_s=1.0):
         """Make the take's sound, after a pause, as the monitor would report it."""
         self.wait(after_s)
-        for _ in range(2):
-            self.now_s += take.record.duration_s / 2
-            if take.task.accepts == "held sound":
+        parts = 2 + int(take.record.duration_s // 5) * 2
+        for _ in range(parts):
+            self.now_s += take.record.duration_s / parts
+            if take.task.opens_visit:
                 self.do("add_window", Window(self.now_s, 0.5, 0.5))
             else:
                 self.desk.tick(self.now_s)
-                self.desk.hear_sound(held=False)
+                self.desk.hear_sound(held=take.task.accepts == "held sound")
         self.do("add", take)
         return take.record.id
 

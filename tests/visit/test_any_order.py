@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from tests.support.made_up_takes import held, read
+from tests.support.made_up_takes import glided, held, held_long, read
 from tests.support.staged_desk import StagedDesk
 from voxbooth.core.records import Phonation, Response, TakeRecord, Visit, Window
 from voxbooth.visit.conclusion import conclude
@@ -20,9 +20,11 @@ PAUSES = st.sampled_from([0.5, 1.5, 3, 8])
 
 
 class Hall(RuleBasedStateMachine):
-    @initialize(can_touch=st.booleans(), steps=st.integers(1, 3))
-    def open(self, can_touch, steps):
+    @initialize(can_touch=st.booleans(), steps=st.integers(1, 3), measures=st.booleans())
+    def open(self, can_touch, steps, measures):
         tasks = ["vowel", "sentence", *["questions"] * can_touch][:steps]
+        self.reads = "sentence" in tasks
+        tasks += ["longest_vowel", "glide"] * measures
         self.booth, self.can_touch = StagedDesk(tasks, can_touch=can_touch), can_touch
         self.person, self.codes = 0, 0
         self.made_by, self.languages, self.unanswered = {}, {}, set()
@@ -64,6 +66,16 @@ class Hall(RuleBasedStateMachine):
         shown = self.booth.turn.shown and self.booth.turn.remaining > 0.3 and self.booth.turn.shown
         self.say(read(score, reason, voice=self.voice), 0)
         assert not shown or self.booth.turn.shown == shown, "talk cleared a result"
+
+    @precondition(lambda self: self.booth.screen == "exercise")
+    @rule(reason=st.sampled_from([None, None, "too_short"]), after_s=PAUSES)
+    def do_the_exercise(self, reason, after_s):
+        """A newcomer may do this too, once they have read the prompt and breathed in."""
+        is_glide = self.booth.desk.visit.step.name == "glide"
+        if self.owner != self.person:
+            after_s += 4 if self.can_touch or not is_glide else 13
+        take = glided(reason=reason) if is_glide else held_long(reason=reason, voice=self.voice)
+        self.say(take, after_s)
 
     @precondition(lambda self: self.can_touch)
     @rule(choice=st.integers(0, 2))
@@ -157,7 +169,7 @@ class Hall(RuleBasedStateMachine):
     @invariant()
     def nothing_falls_back_in_silence(self):
         for visit in self.booth.visits:
-            if len(self.booth.rules.steps) > 1 and visit.basis == ("vowel",):
+            if self.reads and visit.basis == ("vowel",):
                 assert visit.ending != "finished"
             assert (visit.priority is not None) == (visit.verdict == "refer") == bool(visit.grounds)
             assert (

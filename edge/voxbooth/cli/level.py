@@ -44,7 +44,7 @@ def command(
     """Tie this booth's levels to dB SPL, with a sound level meter.
 
     Play a steady sound, such as pink noise, from where a visitor's mouth would be. Hold the meter
-    beside the microphone, set to C or Z weighting and slow. While the sound plays, give its reading:
+    beside the microphone, set to C or Z weighting and slow. While it plays, give the reading:
 
     voxbooth level 75 --distance-cm 30
     """
@@ -97,7 +97,7 @@ def _full_scale_db_spl(trial: Trial, reading_db: float) -> float:
 def _explain(level: SoundLevel) -> str:
     changes = "gain or the microphone" if level.microphone in SOUND_SERVERS else "microphone's gain"
     return (
-        f"Full scale is {level.full_scale_db_spl:g} dB SPL on {level.microphone!r}. Visits now have "
-        f"their sound level at {level.distance_cm:g} cm.\n"
+        f"Full scale is {level.full_scale_db_spl:g} dB SPL on {level.microphone!r}. "
+        f"Visits now have their sound level at {level.distance_cm:g} cm.\n"
         f"Run this again if you change the {changes}. The booth cannot notice that."
     )

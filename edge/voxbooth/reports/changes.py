@@ -80,6 +80,8 @@ def change(quantity: Quantity, earlier: Result, later: Result, card: Card | None
         return None
     if quantity.key in ("f0_hz", "f0_sd_hz") and is_octave_jump(earlier.f0_hz, later.f0_hz):
         return None
+    if quantity.key == "hnr_db" and _has_older_hnr(earlier) != _has_older_hnr(later):
+        return None
     if _is_models(quantity) and earlier.model != later.model:
         return None
     if quantity.key not in _PITCHES and microphone_of(earlier) != microphone_of(later):
@@ -88,6 +90,11 @@ def change(quantity: Quantity, earlier: Result, later: Result, card: Card | None
     if hears_words and earlier.language != later.language:
         return None
     return Change(other - one, round(distance(quantity, one, other), 6) > limit.distance)
+
+
+def _has_older_hnr(result: Result) -> bool:
+    """Logs of formats 1 and 2 hold the ratio of 100 ms frames, which reads about 1 dB lower."""
+    return result.format in (1, 2)
 
 
 def microphone_of(result: Result) -> str | None:

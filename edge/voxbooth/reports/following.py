@@ -16,6 +16,7 @@ from voxbooth.reports.job import Served
 from voxbooth.reports.pages import printouts_of
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.quantities import (
+    FOR_CLINICIANS,
     OF_SPEECH,
     OF_VOWEL,
     RATINGS,
@@ -30,7 +31,13 @@ from voxbooth.reports.search import NotFoundError, as_typed_code
 MOST_VISITS = 500
 _ANOTHER_VOICE_SEMITONES = 7
 _COLUMNS_IN_A_TABLE = 6
-_GROUPS = {"Result": (SCORE,), "Ratings of 100": RATINGS, "Vowel": OF_VOWEL, "Speech": OF_SPEECH}
+_GROUPS: dict[str, Sequence[Quantity]] = {
+    "Result": (SCORE,),
+    "Ratings of 100": RATINGS,
+    "Vowel": OF_VOWEL,
+    "Speech": OF_SPEECH,
+}
+_GROUPS["Not part of the verdict"] = FOR_CLINICIANS
 
 
 class Column(NamedTuple):

@@ -81,6 +81,11 @@ class Printout:
         return gauges(self.result, quantities.OF_SPEECH, self.card, self.sex)
 
     @property
+    def has_further_measures(self) -> bool:
+        names = ("avqi", "avqi_reason", "max_phonation_s", "range_semitones")
+        return any(getattr(self.result, name, None) is not None for name in names)
+
+    @property
     def unused(self) -> list[tuple[str, str, int]]:
         """Why takes were not used, their task and their number, with the commonest first."""
         counts = Counter(

@@ -42,6 +42,17 @@ OF_SPEECH = (
     Quantity("speech_cpps_db", "CPPS without the pauses", ".1f", "dB", (0, 25), harmless="above"),
     Quantity("speech_f0_hz", "Speaking pitch", ".0f", "Hz", (50, 400), by_ratio=True, by_sex=True),
 )
+FOR_CLINICIANS = (
+    Quantity("avqi", "AVQI 03.01", ".2f", "", (0, 10)),
+    Quantity("max_phonation_s", "Longest vowel on one breath", ".1f", "s", (0, 40)),
+    Quantity("lowest_hz", "Lowest note", ".0f", "Hz", (50, 400)),
+    Quantity("highest_hz", "Highest note", ".0f", "Hz", (100, 1500)),
+    Quantity("range_semitones", "Pitch range", ".1f", "semitones", (0, 48)),
+    Quantity("level_db_spl", "Level of the vowel", ".0f", "dB SPL", (40, 110)),
+    Quantity("speech_level_db_spl", "Level of the speech", ".0f", "dB SPL", (40, 110)),
+    Quantity("distance_cm", "Distance for these levels", "g", "cm", (0, 100)),
+)
+"""These take no part in the verdict, and have no healthy range here."""
 SCORE = Quantity("score", "Score", ".2f", "", (0, 1))
 
 

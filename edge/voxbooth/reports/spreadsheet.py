@@ -47,6 +47,10 @@ LATER_FIELDS = (
     "sex",
     "age_band",
     "consent",
+    *("avqi", "avqi_reason", "avqi_cpps_db", "avqi_hnr_db", "avqi_shimmer_percent"),
+    *("avqi_shimmer_db", "avqi_slope_db", "avqi_tilt_db"),
+    *("max_phonation_s", "lowest_hz", "highest_hz", "range_semitones"),
+    *("level_db_spl", "speech_level_db_spl", "distance_cm"),
 )
 """The last columns of a visit, a participant and a recording. A new field needs only its name."""
 _measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)

@@ -81,7 +81,10 @@ class RecordedVisit:
             for task in (VOWEL, SENTENCE)
         )
         if vowel:  # A therapist can use the measures that its fault leaves true.
-            fields |= VOWEL.summarise([vowel])
+            summary = VOWEL.summarise([vowel]).items()
+            fields |= {
+                name: value for name, value in summary if name in Recording.__struct_fields__
+            }
         elif not fields.get("phonations"):
             fields["reason"] = self._unheard or decision.reason
         return Recording(

@@ -10,14 +10,18 @@ from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import Finding, LeftOut, Reason, Recording, Visit
 from voxbooth.core.wording import GROUNDS
+from voxbooth.features.avqi import Parts
 from voxbooth.reports.pictures import draw
 from voxbooth.reports.printout import Printout
-from voxbooth.reports.quantities import OF_SPEECH, OF_VOWEL, RATINGS
+from voxbooth.reports.quantities import FOR_CLINICIANS, OF_SPEECH, OF_VOWEL, RATINGS
 from voxbooth.reports.rendering import render
 
 WIDE = "W" * 500
 FIGURES = {each.key: 99.0 for each in (*RATINGS, *OF_VOWEL, *OF_SPEECH)}
 FIGURES |= {"findings": get_args(Finding), "level_dbfs": -20.0, "snr_db": 30.0, "threshold": 0.5}
+FURTHER = {each.key: 999.0 for each in FOR_CLINICIANS}
+FIGURES |= {name: FURTHER.pop(name) for name in Recording.__struct_fields__ if name in FURTHER}
+FIGURES |= {f"avqi_{name}": -99.0 for name in Parts._fields}
 
 
 def fullest(card):
@@ -31,7 +35,7 @@ def fullest(card):
     texts = dict.fromkeys(("booth", "microphone", "model", "verdict"), WIDE)
     texts |= {"id": "a" * 32, "participant": WIDE[:32], "calibration": "c" * 12, "takes": ()}
     when = {"time": "2026-03-01T09:00:00Z", "clock_synced": False, "start_s": 0, "end_s": 1}
-    visit = Visit(**FIGURES, **texts, **when, score=0.9)
+    visit = Visit(**FIGURES, **FURTHER, **texts, **when, score=0.9)
     said = {f"question_{number}": "three_weeks_or_more" for number in range(40)}
     told = {"answers": said, "totals": {"vhi": 20}, "age_band": "60+", "questions_version": WIDE}
     told |= {"verdict": "refer", "priority": "recheck", "grounds": tuple(GROUNDS), "shown": False}
