@@ -103,7 +103,7 @@ def test_a_visit_carries_them_to_the_log_the_sheet_and_the_export(data_dir, tmp_
     assert voxbooth("recode", "--log-dir", log, visit["id"][:8], "P7").exit_code == 0
     sheet, following = (
         words(voxbooth("report", "--log-dir", log, *which).stdout)
-        for which in ([visit["id"][:8]], ["--follow", "P7"])
+        for which in (["--id", visit["id"][:8]], ["--follow", "P7"])
     )
     for name, layout in (("avqi", ".2f"), ("max_phonation_s", ".1f"), ("range_semitones", ".1f")):
         assert float(row[name]) == visit[name]

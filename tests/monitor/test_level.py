@@ -59,5 +59,5 @@ def test_visits_have_db_spl_only_while_the_microphone_is_the_same(microphone, tm
 
         assert voxbooth("level", "--remove", *config, env=env).returncode == 0
         monitor.expect(event="recovery", fault="level")
-    sheet = words(run_here("report", "--log-dir", state / "log", first["id"][:8]).output)
+    sheet = words(run_here("report", "--log-dir", state / "log", "--id", first["id"][:8]).output)
     assert f"Sound level at 30 cm {first['level_db_spl']:.0f} dB SPL" in sheet

@@ -66,7 +66,8 @@ def choose(page, language):
 def test_every_result_fits_each_small_display_and_is_legible_in_every_language(serve, open_page):
     served = serve(result_s=300, logged=False)  # With no log, each result has a warning too.
     page = open_screen(open_page, served)
-    reasons = sorted(set(get_args(Reason)) - {"too_long", "unreadable", "faint", "other_voice"})
+    not_a_vowels = {"too_long", "unreadable", "no_glide", "faint", "other_voice"}
+    reasons = sorted(set(get_args(Reason)) - not_a_vowels)
     scenes = [[phonation(0.9)], [phonation(0.1)], [phonation(reason="noisy") for _ in range(3)]]
     titles = set()
     for takes in scenes + [[phonation(reason=reason)] for reason in reasons]:
