@@ -70,6 +70,9 @@ def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
 @click.option(
     "-o", "--output", type=_PATH, metavar="FILE", help="Write here, and leave the booth as it is."
 )
+@click.option(
+    "--examined", is_flag=True, help="Take everybody whose finding in the log is healthy."
+)
 @click.option("--install", type=_PATH, metavar="FILE", help="Use a like booth's calibration.")
 @click.option("--remove", is_flag=True, help="Return to the model's own threshold.")
 @history_options
@@ -84,6 +87,7 @@ def command(
     microphone: str | None,
     log_dirs: tuple[Path, ...],
     output: Path | None,
+    examined: bool,
     install: Path | None,
     remove: bool,
     config_path: Path | None,
@@ -99,11 +103,12 @@ def command(
 
     Give one take each from 20 or more people whom a clinician, not the booth, judged healthy: as
     recordings, as numbers or codes of visits in the log (typed, or listed in a .txt or .csv file),
-    or as the file of findings that `voxbooth outcomes` takes.
+    or as the file of findings that `voxbooth outcomes` takes. A visit that another model scored is
+    scored again, if its recordings were kept.
     Those with a sentence also set the threshold for visits with one; recordings need --language.
     """
-    if bool(takes) + bool(install) + remove != 1:
-        raise click.UsageError("Give the takes, or --install FILE, or --remove.")
+    if bool(takes or examined) + bool(install) + remove != 1:
+        raise click.UsageError("Give the takes or --examined, or --install FILE, or --remove.")
     if output:
         _check_replaceable(output)
     settings, folders, config_path = find_booth(config_path)
@@ -116,9 +121,9 @@ def command(
         calibration = read_calibration(install)
     else:
         given, period, skipped = Given.of(takes), make_period(first, last), Skipped()
-        tell = partial(click.echo, err=True)
+        given.examined, tell = examined, partial(click.echo, err=True)
         found = [
-            *logged_sample(given, log_dirs or [folders.log], period, model.sha256, tell),
+            *logged_sample(given, log_dirs or [folders.log], period, model, tell),
             *gather.recorded_takes(
                 given.recordings,
                 model,

@@ -50,7 +50,9 @@ def command(
             raise
         click.echo(f"The log has nothing under {query!r}.")
         return
-    click.echo("These visits will be removed, with their takes, windows, corrections and findings:")
+    click.echo(
+        "These visits will be removed, with their takes, recordings, corrections and findings:"
+    )
     for visit in erasure.visits:
         click.echo(visit_line(visit, "void" if visit.id in erasure.void else ""))
     for note in erasure.notes:

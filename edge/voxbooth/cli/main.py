@@ -25,6 +25,7 @@ COMMANDS = (
     "roster",
     "programme",
     "summary",
+    "manifest",
     "collect",
     "serve",
     "bench",

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-VERSION = 4
+VERSION = 5
 
 # Every record's row begins so. `run` and `seq` identify it in every copy of the log, and `file`,
 # `at` and `size` say where its line is. `time` is Unix time.
@@ -40,7 +40,7 @@ INDEXES = (
     "visits_by_key ON visits (key)",
     "visits_by_number ON visits (number)",
     "visits_by_code ON visits (code, time) WHERE code IS NOT NULL",
-    "takes_by_time ON takes (time) WHERE kind = 'phonation'",
+    "takes_by_time ON takes (time, run, seq, key, reason, kind) WHERE kind = 'phonation'",
     "takes_by_key ON takes (key)",
     "takes_by_number ON takes (number)",
     "events_by_name ON events (run, event)",

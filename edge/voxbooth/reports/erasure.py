@@ -17,7 +17,7 @@ from voxbooth.reports.search import as_typed_code, as_typed_id, search
 
 OUT_OF_REACH = (
     "Backups, and other copies of the log until they are collected together with this one.",
-    "Exports, reports, printed pages, a terminal's output and the clinic's own lists.",
+    "Exports, reports, manifests, printed pages, a terminal's output and the clinic's own lists.",
     "What an MQTT broker has been sent. Its subscribers, such as a hub, are told of the erasure.",
     "The disk's free space, where special tools may still find the old files.",
 )

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
@@ -184,7 +184,16 @@ def follow_up(visits: Iterable[Entry]) -> FollowUp:
     """Count people, and not visits: a code on one occasion is one person."""
     result = FollowUp()
     groups = {"referred": result.referred, "failed": result.referred, "left": result.left}
-    for person in find_people(visits):
+
+    def needing_more(visits: Iterable[Entry]) -> Iterator[Entry]:
+        """Count at once the commonest visit, which is typical and joins no other."""
+        for visit in visits:
+            if visit.code or visit.verdict != TYPICAL:
+                yield visit
+            else:
+                result.typical.add(visit.disorder)
+
+    for person in find_people(needing_more(visits)):
         for visit, disorder in cases_of(person):
             if (
                 group := result.typical

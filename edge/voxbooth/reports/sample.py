@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from voxbooth.core.errors import VoxboothError
@@ -13,12 +14,16 @@ from voxbooth.core.tables import read_text
 from voxbooth.index.opening import open_index
 from voxbooth.index.period import Period
 from voxbooth.index.queries import Entry, Index
+from voxbooth.log.kept import Kept
 from voxbooth.log.reader import LogError
+from voxbooth.model.loading import Model
 from voxbooth.reports.findings_file import by_visit, holds_findings, read_findings
-from voxbooth.reports.register import Register, Whom
+from voxbooth.reports.manifest import counted, kept_by_visit
+from voxbooth.reports.participants import Participant, find_people
+from voxbooth.reports.register import Register
 from voxbooth.reports.search import NotFoundError
 from voxbooth.reports.selection import require_fair_sample
-from voxbooth.site.calibration_takes import Named
+from voxbooth.site.calibration_takes import Named, scored_again
 
 _MAX_LIST_BYTES = 2**20
 _MANIFEST = re.compile(r"(.*\W)?(file|path)\b", re.IGNORECASE)
@@ -33,6 +38,8 @@ class Given:
     tables: list[Path] = field(default_factory=list)
     words: list[tuple[str, str]] = field(default_factory=list)
     """Each number or code, and what to say if nobody has it."""
+    examined: bool = False
+    """Whether to take everybody whom a finding in the log calls healthy."""
 
     @classmethod
     def of(cls, arguments: Iterable[str]) -> "Given":
@@ -58,11 +65,11 @@ def logged_sample(
     given: Given,
     folders: Sequence[Path],
     period: Period,
-    model: str,
+    model: Model,
     leave_out: Callable[[str], None],
 ) -> list[Named]:
     """Find the people in the log, and refuse them if the booth's verdict chose them."""
-    if not (given.words or given.tables):
+    if not (given.words or given.tables or given.examined):
         return []
     with ExitStack() as stack:
         try:
@@ -74,27 +81,64 @@ def logged_sample(
 
 
 def _sample(
-    given: Given, index: Index, period: Period, model: str, leave_out: Callable[[str], None]
+    given: Given, index: Index, period: Period, model: Model, leave_out: Callable[[str], None]
 ) -> list[Named]:
     rows = [row for path in given.tables for row in read_findings(path, index, period, leave_out)]
     findings = {entry.key: row.disorder for entry, row in by_visit(rows).items()}
-    sample = list(_named(given, index, period, model))
-    for name, entry in sample:
+    typed = list(_named(given, index, period))
+    for name, entry in typed:
         if findings.get(entry.key, entry.disorder):
             raise VoxboothError(f"The clinic found a disorder in {name}. Give only healthy people.")
-    for row in rows:
-        visit = index.visit(entry := _visit_of(row.whom))
-        name = f"{visit.participant or short_id(visit.id)} (row {row.row})"
-        if row.disorder is False and visit.model == model:
-            sample.append((name, entry))
-        elif row.disorder is False:
-            leave_out(f"{name} is left out: it was scored by another model.")
-    entries = [entry for _, entry in sample]
-    days = [entry.day for entry in entries]
+    healthy = [
+        (f" (row {at.row})", _visit_of(at.whom.person)) for at in rows if at.disorder is False
+    ]
+    healthy += [("", entry) for entry in _found_healthy(index, period)] if given.examined else []
+    listed = [(f"{at.code or short_id(index.visit(at).id)}{row}", at) for row, at in healthy]
+    kept, sample, unscored = kept_by_visit(index), [], []
+    for name, entry in (*typed, *listed):
+        if named := _scored(name, index, entry, model, kept):
+            sample.append((entry, named))
+        elif (name, entry) in typed:
+            raise VoxboothError(
+                f"{name} was scored by the model {entry.model}, and this calibration is for "
+                f"{model.sha256[:12]}. No recording was kept, so record that person again, or "
+                "name that model with --model."
+            )
+        else:
+            leave_out(f"{name} is left out: it was scored by another model, and not kept.")
+            unscored.append(entry)
+    _require_fair([entry for entry, _ in sample], unscored, index, findings)
+    return [named for _, named in sample]
+
+
+def _require_fair(
+    sample: list[Entry], unscored: list[Entry], index: Index, findings: Mapping[int, bool | None]
+) -> None:
+    keys, days = {entry.key for entry in sample}, [entry.day for entry in sample]
     around = index.entries(Period(min(days), max(days)).widened()) if days else ()
-    require_fair_sample({entry.key for entry in entries}, around, findings)
-    visits = ((name, index.visit(entry)) for name, entry in sample)
-    return [Named(name, visit, _vowel_score(index, visit)) for name, visit in visits]
+    require_fair_sample(keys, around, findings)
+    if unscored:  # Whether somebody let their recordings be kept may depend on their result too.
+        healthy = sorted((*sample, *unscored), key=attrgetter("time_s"))
+        require_fair_sample(keys, healthy, dict.fromkeys(entry.key for entry in healthy))
+
+
+def _found_healthy(index: Index, period: Period) -> Iterator[Entry]:
+    for person in find_people(index.entries(period)):
+        if not any(visit.disorder for visit in person.visits):
+            healthy = [visit for visit in person.visits if visit.disorder is not None]
+            yield from [_visit_of(Participant(person.code, healthy))] if healthy else ()
+
+
+def _scored(
+    name: str, index: Index, entry: Entry, model: Model, kept: Mapping[str, list[Kept]]
+) -> Named | None:
+    """Return a visit as this model scores it, if it did or its recordings were kept."""
+    visit = index.visit(entry)
+    if visit.model == model.sha256:
+        return Named(name, visit, _vowel_score(index, visit))
+    if not (paths := [at.path for at in counted(index, visit, kept.get(visit.id, []))]):
+        return None
+    return scored_again(name, visit, paths, model)
 
 
 def _vowel_score(index: Index, visit: Visit) -> float | None:
@@ -103,25 +147,18 @@ def _vowel_score(index: Index, visit: Visit) -> float | None:
     return next(scores, None if "sentence" in visit.basis else visit.score)
 
 
-def _named(given: Given, index: Index, period: Period, model: str) -> Iterator[tuple[str, Entry]]:
+def _named(given: Given, index: Index, period: Period) -> Iterator[tuple[str, Entry]]:
     register = Register(index, period)
     for word, unknown in given.words:
         try:
-            entry = _visit_of(register.find(word))
+            yield word, _visit_of(register.find(word).person)
         except NotFoundError as error:
             raise VoxboothError(unknown) from error
-        if index.visit(entry).model != model:
-            raise VoxboothError(
-                f"{word} was scored by the model {entry.model}, and this calibration "
-                f"is for {model[:12]}. Record that person again, or name it with --model."
-            )
-        yield word, entry
 
 
-def _visit_of(whom: Whom) -> Entry:
+def _visit_of(person: Participant) -> Entry:
     """A code's first answer counts, since whether somebody tries again depends on the verdict."""
-    visits = whom.person.visits
-    return next((visit for visit in visits if visit.score is not None), visits[0])
+    return next((visit for visit in person.visits if visit.score is not None), person.visits[0])
 
 
 def _listed(path: Path) -> list[tuple[str, str]]:

@@ -45,6 +45,7 @@ def _load_roster(index: Index, job: Job, form: Form) -> str:
 
 FORMS: dict[str, Callable[[Index, Job, Form], str]] = {
     "/correct": _correct,
+    "/search": _correct,
     "/acknowledge": _acknowledge,
     "/erase": _erase,
     "/programme": _load_roster,

@@ -13,6 +13,7 @@ from voxbooth.reports.counts import count_people
 from voxbooth.reports.erasure import OUT_OF_REACH, plan_erasure
 from voxbooth.reports.following import code_page
 from voxbooth.reports.job import Job
+from voxbooth.reports.manifest import kept_by_visit
 from voxbooth.reports.programme import survey, whose_turn
 from voxbooth.reports.referrals import find_referrals
 from voxbooth.reports.rendering import render
@@ -35,8 +36,17 @@ def _search(index: Index, job: Job) -> Answer:
         return 200 if matches.found else 404, page
     if matches.only.entry.is_void:
         return _correction_page(matches.only, job)
-    visits = [matches.only.visit]
-    return 200, pages.printable_pages(index, visits, served=job.served, models=_models(job))
+    return _visit_page(index, matches.only, job)
+
+
+def _visit_page(index: Index, match: Match, job: Job) -> Answer:
+    (printout,) = pages.printouts_of(index, [match.visit], _models(job), None)
+    values: dict[str, object] = {"printouts": [printout], "entry": match.entry}
+    if recordings := kept_by_visit(index).get(match.visit.id):
+        from voxbooth.reports.playback import players  # Most pages do without numpy.
+
+        values["players"] = players(recordings, list(printout.takes))
+    return 200, _page("printable.html", job, **values)
 
 
 def _follow(index: Index, job: Job) -> Answer:

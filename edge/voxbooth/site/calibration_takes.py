@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from voxbooth.audio.capture.devices import same_microphone, stable_name
 from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import open_audio
@@ -13,6 +15,9 @@ from voxbooth.core.records import Event, Recording, Result, Visit
 from voxbooth.log.reader import LogReader
 from voxbooth.model.loading import Model
 from voxbooth.screening.recording import RecordedVisit
+
+# A kept take was long enough in the booth, and is cut so tight that it now seems shorter.
+_KEPT_MIN_DURATION_S = 0.3
 
 
 class Named(NamedTuple):
@@ -43,9 +48,24 @@ def recorded_takes(
         if error:
             raise error
         visit = RecordedVisit(model, language=language, min_duration_s=min_duration_s)
-        with open_audio(path, channel) as audio:
-            deque(visit.screen(audio.blocks(), audio.rate_hz, audio.coding), maxlen=0)
+        _hear(visit, path, channel)
         yield Named(path, visit.result(path), visit.result(path, with_speech=False).score)
+
+
+def scored_again(name: str, logged: Visit, paths: Sequence[Path], model: Model) -> Named:
+    """Score a logged visit's kept recordings with another model than the booth had."""
+    visit = RecordedVisit(model, language=logged.language, min_duration_s=_KEPT_MIN_DURATION_S)
+    for path in paths:
+        _hear(visit, str(path), None)
+    result = visit.result(name)
+    # The logged record still says whose the visit is, and which microphone heard it.
+    record = replace(logged, score=result.score, basis=result.basis, reason=result.reason)
+    return Named(name, record, visit.result(name, with_speech=False).score)
+
+
+def _hear(visit: RecordedVisit, path: str, channel: int | None) -> None:
+    with open_audio(path, channel) as audio:
+        deque(visit.screen(audio.blocks(), audio.rate_hz, audio.coding), maxlen=0)
 
 
 def _has_sentence(record: Result | Recording) -> bool:

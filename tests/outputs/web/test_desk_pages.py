@@ -8,6 +8,9 @@ from tests.support.rigs import need_module
 from tests.support.running_monitor import private_env, voxbooth
 from tests.support.staff import findings_in, staff, visits_in
 from tests.support.web_client import ask
+from voxbooth.audio.synthetic import hoarse_voice
+from voxbooth.log.kept import keep_recordings
+from voxbooth.settings.schema import RecordingSettings
 
 
 def screened(served, **scores):
@@ -115,3 +118,21 @@ def test_the_command_that_an_offline_report_gives_prints_that_page(tmp_path, ope
     page.get_by_role("button", name="Find").click()
     arguments = shlex.split(page.locator("#found code").inner_text())[1:]
     assert visit in voxbooth(*arguments, env=private_env(tmp_path)).stdout
+
+
+def test_staff_alone_hear_a_kept_visit_and_enter_its_finding_there(serve, open_page):
+    expect, served = need_module("playwright.sync_api").expect, serve()
+    (visit,), folder = screened(served, P1=0.9), served.booth.log_dir
+    sounds = [(visit.takes[0], "vowel", hoarse_voice(1.5, 25_000))]
+    keep_recordings(folder, visit, sounds, RecordingSettings(keep=True))
+    page = open_page(served.link("/search?id=P1"))
+    expect(page.get_by_role("img", name="Vowel: spectrogram")).to_be_visible()
+    player = page.locator("audio")
+    assert player.evaluate("(audio) => audio.play().then(() => audio.duration)") == 1.5
+    address = player.get_attribute("src")
+    page.get_by_role("button", name="Disorder").click()
+    expect(page.locator("#recordings")).to_contain_text("The clinic found a disorder")
+    assert ask(served.port, address).status == 401
+    assert served.ask("/recordings/..%2F.index.sqlite").status == 404
+    staff(folder, "erase", "P1", "--yes")
+    assert served.ask(address).status == 404

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from voxbooth.core.file_names import as_unicode
 from voxbooth.index.period import Period, last_days
-from voxbooth.log import roster
+from voxbooth.log import kept, roster
 from voxbooth.log.layout import version_of
 from voxbooth.outputs.web.access import Access, Host
 from voxbooth.outputs.web.streams import deliver
@@ -35,9 +35,9 @@ _DAYS_SHOWN = {
     **dict.fromkeys(("/programme", "/summary", "/roster.json"), TERM_DAYS),
 }
 """How many days a page shows, up to today, unless staff choose others."""
-_FORMS = ("/correct", "/erase", "/programme")
+_FORMS = ("/correct", "/erase", "/programme", "/search")
 _DOWNLOADS = tuple(f"/{table}.csv" for table in get_args(Table))
-_PAGES = dict.fromkeys((*_DAYS_SHOWN, *_FORMS, *_DOWNLOADS, "/search", "/follow", "/booths"))
+_PAGES = dict.fromkeys((*_DAYS_SHOWN, *_FORMS, *_DOWNLOADS, "/follow", "/booths"))
 _Result = TypeVar("_Result")
 
 
@@ -46,6 +46,7 @@ def staff_routes(host: Host, access: Access, served: Served = "booth") -> list[w
     return [
         *(web.get(path, history.show, allow_head=False) for path in _PAGES),
         *(web.post(path, history.change) for path in _FORMS),
+        web.get("/recordings/{name}", history.play),
         web.post("/acknowledge", history.acknowledge),
         web.get("/session", access.confirm),
         web.post("/login", access.log_in),
@@ -87,6 +88,12 @@ class History:
         self._messages = dict([*earlier, (key, told)])
         asked = {"id": query} if query and not is_erased else {}
         raise web.HTTPSeeOther(f"{job.path}?{urlencode(asked | {'told': key})}")
+
+    async def play(self, request: web.Request) -> web.StreamResponse:
+        folder = self._host.log_dir
+        if not (path := folder and kept.path_of(folder, request.match_info["name"])):
+            raise web.HTTPNotFound
+        return web.FileResponse(path, headers={"Content-Type": "audio/wav"})
 
     async def acknowledge(self, request: web.Request) -> web.Response:
         """For the operator's page, which stays where it is, and shows the text of a failure."""
