@@ -13,7 +13,7 @@ from tests.support.running_monitor import voxbooth as run
 from tests.support.scenes import recording, scene
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.resample import resample
-from voxbooth.audio.synthetic import clear_voice
+from voxbooth.audio.synthetic import clear_voice, vowel
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.slides import slide
 from voxbooth.screening.ear import Ear
@@ -70,6 +70,12 @@ def test_cycles_that_alternate_are_no_lower_note():
     assert slide(sound)[:2] == pytest.approx((200, 400), rel=0.02)
 
 
+def test_creak_after_a_glide_is_no_lower_note():
+    creak = vowel(0.6, RATE_HZ, f0_hz=56, jitter_percent=1)
+    sound = np.concatenate([made_to_slide(VOWEL, 500, 220), creak])
+    assert slide(sound)[:2] == pytest.approx((220, 500), rel=0.02)
+
+
 def test_real_glides_are_found_in_a_whole_recording_and_speech_is_none(bundled_model, data_dir):
     signal, rate_hz = read_audio(data_dir / "pvqd/whole/PT052.flac")
     result, start = recording(bundled_model, signal, rate_hz), round(17.3 * rate_hz)
@@ -82,12 +88,12 @@ def test_real_glides_are_found_in_a_whole_recording_and_speech_is_none(bundled_m
 
 def test_a_visit_carries_them_to_the_log_the_sheet_and_the_export(data_dir, tmp_path):
     signal = resample(*read_audio(data_dir / "pvqd/whole/PT052.flac"))
-    speech, vowel, up, down = (
+    speech, held, up, down = (
         signal[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)]
         for start_s, end_s in ((0, 6.2), (14.6, 17.1), (17.35, 19.55), (19.75, 22))
     )
-    tries = (vowel[: 2 * RATE_HZ], 3, vowel, 3, vowel[: 2 * RATE_HZ], 3)
-    soundfile.write(tmp_path / "v.wav", scene(vowel, 1, speech, 3, *tries, up, 2, down), RATE_HZ)
+    tries = (held[: 2 * RATE_HZ], 3, held, 3, held[: 2 * RATE_HZ], 3)
+    soundfile.write(tmp_path / "v.wav", scene(held, 1, speech, 3, *tries, up, 2, down), RATE_HZ)
     log, tasks = tmp_path / "log", "vowel,sentence,longest_vowel,glide"
     arguments = ("--input", tmp_path / "v.wav", "--log-dir", log, "--tasks", tasks)
     done = run("monitor", *arguments, env=private_env(tmp_path))

@@ -18,9 +18,9 @@ VOWEL_SAMPLES = 3 * RATE_HZ
 
 _PASSED_SHARE = 0.455
 """Of its sample rate, a recorder passes this much. So 22.05 kHz is just enough."""
-_BLOCKS = 8
+_BLOCKS = 64
 _CLIFF_REACH_HZ = 10_200
-_MOST_CLIFF_DB = 18
+_MOST_CLIFF_DB = 22
 _RUMBLE_HZ = 34
 _SPLIT_HZ = 1000
 _LEVEL_STEP = 75
@@ -55,8 +55,8 @@ def lacks_bandwidth(signal: Floats, source_rate_hz: int) -> bool:
     """Say whether a take's recorder, or a codec or resampler since, stopped short of 10 kHz."""
     if source_rate_hz * _PASSED_SHARE < BANDWIDTH_HZ:
         return True
-    blocks = waveform.loudest_blocks(signal, _BLOCKS)
-    return len(blocks) > 0 and waveform.cliff_db(blocks, _CLIFF_REACH_HZ) > _MOST_CLIFF_DB
+    blocks = waveform.spread_blocks(signal, _BLOCKS)
+    return waveform.cliff_db(blocks, _CLIFF_REACH_HZ) > _MOST_CLIFF_DB
 
 
 def vowel_end(vowel: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The lowest and the highest note of a voice that slides."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,9 +13,11 @@ from voxbooth.features import pitch
 HIGHEST_HZ = 1500
 _LEAST_STRENGTH = 0.6
 _LARGEST_STEP_OCTAVES = 1.5 / 12
+_LARGEST_BREAK_OCTAVES = 10 / 12
+_SLIDING_OCTAVES = 3 / 12
 _NOTE_FRAMES = 3
 _PIECE_FRAMES = 10
-"""A note counts only in 0.15 s of unbroken voice, which leaves out squeaks and creak."""
+"""A note counts only in 0.15 s of unbroken voice, which leaves out squeaks."""
 _MULTIPLES = np.log2([1 / 3, 1 / 2, 1, 2, 3])
 _MULTIPLE_OCTAVES = 1.5 / 12
 _JOINED_FRAMES = 10
@@ -26,7 +29,6 @@ class Slide(NamedTuple):
     highest_hz: float
     slid_semitones: float
     """The most that the pitch moves without a break."""
-    voiced_s: float
 
 
 def slide(signal: Floats) -> Slide | None:
@@ -39,28 +41,10 @@ def slide(signal: Floats) -> Slide | None:
     ]
     if not pieces:
         return None
-    # Pieces that follow each other closely are one stretch of voice.
-    gaps = [
-        at + 1
-        for at, (one, other) in enumerate(pairwise(pieces))
-        if other[0] - one[1] > _JOINED_FRAMES
-    ]
-    stretches = [
-        without_multiples(
-            np.concatenate([octaves[start:stop] for start, stop in pieces[first:last]])
-        )
-        for first, last in pairwise([0, *gaps, len(pieces)])
-    ]
-    notes = [np.median(sliding_window_view(at, _NOTE_FRAMES), axis=1) for at in stretches]
-    steps = (np.diff(at) for at in notes)
-    slid = max(np.ptp(np.cumsum(at * (np.abs(at) < _LARGEST_STEP_OCTAVES))) for at in steps)
-    every = np.concatenate(notes)
-    return Slide(
-        float(2 ** every.min()),
-        float(2 ** every.max()),
-        12 * float(slid),
-        len(every) * pitch.STEP_S,
-    )
+    parts = [part for stretch in _stretches(octaves, pieces) for part in _registers(stretch)]
+    main = max(parts, key=_slid_octaves)
+    notes = np.concatenate([part for part in parts if not _is_creak(part, main)])
+    return Slide(float(2 ** notes.min()), float(2 ** notes.max()), 12 * _slid_octaves(main))
 
 
 def without_multiples(octaves: Floats) -> Floats:
@@ -75,3 +59,28 @@ def without_multiples(octaves: Floats) -> Floats:
     # A pitch is misread downwards, so the highest reading that lasts is the true one.
     true = np.sort(shifts)[-1 - int(_TRUSTED_SHARE * len(shifts))]
     return np.asarray(octaves - shifts + true, np.float32)
+
+
+def _stretches(octaves: Floats, pieces: list[tuple[int, int]]) -> Iterator[Floats]:
+    """Join the pieces that follow each other closely."""
+    pairs = enumerate(pairwise(pieces), 1)
+    gaps = [at for at, (one, other) in pairs if other[0] - one[1] > _JOINED_FRAMES]
+    for first, last in pairwise([0, *gaps, len(pieces)]):
+        yield np.concatenate([octaves[start:stop] for start, stop in pieces[first:last]])
+
+
+def _registers(stretch: Floats) -> list[Floats]:
+    """Return a stretch's notes, cut wherever they leap further than a voice breaks."""
+    notes = np.median(sliding_window_view(without_multiples(stretch), _NOTE_FRAMES), axis=1)
+    return np.split(notes, np.flatnonzero(np.abs(np.diff(notes)) > _LARGEST_BREAK_OCTAVES) + 1)
+
+
+def _slid_octaves(notes: Floats) -> float:
+    steps = np.diff(notes, prepend=notes[0])
+    return float(np.ptp(np.cumsum(steps * (np.abs(steps) < _LARGEST_STEP_OCTAVES))))
+
+
+def _is_creak(notes: Floats, main: Floats) -> bool:
+    """Creak lies far under the glide itself, and goes nowhere. It is not counted as a note."""
+    lies_under = notes.max() < main.min() - _LARGEST_BREAK_OCTAVES
+    return bool(lies_under and abs(notes[-1] - notes[0]) < _SLIDING_OCTAVES)

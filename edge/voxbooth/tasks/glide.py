@@ -50,9 +50,10 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
 def _find(sound: HeldSound, context: Context) -> Take | None:
     """Unasked, a sound must slide further than any held vowel may."""
     least = context.policy.limits.most_glide_semitones
-    if sound.duration_s < _SHORTEST_S or sound.endless or not sound.after_pause:
+    if sound.endless or sound.duration_s < _SHORTEST_S * (1 if sound.after_pause else 2):
         return None
-    if glide_semitones(frames_of([sound.held[at] for at in sorted(sound.held)])) < least / 2:
+    # The frame table is at hand, and spares most sounds a closer look.
+    if glide_semitones(frames_of([sound.held[at] for at in sorted(sound.held)])) < least / 3:
         return None
     take = _hear(sound, context)
     return take if take and _semitones([take.record]) >= least else None
