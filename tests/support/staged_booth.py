@@ -8,7 +8,7 @@ from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY, as_take
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
-from voxbooth.core.records import Phonation
+from voxbooth.core.records import Visit
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import Meters, RunningBooth
@@ -70,8 +70,8 @@ class Wired:
         with self.booth.reception.desk() as desk:
             # It takes no time here, so it must not seem to have begun before the last touch.
             desk.add(take._replace(found_s=0))
-        if isinstance(take.record, Phonation) and self.booth.snapshot.turn.prompt is None:
-            until(lambda: self.booth.recent.find(take.record.id))
+            visits = [record.id for record in desk.records if isinstance(record, Visit)]
+        until(lambda: all(map(self.booth.recent.find, visits)))
         return self.shown()
 
     def shown(self):

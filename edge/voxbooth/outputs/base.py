@@ -39,6 +39,10 @@ class Recent(Protocol):
         """Newest first, with those of earlier runs."""
 
     @property
+    def unacknowledged(self) -> tuple[Visit, ...]:
+        """The urgent visits that staff have not yet said they have seen."""
+
+    @property
     def amendments(self) -> "Amendments":
         """Staff's corrections, as the log had them a moment ago."""
 

@@ -51,7 +51,7 @@ def started(serve, open_page):
     return start
 
 
-def test_every_question_fits_and_a_lump_is_urgent(started):
+def test_every_question_fits_and_a_lump_is_urgent_until_staff_have_seen_it(started, open_page):
     served, page = started(0.1)
     answers = ("Yes, for three weeks or more", "No", "No", "Yes", "Skip", "Yes", "No", "60 or more")
     for number, answer in enumerate((*answers, "Men’s")):  # noqa: RUF001
@@ -61,6 +61,13 @@ def test_every_question_fits_and_a_lump_is_urgent(started):
     expect(page.locator("h1")).to_have_text("Please speak to our staff now")
     look(page, "urgent")
     assert metric(served.port, 'voxbooth_referrals_total{priority="urgent"}') == 1
+    operator = open_page(served.link("/operator"))
+    expect(operator.locator("#urgent")).to_contain_text("a lump in the neck")
+    assert metric(served.port, "voxbooth_urgent_waiting") == 1
+    if folder := os.environ.get("VOXBOOTH_PICTURES"):
+        operator.screenshot(path=f"{folder}/operator.png")
+    operator.get_by_role("button", name="Acknowledge").click()
+    expect(operator.locator("#urgent")).to_be_hidden()
 
 
 def test_back_returns_and_a_borderline_voice_is_told_to_come_again(started):

@@ -91,6 +91,12 @@ function drawSpectrum(shades) {
   if (shades) paint(byId("spectrum"), Uint8Array.from(atob(shades), (c) => c.charCodeAt(0)));
 }
 
+function timeOf(visit) {
+  const moment = new Date(visit.time);
+  // Swedish writes a date as the history does, year first.
+  return moment.toDateString() === new Date().toDateString() ? moment.toLocaleTimeString("en-GB") : moment.toLocaleString("sv-SE");
+}
+
 function drawLatest(visits) {
   const today = new Date().toDateString();
   const edition = JSON.stringify([visits, today]);
@@ -102,10 +108,7 @@ function drawLatest(visits) {
     const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.verdict });
     const remark = ` ${visit.remark}`;
     const row = byId("visits").insertRow();
-    const moment = new Date(visit.time);
-    // Swedish writes a date as the history does, year first.
-    const time = moment.toDateString() === today ? moment.toLocaleTimeString("en-GB") : moment.toLocaleString("sv-SE");
-    for (const parts of [[link], [time], [visit.participant ?? ""], [verdict, remark], [visit.score]]) {
+    for (const parts of [[link], [timeOf(visit)], [visit.participant ?? ""], [verdict, remark], [visit.score]]) {
       row.insertCell().append(...parts);
     }
     row.lastChild.className = "n";
@@ -113,6 +116,26 @@ function drawLatest(visits) {
     correct.setAttribute("aria-label", `Edit ${visit.short_id}`);
     row.insertCell().append(correct);
   }
+}
+
+function drawUrgent(visits, booth) {
+  document.title = `${visits.length ? "URGENT · " : ""}${booth} · voxbooth`;
+  const edition = JSON.stringify(visits);
+  if (byId("urgent").dataset.shows === edition) return;
+  byId("urgent").dataset.shows = edition;
+  byId("urgent").replaceChildren(...visits.map((visit) => {
+    const [line, words] = ["p", "span"].map((tag) => document.createElement(tag));
+    const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
+    const who = visit.participant ? ` (${visit.participant})` : "";
+    words.append("Urgent: speak to ", link, `${who} now, screened at ${timeOf(visit)}. Referred for ${visit.why}.`);
+    const button = Object.assign(document.createElement("button"), { textContent: "Acknowledge" });
+    button.addEventListener("click", async () => {
+      const answer = await fetch(`/acknowledge?id=${encodeURIComponent(visit.id)}`, { method: "POST" }).catch(() => null);
+      write(button, answer?.ok ? "Acknowledged" : "That was not saved. Try again");
+    });
+    line.append(words, button);
+    return line;
+  }));
 }
 
 /** Says why a code was not set. With `used`, staff may set that one all the same. */
@@ -159,6 +182,7 @@ follow("/live/operator", (view) => {
   drawTake(view);
   drawLevel(view);
   drawLatest(view.visits);
+  drawUrgent(view.urgent, view.booth);
   write(document.querySelector("h1"), view.booth);
   write(byId("lapse"), view.lapse);
   notify("lost", LOST_CODE[view.code_state] ?? "");
