@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Check its power, network and token."
 
+      - alert: BoothUrgentWaiting
+        expr: voxbooth_urgent_waiting > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has an urgent result. Open its operator's page."
+
       - alert: BoothDeaf
         expr: voxbooth_hearing == 0
         for: 2m

@@ -14,6 +14,18 @@ tests:
           - exp_labels: {instance: bad, job: voxbooth, severity: critical}
             exp_annotations: {summary: "bad does not answer. Check its power, network and token."}
 
+  - name: BoothUrgentWaiting fires; a result that staff saw in time is no alert
+    interval: 1m
+    input_series:
+      - {series: 'voxbooth_urgent_waiting{instance="bad"}', values: 0 1x10}
+      - {series: 'voxbooth_urgent_waiting{instance="good"}', values: 0x5 1x2 0x5}
+    alert_rule_test:
+      - alertname: BoothUrgentWaiting
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: "bad has an urgent result. Open its operator's page."}
+
   - name: BoothDeaf fires; a replugged microphone is no alert
     interval: 1m
     input_series:
