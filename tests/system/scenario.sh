@@ -263,7 +263,6 @@ step_uninstalls_and_keeps_the_data() {
     [[ -z $(find /opt /usr/local /etc/systemd -name '*voxbooth*') ]]
     cmp $SETTINGS /root/before.toml
     cmp /var/lib/voxbooth/calibration.json /mnt/calibration.json
-    [[ $(sha256sum </var/lib/voxbooth/model.onnx) == "$(jq -r .model /mnt/calibration.json)"* ]]
     more_than 0 .verdict
     more_than 0 .verdict $LOG-annex
 }

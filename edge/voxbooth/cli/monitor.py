@@ -53,7 +53,7 @@ def _check_tasks(tasks: str) -> str:
     "--tasks",
     type=_check_tasks,
     metavar="TASKS",
-    help="vowel, or vowel,sentence.  [default: both while a page or this terminal can prompt]",
+    help="Such as vowel, or vowel,sentence,questions.  [default: those that a screen can ask]",
 )
 @options.language_option
 @options.json_option

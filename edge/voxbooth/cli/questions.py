@@ -9,7 +9,7 @@ from typing import get_args
 import click
 
 from voxbooth.cli.options import config_option
-from voxbooth.cli.text_output import printable
+from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.questionnaire import (
     HOARSE_VOICE,
@@ -52,7 +52,8 @@ def command(file: Path | None, copy: Path | None, language: str, config_path: Pa
         ("not judged", None),
     ):
         lines += ["", f"When the voice is {voice}:", *_paths(asked, voice, priority)]
-    click.echo("\n".join(map(printable, lines)))
+    with text_output(None) as out:
+        out.writelines(f"{printable(line)}\n" for line in lines)
 
 
 def _save_copy(path: Path) -> None:

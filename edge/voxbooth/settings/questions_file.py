@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
@@ -73,6 +74,10 @@ def booth_questions(settings: Settings, config_path: Path | None) -> Questionnai
 def load_questions(path: Path | None) -> Questionnaire:
     """Read a site's file, or with None the built-in questions. Raises SettingsError."""
     return _Reader(path or BUILT_IN).read()
+
+
+def _tidied(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 class _Reader:
@@ -197,7 +202,7 @@ class _Reader:
         return tuple(self._known(at, self._needs, "answer, group or sum", place) for at in tidied)
 
     def _texts(self, table: _Texts, place: tuple[str, ...]) -> dict[str, str]:
-        given = ((at, (getattr(table, at) or "").strip()) for at in get_args(Language))
+        given = ((at, _tidied(getattr(table, at) or "")) for at in get_args(Language))
         if texts := {language: text for language, text in given if text}:
             return texts
         raise self._mistake(place, 'it has no text. Add a line such as en = "Do you smoke?"')
