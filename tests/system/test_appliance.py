@@ -56,7 +56,10 @@ def add_releases(payload, wheels):
     model, monitor = "voxbooth/models/default.onnx", "voxbooth/monitor/life.py"
     for release, changes in {
         "first": {},
-        "second": {model: (payload / "other.onnx").read_bytes()},
+        "second": {
+            model: (payload / "other.onnx").read_bytes(),
+            model.replace("default", "earlier"): content[model],
+        },
         "broken": {monitor: content[monitor] + DYING_MONITOR},
     }.items():
         (payload / release).mkdir()
