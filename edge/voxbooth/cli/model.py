@@ -50,9 +50,16 @@ def show(file: Path | None, config_path: Path | None, as_json: bool) -> None:
 @command.command()
 @click.argument("file", type=_FILE)
 @config_option
-def install(file: Path, config_path: Path | None) -> None:
+@click.option("--yes", is_flag=True, help="Install it even if it measured worse than the old one.")
+def install(file: Path, config_path: Path | None, yes: bool) -> None:
     """Verify a model and make it the booth's. A running monitor needs no restart."""
     state_dir = _changeable_state(config_path)
+    if comparison := load_model(file).card.comparison:
+        click.echo("\n".join(comparison.lines()))
+        if comparison.is_worse and not (yes or _insists()):
+            raise VoxboothError(
+                f"{file} measured worse, and was not installed. To take it anyway, give --yes."
+            )
     _announce(install_model(file, state_dir), f"Installed in {state_dir}", state_dir)
 
 
@@ -72,6 +79,13 @@ def rollback(config_path: Path | None) -> None:
             "The calibration was for the earlier model, and is set aside. "
             "The booth has the model's own threshold until you run `voxbooth calibrate` again."
         )
+
+
+def _insists() -> bool:
+    try:
+        return click.confirm("Install it all the same?")
+    except click.Abort:  # A script, with nobody to answer.
+        return False
 
 
 def _changeable_state(config_path: Path | None) -> Path:
@@ -126,7 +140,9 @@ def _card_rows(model: Model) -> Iterator[tuple[str, str]]:
         for corpus in card.corpora
     ]
     results = list(_flatten(card.results))
-    for label, lines in (("Data", corpora), ("Results", results), ("Credits", card.credits)):
+    compared = list(card.comparison.lines()) if card.comparison else []
+    sections = {"Data": corpora, "Results": results, "Compared": compared, "Credits": card.credits}
+    for label, lines in sections.items():
         for index, line in enumerate(lines):
             yield "" if index else label, line
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from voxbooth.core.records import RETRY, TaskName
-from voxbooth.model.hearing import RATINGS, Head, evidence
+from voxbooth.model.hearing import RATINGS, Head
 from voxbooth.model.policy import SCORE_DIGITS, Policy, Scoring
 from voxbooth.tasks.base import Take, Voice, mean_by_length
 
@@ -40,7 +40,7 @@ def assess(answered: Sequence[Take], policy: Policy, language: str | None = None
     if speech and policy.sentence and language in policy.sentence.languages:
         scoring, basis = policy.sentence, ("vowel", "sentence")
         fusion, heads = policy.sentence.languages[language], [vowel.head, speech.head]
-    score = fusion.score(evidence(vowel.window_score, *heads)) if fusion else vowel.window_score
+    score = fusion.score(vowel.window_score, *heads) if fusion else vowel.window_score
     score, threshold = (round(at, SCORE_DIGITS) for at in (score, scoring.threshold))
     signs = _signs(policy, vowels, speech)
     grounds = ("score",) * (score >= threshold) + signs
@@ -63,7 +63,8 @@ def pooled(takes: Sequence[Take]) -> Voice | None:
 
     disorder, window_score = means([(at.head.disorder, at.window_score) for at in voices])
     ratings = means([at.head.ratings for at in voices])
-    return Voice(Head(disorder, ratings), means([at.timbre for at in voices]), window_score)
+    head = Head(disorder, ratings, means([at.head.description for at in voices]))
+    return Voice(head, means([at.timbre for at in voices]), window_score)
 
 
 def _signs(policy: Policy, vowels: Sequence[Take], speech: Voice | None) -> tuple[str, ...]:

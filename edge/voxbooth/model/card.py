@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from voxbooth.model.comparison import Comparison
 from voxbooth.model.older_cards import up_to_date
 from voxbooth.model.policy import Policy
 
@@ -62,6 +63,8 @@ class Card(Policy, frozen=True, kw_only=True):
     credits: tuple[str, ...] = ()
     results: dict[str, Any] = msgspec.field(default_factory=dict)
     """Measured figures by name; each says in its name how it was measured."""
+    comparison: Comparison | None = None
+    """With the model that a site had before, on that site's people."""
 
     @property
     def has_encoder(self) -> bool:

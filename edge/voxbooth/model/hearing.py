@@ -17,7 +17,8 @@ RATINGS = ("severity", "roughness", "breathiness", "strain")
 HEAD_WIDTH = 1 + len(RATINGS)
 TIMBRE_WIDTH = 12
 WIDTH = len(SOUNDS) + len(CONDITIONS) + 2 * TIMBRE_WIDTH + 2 * HEAD_WIDTH
-"""Of the model's output `take`, whose columns are in the order of Hearing's fields."""
+"""Of the model's output `take`, whose columns are in the order of Hearing's fields. In an
+adapted model, the take's description follows them."""
 
 _SURE = 1e-3
 
@@ -28,6 +29,8 @@ class Head(NamedTuple):
     disorder: float
     ratings: tuple[float, ...]
     """In the order of RATINGS, not yet held between 0 and 100. NaN for those it cannot give."""
+    description: tuple[float, ...] = ()
+    """The encoder's, which only a model that was adapted to a site gives and needs."""
 
 
 class Hearing(NamedTuple):
@@ -45,7 +48,10 @@ class Hearing(NamedTuple):
         sounds = dict(zip(SOUNDS, values, strict=False))
         conditions = dict(zip(CONDITIONS, values, strict=False))
         first, second = (tuple(islice(values, TIMBRE_WIDTH)) for _ in range(2))
-        heads = (Head(next(values), tuple(islice(values, len(RATINGS)))) for _ in range(2))
+        description = tuple(row[WIDTH:])
+        heads = (
+            Head(next(values), tuple(islice(values, len(RATINGS))), description) for _ in range(2)
+        )
         return cls(sounds, conditions, first, second, *heads)
 
     @property

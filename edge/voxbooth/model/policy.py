@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from voxbooth.model.hearing import FAULTS, Fault
+from voxbooth.model.hearing import FAULTS, Fault, Head, evidence
 
 SCORE_DIGITS = 4
 """Scores and thresholds are rounded to these before they are compared."""
@@ -157,15 +157,23 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
         return plain or sum(faults.values()) > self.most_spoilt.get(task, math.inf)
 
 
-class Fusion(msgspec.Struct, frozen=True, kw_only=True):
-    """From `hearing.evidence` to a score between 0 and 1."""
+class Fusion(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """From what the model read in a visit to a score between 0 and 1."""
 
     weights: tuple[float, ...]
+    """Of `hearing.evidence`."""
     offset: float
+    local: tuple[float, ...] = ()
+    """Of the heads' descriptions, one after the other. A site's own voices taught these."""
 
-    def score(self, evidence: Sequence[float]) -> float:
-        logit = self.offset + sum(a * b for a, b in zip(self.weights, evidence, strict=True))
-        return 0.5 + 0.5 * math.tanh(logit / 2)
+    def logit(self, window_score: float, *heads: Head) -> float:
+        clues = evidence(window_score, *heads)
+        clues += [value for head in heads for value in head.description] if self.local else []
+        weighted = zip(self.weights + self.local, clues, strict=True)
+        return self.offset + sum(weight * clue for weight, clue in weighted)
+
+    def score(self, window_score: float, *heads: Head) -> float:
+        return 0.5 + 0.5 * math.tanh(self.logit(window_score, *heads) / 2)
 
 
 class Scoring(msgspec.Struct, frozen=True, kw_only=True):

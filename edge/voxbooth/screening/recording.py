@@ -7,7 +7,7 @@ from typing import Any
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
 from voxbooth.core.records import Reason, Recording, TakeRecord
-from voxbooth.decision.decide import decide, longest
+from voxbooth.decision.decide import Decision, decide, longest
 from voxbooth.decision.objections import first_objection
 from voxbooth.decision.quality_index import avqi_fields, keeping_audio
 from voxbooth.model.loading import Model
@@ -70,11 +70,19 @@ class RecordedVisit:
                 self._takes.append(keeping_audio(self._takes, heard._replace(file=self._files)))
             yield heard.record if isinstance(heard, Take) else heard
 
-    def result(self, file: str, *, with_speech: bool = True) -> Recording:
+    def counted(self, *, with_speech: bool = True) -> list[Take]:
+        """Return the takes on which the result rests."""
+        takes, decision = self._decide(with_speech)
+        return [at for at, its in zip(takes, decision.records, strict=True) if not its.reason]
+
+    def _decide(self, with_speech: bool) -> tuple[list[Take], Decision]:
         """Naming a language is how the sentence is asked for, as a booth asks with its prompt."""
         takes = [take for take in self._takes if with_speech or take.task is VOWEL]
         asked = [SENTENCE.name] * bool(self._language)
-        decision = decide(takes, self._policy, language=self._language, asked=asked)
+        return takes, decide(takes, self._policy, language=self._language, asked=asked)
+
+    def result(self, file: str, *, with_speech: bool = True) -> Recording:
+        takes, decision = self._decide(with_speech)
         fields = decision.fields(Recording)
         vowel, speech = (
             _failed([at for at in decision.records if isinstance(at, task.record_type)])

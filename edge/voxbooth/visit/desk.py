@@ -338,7 +338,7 @@ class Desk:
         elif visit.code:
             self.codes.give_back(visit.code)
         if shown and visit.step.accepts == "speech":
-            self._own_voice_until_s = self._now_s + visit.policy.limits.changeover_s
+            self._own_voice_until_s = visit.present_s + visit.policy.limits.changeover_s
 
     def _log(self, visit: OpenVisit, ending: Ending, *, shown: bool) -> None:
         if visit.code and not visit.takes:

@@ -1,17 +1,22 @@
 """`voxbooth-train fit`."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 import click
+import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.model.loading import BUNDLED_MODEL
+from voxbooth.model.loading import BUNDLED_MODEL, load_model
 from voxbooth_trainer.augmentation.acoustics import load_ambience
 from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.dataset.speakers import check_speakers
 from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.evaluation.against_bundled import against_bundled, is_small
+from voxbooth_trainer.evaluation.finished import Finished
+from voxbooth_trainer.export.model_file import with_card
 from voxbooth_trainer.fitting import (
     fit_model,
     fit_on,
@@ -33,14 +38,7 @@ from voxbooth_trainer.workers import Workers, reproducible_arithmetic
 
 @click.command("fit")
 @options.manifests_argument
-@click.option(
-    "-o",
-    "--output",
-    metavar="MODEL.onnx",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The model file to write.",
-)
+@options.model_output_option
 @click.option(
     "--recipe",
     "recipe_name",
@@ -106,8 +104,21 @@ def command(
             fitted = fit_model(
                 entries, recipe, gate, ambience, seed, task=task, credits=credits, workers=workers
             )
+    lines, bundled = list(describe_fit(fitted)), load_model()
+    if is_small(fitted, bundled):
+        with reproducible_arithmetic():
+            comparison = against_bundled(fitted, bundled, seed, workers)
+        if comparison:
+            card = msgspec.structs.replace(fitted.card, comparison=comparison)
+            fitted = replace(fitted, card=card, content=with_card(fitted.content, card))
+            familiar = Finished("The bundled model", bundled).familiar_corpora(entries)
+            lines += [*(f"Warning: {warning}" for warning in familiar), *comparison.lines()]
+        lines.append(
+            "So few people seldom make a better model from nothing. `voxbooth-train adapt` adds "
+            "their voices to what the bundled model knows."
+        )
     write_whole(output, fitted.content)
-    for line in describe_fit(fitted):
+    for line in lines:
         click.echo(line)
     click.echo(
         f"Wrote {output}: a {fitted.card.purpose} model of {len(fitted.content) / 1e6:.2f} MB, "

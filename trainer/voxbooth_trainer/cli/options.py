@@ -1,4 +1,4 @@
-"""Options that `fit` and `evaluate` share."""
+"""Options that the commands share."""
 
 from pathlib import Path
 
@@ -12,6 +12,14 @@ RECIPE_NAMES = ", ".join(sorted(BUNDLED))
 
 manifests_argument = click.argument(
     "manifests", metavar="MANIFEST...", nargs=-1, required=True, type=Path
+)
+model_output_option = click.option(
+    "-o",
+    "--output",
+    metavar="MODEL.onnx",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model file to write.",
 )
 sounds_option = click.option(
     "--sounds",

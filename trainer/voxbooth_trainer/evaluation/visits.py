@@ -37,16 +37,20 @@ def listed_visits(entries: Sequence[Entry]) -> list[ListedVisit]:
     ]
 
 
-def screen_visit(model: Model, listed: ListedVisit) -> Screened:
+def hear_visit(model: Model, listed: ListedVisit) -> tuple[RecordedVisit, list[float]]:
+    """Also return the window scores in the vowel's recording."""
     language = listed.sentence.language if listed.sentence else None
     visit = RecordedVisit(model, language=language, min_duration_s=CLIP_MIN_DURATION_S)
     windows = _screen(visit, listed.vowel)
-    alone = visit.result(listed.vowel.file, with_speech=False)
-    if listed.sentence is None:
-        return Screened(alone, None, windows)
-    if listed.sentence is not listed.vowel:
+    if listed.sentence and listed.sentence is not listed.vowel:
         _screen(visit, listed.sentence)
-    return Screened(alone, visit.result(listed.sentence.file), windows)
+    return visit, windows
+
+
+def screen_visit(model: Model, listed: ListedVisit) -> Screened:
+    visit, windows = hear_visit(model, listed)
+    alone = visit.result(listed.vowel.file, with_speech=False)
+    return Screened(alone, visit.result(listed.sentence.file) if listed.sentence else None, windows)
 
 
 def _screen(visit: RecordedVisit, entry: Entry) -> list[float]:

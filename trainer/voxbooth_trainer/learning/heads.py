@@ -135,3 +135,10 @@ def _scale(rows: Floats, measure_weight: float) -> Reals:
     spread[network.VOICE] = np.sqrt(np.mean(np.square(spread[network.VOICE])))
     spread[-VOICE_COLUMNS:] = np.maximum(spread[-VOICE_COLUMNS:], 0.05) / measure_weight
     return np.asarray(spread)
+
+
+def read_columns(descriptions: Floats, measure_weight: float) -> Reals:
+    """Return what brings each column that a head reads to one scale, and 0 for the others."""
+    factors = np.zeros(network.WIDTH)
+    factors[_COLUMNS] = 1 / _scale(descriptions[:, _COLUMNS], measure_weight)
+    return factors

@@ -1,0 +1,66 @@
+"""From a card and a site's visits to the adapted card, with the measure of what was gained."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.card import Card
+from voxbooth.model.comparison import Compared
+from voxbooth_trainer.adaptation.learning import FOLDS, Lesson, Teacher
+from voxbooth_trainer.adaptation.visits import HeardVisit, Kind, kinds_of
+from voxbooth_trainer.evaluation.old_and_new import People, compare
+from voxbooth_trainer.learning.sampling import speaker_folds
+
+FEWEST_PEOPLE = 5
+"""Of each class, so that every fold holds both."""
+
+
+class Taught(NamedTuple):
+    kind: Kind
+    lesson: Lesson
+    compared: Compared
+
+
+def teachable(visits: Sequence[HeardVisit], card: Card) -> list[Kind]:
+    kinds = kinds_of(visits, FEWEST_PEOPLE)
+    if not kinds:
+        usable = Kind(None, [visit for visit in visits if visit.entry.label and visit.vowels])
+        raise VoxboothError(
+            f"Too few speakers: {usable.people(0)} healthy and {usable.people(1)} pathological "
+            f"have a usable vowel. It takes at least {FEWEST_PEOPLE} of each, and about 50 people "
+            "to gain anything. With healthy people alone, use `voxbooth calibrate`."
+        )
+    hears_sentences = bool(card.sentence and card.sentence.languages)
+    return [kind for kind in kinds if hears_sentences or kind.language is None]
+
+
+def teach(kind: Kind, card: Card, specificity: float, seed: int) -> Taught:
+    """The comparison repeats every choice without the people whom it then scores."""
+    teacher = Teacher(kind, card, specificity, seed)
+    folds = speaker_folds(kind.speakers, kind.labels, FOLDS, seed)
+    lesson = teacher.learn(np.ones(len(folds), bool))
+    old = kind.results(card)
+    scores, referred = (column.copy() for column in old)
+    for fold in np.unique(folds) if lesson.fusion else ():
+        its, held_out = teacher.learn(folds != fold), kind.only(folds == fold)
+        # Each fold has a line of its own, which would blur a ranking across the folds.
+        scores[folds == fold], _ = held_out.results(its.taught(card, kind.language, shifted=False))
+        _, referred[folds == fold] = held_out.results(its.taught(card, kind.language))
+    people = People(kind.speakers, kind.labels, kind.weights)
+    return Taught(kind, lesson, compare(kind.name, people, old, (scores, referred), seed))
+
+
+def adapted(card: Card, taught: Sequence[Taught]) -> Card:
+    """Return the card with each lesson in it. What was not taught stays as it was."""
+    repeatability = dict(card.repeatability)
+    for kind, lesson, _ in taught:
+        card = lesson.taught(card, kind.language)
+        if lesson.trust:  # It was measured on another score.
+            repeatability.pop("score/both" if kind.language else "score/vowel", None)
+    results = card.results
+    if any(lesson.fusion for _, lesson, _ in taught):
+        results = {"before it was adapted": results}
+    return replace(card, repeatability=repeatability, results=results)

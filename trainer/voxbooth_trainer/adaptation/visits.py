@@ -1,0 +1,104 @@
+"""A site's visits as a model hears them, through the booth's own pipeline."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from voxbooth.core.clock import Indices
+from voxbooth.core.errors import VoxboothError
+from voxbooth.core.records import REFER
+from voxbooth.decision.assessment import assess
+from voxbooth.model.loading import Model
+from voxbooth.model.policy import Policy
+from voxbooth.tasks.base import Take
+from voxbooth.tasks.sentence import SENTENCE
+from voxbooth_trainer.arrays import Mask, Reals
+from voxbooth_trainer.corpora.manifest import Entry
+from voxbooth_trainer.dataset.extraction import refuse
+from voxbooth_trainer.evaluation.visits import ListedVisit, hear_visit, listed_visits
+from voxbooth_trainer.learning.tasks import detection_task
+from voxbooth_trainer.workers import Workers
+
+
+class HeardVisit(NamedTuple):
+    entry: Entry
+    """The vowel's, which has the label."""
+    language: str | None
+    vowels: Sequence[Take]
+    """Those that count. None do in a visit that would be a retry."""
+    everything: Sequence[Take]
+    """The vowels and the speech that count."""
+    weight: float = 1.0
+    """How many of the site's visitors this one stands for."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The visits that one fusion scores: the vowel alone, or with a sentence in one language."""
+
+    language: str | None
+    visits: Sequence[HeardVisit]
+
+    @property
+    def name(self) -> str:
+        return f"the vowel and a sentence in {self.language}" if self.language else "the vowel"
+
+    @cached_property
+    def takes(self) -> list[Sequence[Take]]:
+        return [visit.everything if self.language else visit.vowels for visit in self.visits]
+
+    @cached_property
+    def labels(self) -> Indices:
+        return detection_task([visit.entry for visit in self.visits]).labels
+
+    @cached_property
+    def speakers(self) -> Indices:
+        return np.unique([visit.entry.speaker for visit in self.visits], return_inverse=True)[1]
+
+    @cached_property
+    def weights(self) -> Reals:
+        """Somebody who came five times counts as much as somebody who came once."""
+        visits = np.bincount(self.speakers)[self.speakers]
+        return np.asarray([visit.weight for visit in self.visits] / visits)
+
+    def people(self, label: int) -> int:
+        return len(set(self.speakers[self.labels == label].tolist()))
+
+    def only(self, among: Mask) -> "Kind":
+        return Kind(self.language, [self.visits[at] for at in np.flatnonzero(among).tolist()])
+
+    def results(self, policy: Policy) -> tuple[Reals, Mask]:
+        """Return each visit's score, and whether it is referred."""
+        assessed = [assess(takes, policy, self.language) for takes in self.takes]
+        scores = np.array([at.score for at in assessed], np.float64)
+        return scores, np.array([at.verdict == REFER for at in assessed], bool)
+
+
+def hear_site(model: Model, entries: Sequence[Entry], workers: Workers) -> list[HeardVisit]:
+    """Hear every visit, and name all that cannot be read at once."""
+
+    def hear(listed: ListedVisit) -> HeardVisit | str:
+        try:
+            visit, _ = hear_visit(model, listed)
+        except VoxboothError as error:
+            return f"{listed.vowel.place}: {error}"
+        language = listed.sentence.language if listed.sentence else None
+        return HeardVisit(listed.vowel, language, visit.counted(with_speech=False), visit.counted())
+
+    heard = workers.map(hear, listed_visits(entries), "listening")
+    refuse([problem for problem in heard if isinstance(problem, str)])
+    return [visit for visit in heard if isinstance(visit, HeardVisit)]
+
+
+def kinds_of(visits: Sequence[HeardVisit], fewest: int) -> list[Kind]:
+    """Return those with so many people of each class, and the commonest language last."""
+    usable = [visit for visit in visits if visit.entry.label and visit.vowels]
+    read = [at for at in usable if at.language and any(t.task is SENTENCE for t in at.everything)]
+    languages = Counter(visit.language for visit in read).most_common()[::-1]
+    kinds = [Kind(None, usable)]
+    kinds += [Kind(name, [at for at in read if at.language == name]) for name, _ in languages]
+    return [kind for kind in kinds if min(kind.people(0), kind.people(1)) >= fewest]

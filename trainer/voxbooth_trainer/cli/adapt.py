@@ -1,0 +1,138 @@
+"""`voxbooth-train adapt`."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from voxbooth.core.errors import VoxboothError
+from voxbooth.model.card import Corpus
+from voxbooth.model.comparison import Comparison
+from voxbooth.model.loading import BUNDLED_MODEL, Model, load_model
+from voxbooth.site.threshold import DEFAULT_SPECIFICITY, people_needed
+from voxbooth_trainer.adaptation.adapting import Taught, adapted, teach, teachable
+from voxbooth_trainer.adaptation.describing import with_descriptions
+from voxbooth_trainer.adaptation.fair_sample import weighed
+from voxbooth_trainer.adaptation.visits import HeardVisit, Kind, hear_site
+from voxbooth_trainer.cli import options
+from voxbooth_trainer.corpora.manifest import read_manifests
+from voxbooth_trainer.dataset.speakers import check_speakers
+from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.evaluation.finished import Finished
+from voxbooth_trainer.export.card import corpus_name
+from voxbooth_trainer.export.model_file import with_card
+from voxbooth_trainer.workers import Workers, reproducible_arithmetic
+
+
+@click.command("adapt")
+@options.manifests_argument
+@options.model_output_option
+@click.option(
+    "--model",
+    "model_path",
+    metavar="MODEL.onnx",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The model to start from.  [default: the bundled one]",
+)
+@click.option(
+    "--specificity",
+    type=click.FloatRange(0.5, 0.99),
+    metavar="SHARE",
+    default=DEFAULT_SPECIFICITY,
+    show_default=True,
+    help="The share of your healthy people who should not be referred.",
+)
+@click.option(
+    "--everyone-examined",
+    is_flag=True,
+    help="Take the labels as they are, since nobody was examined because of their result.",
+)
+@options.seed_option
+def command(
+    manifests: tuple[Path, ...],
+    output: Path,
+    model_path: Path | None,
+    specificity: float,
+    everyone_examined: bool,
+    seed: int,
+) -> None:
+    """Teach a finished model your site's own voices, and say whether that helped."""
+    options.require_replaceable(output)
+    old = load_model(model_path)
+    card, name = old.card, str(model_path or "The bundled model")
+    if card.purpose != "screening" or not (card.has_encoder and card.fusion):
+        raise VoxboothError(
+            f"{name} is no screening model with an encoder, so it cannot be adapted. "
+            "Leave out --model, or fit one with the recipe booth."
+        )
+    entries = read_manifests(manifests)
+    prepare_folder(output.parent)
+    workers = Workers.for_terminal()
+    check = check_speakers(entries, workers)
+    for warning in (*check.warnings(), *Finished(name, old).familiar_corpora(entries)):
+        click.echo(f"Warning: {warning}")
+    content = (model_path or BUNDLED_MODEL).read_bytes()
+    describing = with_descriptions(content)
+    with reproducible_arithmetic():
+        listener = Model(with_card(describing, card), name)
+        heard = hear_site(listener, check.renamed(entries), workers)
+        teachable(heard, card)
+        visits = heard if everyone_examined else weighed(heard, card)
+        taught = workers.map(
+            lambda kind: teach(kind, card, specificity, seed), teachable(visits, card), "learning"
+        )
+    comparison = Comparison(
+        old_model=old.sha256,
+        kinds=tuple(at.compared for at in taught),
+        is_unchanged=not any(at.lesson.fusion for at in taught),
+    )
+    corpora = card.corpora + (() if comparison.is_unchanged else _corpora(taught[0].kind))
+    card = replace(adapted(card, taught), comparison=comparison, corpora=corpora)
+    content = with_card(describing if any(at.lesson.trust for at in taught) else content, card)
+    Model(content, "The adapted model")
+    write_whole(output, content)
+    for line in (*_left_out(heard, visits), *_learned(taught, specificity), *comparison.lines()):
+        click.echo(line)
+    click.echo(f"Wrote {output}: SHA-256 {hashlib.sha256(content).hexdigest()}")
+
+
+def _corpora(kind: Kind) -> tuple[Corpus, ...]:
+    entries = [visit.entry for visit in kind.visits]
+    return tuple(
+        Corpus(
+            name=corpus_name(manifest),
+            speakers=len({at.speaker for at in entries if at.manifest == manifest}),
+            recordings=dict(Counter(str(at.label) for at in entries if at.manifest == manifest)),
+        )
+        for manifest in dict.fromkeys(entry.manifest for entry in entries)
+    )
+
+
+def _left_out(heard: Sequence[HeardVisit], visits: Sequence[HeardVisit]) -> Iterator[str]:
+    if unusable := [visit.entry for visit in heard if not visit.vowels]:
+        yield (
+            f"Left out: {len(unusable)} of {len(heard)} visits have no usable vowel, such as the "
+            f"one in {unusable[0].place}."
+        )
+    if blank := sum(not visit.entry.label for visit in visits if visit.vowels):
+        stood_for = any(visit.weight > 1 for visit in visits)
+        use = "Those with the same result and a finding stand for them." if stood_for else ""
+        yield f"{blank} visits have no finding. {use}".rstrip()
+
+
+def _learned(taught: Sequence[Taught], specificity: float) -> Iterator[str]:
+    for kind, lesson, _ in taught:
+        score = (
+            f"your voices make {lesson.trust:.0%} of the score"
+            if lesson.trust
+            else "your voices add nothing to the score"
+        )
+        line = "the threshold stays"
+        if lesson.shift:
+            line = f"the threshold aims to refer {1 - specificity:.0%} of your healthy people"
+        elif kind.people(0) < people_needed(specificity):
+            line += f", since setting it takes {people_needed(specificity)} healthy people"
+        yield f"For {kind.name}, {score}, and {line}."
