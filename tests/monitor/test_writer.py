@@ -39,7 +39,10 @@ class Collector:
 def start(folder, *, live=True):
     folders = Folders(folder, folder, folder)
     booth = RunningBooth(Settings(), folders, "ab" * 32, POLICY, logged=True, live=live)
-    writer, output = Writer(booth, LogSaver(LogStore(folder, LogSettings()), booth)), Collector()
+    writer, output = (
+        Writer(booth, LogSaver(LogStore(folder, LogSettings()), booth), folder),
+        Collector(),
+    )
     writer.attach("collector", output)
     writer.thread.start()
     return booth, writer, output

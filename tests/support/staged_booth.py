@@ -56,7 +56,7 @@ class Wired:
     def __init__(self, booth, *outputs):
         self.booth = booth
         store = LogStore(booth.log_dir, booth.settings.log) if booth.log_dir else None
-        self.writer = Writer(booth, store and LogSaver(store, booth))
+        self.writer = Writer(booth, store and LogSaver(store, booth), booth.log_dir)
         for number, output in enumerate(outputs):
             self.writer.attach(f"output{number}", output)
         self.writer.thread.start()

@@ -153,11 +153,25 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     saved: bool | None = None
 
 
-class Response(Stamped, frozen=True, kw_only=True, tag="response"):
-    """One touch at a question. The visit's own record has the answers that stand."""
+class Touch(Stamped, frozen=True, kw_only=True):
+    """An answer on the screen."""
 
     id: str
     visit: str | None = None
+    model: str = ""
+    saved: bool | None = None
+
+    # A touch is no sound, so it has no place in the stream and cannot be spoilt.
+    start_s: ClassVar[float] = 0.0
+    end_s: ClassVar[float] = 0.0
+    duration_s: ClassVar[None] = None
+    level_dbfs: ClassVar[None] = None
+    reason: ClassVar[None] = None
+
+
+class Response(Touch, frozen=True, kw_only=True, tag="response"):
+    """One touch at a question. The visit's own record has the answers that stand."""
+
     participant: str | None = None
     question: str
     answer: str | None
@@ -169,15 +183,12 @@ class Response(Stamped, frozen=True, kw_only=True, tag="response"):
     totals: dict[str, int] = msgspec.field(default_factory=dict)
     grounds: tuple[str, ...] = ()
     priority: Priority | None = None
-    model: str = ""
-    saved: bool | None = None
 
-    # A touch is no sound, so it has no place in the stream and cannot be spoilt.
-    start_s: ClassVar[float] = 0.0
-    end_s: ClassVar[float] = 0.0
-    duration_s: ClassVar[None] = None
-    level_dbfs: ClassVar[None] = None
-    reason: ClassVar[None] = None
+
+class Permission(Touch, frozen=True, kw_only=True, tag="permission"):
+    """The visitor's answer to whether their recordings may be kept."""
+
+    agreed: bool
 
 
 class Exercise(Stamped, frozen=True, kw_only=True):
@@ -239,6 +250,8 @@ class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     age_band: AgeBand | None = None
     consent: str | None = None
     """The version of the notice that the visitor agreed to."""
+    recording_kept: bool = False
+    """Whether the visitor agreed that their takes be kept."""
 
 
 class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
@@ -301,7 +314,7 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
     error: str | UnsetType | None = UNSET
 
 
-TakeRecord = Phonation | Sentence | Response | LongestVowel | Glide
+TakeRecord = Phonation | Sentence | Response | LongestVowel | Glide | Permission
 Record = Window | TakeRecord | Visit | Recording | Event
 
 _MONITORS_OWN = {

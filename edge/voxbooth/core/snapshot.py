@@ -46,7 +46,8 @@ class Wording(msgspec.Struct, frozen=True):
     passage: str | None = None
     """Words of the site's own, such as the sentence to read."""
     choices: tuple[tuple[str, str], ...] = ()
-    """The name and the label of each answer that can be touched."""
+    """The name and the label of each answer that can be touched. With no label, the
+    language's sentence of that name is one."""
     has_back: bool = False
 
 
@@ -87,6 +88,8 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     prompt: Prompt | None = None
     notice: str | None = None
     """What somebody must agree to before a visit can begin."""
+    may_keep: bool = False
+    """Whether visitors are asked if their recordings may be kept."""
     shown: str | None = None
     """The id of the visit whose result is up."""
     remaining: float = 0.0

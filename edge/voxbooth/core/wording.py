@@ -9,6 +9,7 @@ from voxbooth.core.records import (
     Event,
     Exercise,
     Outcome,
+    Permission,
     Phonation,
     Record,
     Recording,
@@ -106,6 +107,8 @@ def describe(record: Record) -> str:
     if isinstance(record, Exercise):
         task = str(record.__struct_config__.tag).replace("_", " ").capitalize()
         return f"{task} at {record.start_s:.1f} s: {_measured(record)}"
+    if isinstance(record, Permission):
+        return f"The recordings may {'' if record.agreed else 'not '}be kept."
     if isinstance(record, Response):
         return f"Question {record.question}: {record.answer or 'no answer'}"
     if isinstance(record, Sentence) and record.visit and record.reason:

@@ -36,10 +36,11 @@ def avqi_fields(takes: Sequence[Take], records: Sequence[TakeRecord]) -> dict[st
         return {}
     signals, rates_hz = zip(*spoken, strict=True)
     joined = np.concatenate(signals)
-    if avqi.lacks_bandwidth(*vowel.audio) or avqi.lacks_bandwidth(joined, min(rates_hz)):
+    held = vowel.audio._replace(signal=vowel.audio.signal[-avqi.VOWEL_SAMPLES :])
+    if avqi.lacks_bandwidth(*held) or avqi.lacks_bandwidth(joined, min(rates_hz)):
         return {"avqi_reason": "narrowband"}
     voiced = avqi.voiced_speech(joined)
-    parts = avqi.measure_parts(np.concatenate([voiced, avqi.vowel_end(vowel.audio.signal)]))
+    parts = avqi.measure_parts(np.concatenate([voiced, avqi.vowel_end(held.signal)]))
     if parts is None:
         return {"avqi_reason": "voiceless"}
     values = {"avqi": parts.avqi} | {f"avqi_{name}": at for name, at in parts._asdict().items()}

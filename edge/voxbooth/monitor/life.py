@@ -66,7 +66,7 @@ class Monitor:
         self._saver = LogSaver(self._store, booth) if self._store else None
         self._retention = Retention(self._store, booth) if self._store else None
         self._corrections = Corrections(LogReader(folders.log), booth) if self._store else None
-        self._writer = Writer(booth, self._saver)
+        self._writer = Writer(booth, self._saver, folders.log)
         self._signals = Signals(booth)
         self._watchdog = systemd.Watchdog()
         is_booth = invocation.logged and not invocation.is_replay

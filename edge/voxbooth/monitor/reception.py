@@ -15,7 +15,9 @@ from voxbooth.model.policy import Policy
 from voxbooth.settings.schema import Settings
 from voxbooth.tasks import TASKS
 from voxbooth.tasks.base import Script, Task
+from voxbooth.tasks.permission import PERMISSION
 from voxbooth.visit.desk import Desk, Rules
+from voxbooth.visit.open_visit import Sounds
 
 _STALLED_S = 1.0
 _RELOADING_PAGE_S = 5.0
@@ -56,6 +58,8 @@ class Reception:
     def __init__(self, booth: _Booth, model: str, policy: Policy) -> None:
         self.has_terminal = False
         """Whether the live display is up."""
+        self.has_log = False
+        """Whether there is anywhere to keep recordings."""
         self.may_stall = True
         """Whether the input can fall behind the clock, as a pipe can and a file cannot."""
         self.step: Step | None = None
@@ -132,6 +136,10 @@ class Reception:
         with self.desk() as desk:
             return desk.move_code()
 
+    def take_sounds(self, visit: str) -> Sounds:
+        """Hand over what may be kept of an ended visit. It needs no lock, so it cannot wait."""
+        return self._desk.to_keep.pop(visit, [])
+
     def tick(self) -> None:
         with self.desk():
             pass
@@ -169,6 +177,7 @@ class Reception:
             and task.suits(self._policy)
             and (has_page or task.accepts != "touch")
         ]
+        steps += [PERMISSION] * (settings.recordings.keep and self.has_log and can_touch)
         has_words = settings.web.listen or (self.has_terminal and len(steps) > 1)
         self._desk.rules = Rules(
             steps=steps,

@@ -1,10 +1,13 @@
 """The writer thread: it logs each record, and then hands it to every output."""
 
 import threading
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Record, Result, TakeRecord, Visit, Window
+from voxbooth.log.kept import keep_recordings
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
 from voxbooth.outputs.base import Output
@@ -44,8 +47,10 @@ class QueuedOutput:
 
 
 class Writer:
-    def __init__(self, booth: RunningBooth, saver: LogSaver | None) -> None:
+    def __init__(self, booth: RunningBooth, saver: LogSaver | None, log_dir: Path) -> None:
+        booth.reception.has_log = saver is not None
         self._booth = booth
+        self._log_dir = log_dir
         self._saver = saver
         self._outputs: dict[str, QueuedOutput] = {}
         self.thread = threading.Thread(target=self._run, name="writer", daemon=True)
@@ -85,6 +90,17 @@ class Writer:
                 if output.takes_windows or not isinstance(record, Window):
                     output.queue.wait_for_room()
                     output.queue.put(record)
+            if isinstance(record, Visit) and record.recording_kept:
+                self._keep_recordings(record)
+
+    def _keep_recordings(self, visit: Visit) -> None:
+        booth, problem = self._booth, None
+        sounds = booth.reception.take_sounds(visit.id)
+        try:
+            keep_recordings(self._log_dir, visit, sounds, booth.settings.recordings)
+        except VoxboothError as error:
+            problem = str(error)
+        booth.report("recordings", problem)
 
     def _save(self, record: Record) -> Record:
         """Return the record as it is to be shown."""

@@ -4,12 +4,13 @@ from voxbooth.core.records import TakeRecord
 from voxbooth.tasks.base import Task
 from voxbooth.tasks.glide import GLIDE
 from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
+from voxbooth.tasks.permission import PERMISSION
 from voxbooth.tasks.questions import QUESTIONS
 from voxbooth.tasks.sentence import SENTENCE
 from voxbooth.tasks.vowel import VOWEL
 
-# Those that only measure come last, so that leaving during one loses nothing that decides.
-TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS, LONGEST_VOWEL, GLIDE)}
+# Those that decide nothing come last, so that leaving during one loses nothing that decides.
+TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS, LONGEST_VOWEL, GLIDE, PERMISSION)}
 
 
 def task_of(record: TakeRecord) -> Task:

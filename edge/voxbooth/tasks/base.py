@@ -88,7 +88,7 @@ class Voice(NamedTuple):
 
 
 class Audio(NamedTuple):
-    """A take's sound, for measures that join several takes. It goes when its visit ends."""
+    """A take's sound. It goes when its visit ends, unless the visitor agrees that it be kept."""
 
     signal: Floats
     source_rate_hz: int

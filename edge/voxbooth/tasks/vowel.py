@@ -10,7 +10,6 @@ from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S, Floats
 from voxbooth.core.records import RETRY, Phonation, Reason
 from voxbooth.core.snapshot import Wording
 from voxbooth.features.analysis import FRAMES_PER_HOP
-from voxbooth.features.avqi import VOWEL_SAMPLES
 from voxbooth.features.log_mel import colour
 from voxbooth.features.measures import Measures, glide_semitones, measure
 from voxbooth.features.spectrum import FRAMES_PER_WINDOW
@@ -113,7 +112,7 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     )
     of_windows = quantile(sorted(scores), policy.quantile)
     voice = Voice(hearing.vowel, hearing.vowel_timbre, of_windows, colour(heard[0][:RATE_HZ]))
-    audio = Audio(sound.signal(windows)[-VOWEL_SAMPLES:].copy(), context.source.rate_hz)
+    audio = Audio(sound.signal(windows).copy(), context.source.rate_hz)
     return Take(VOWEL, record, voice, facts, audio)
 
 

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from voxbooth.core.records import REFER, TYPICAL, Ending, Exercise, Stamped, TakeRecord, Visit
+from voxbooth.core.records import (
+    REFER,
+    TYPICAL,
+    Ending,
+    Exercise,
+    Permission,
+    Stamped,
+    TakeRecord,
+    Visit,
+)
 from voxbooth.decision.assessment import Assessment
 from voxbooth.decision.decide import Decision, settle
 from voxbooth.tasks import TASKS
@@ -40,7 +49,7 @@ def conclude(
         fields = {"verdict": verdict, "basis": ("vowel",)} | fields
     fields.setdefault("threshold", 0.0)  # The vowel's own record is lost.
     decision = settle(Assessment(**fields), records, asked=TASKS)
-    counted = [at for at in records if not (at.reason or isinstance(at, Exercise))]
+    counted = [at for at in records if not (at.reason or isinstance(at, Exercise | Permission))]
     grounds, priority = next(
         ((at.grounds, getattr(at, "priority", None)) for at in reversed(counted)),
         ((), None),
@@ -50,4 +59,7 @@ def conclude(
         raised = decision.assessment._replace(verdict=REFER, grounds=grounds)
         decision = decision._replace(assessment=raised, priority=priority or "soon")
     shown = None if ending is None else False
-    return visit_record(decision, language=language, ending=ending, shown=shown)
+    # Whatever the visitor agreed to, the sound went with the memory.
+    return visit_record(
+        decision, language=language, ending=ending, shown=shown, recording_kept=False
+    )

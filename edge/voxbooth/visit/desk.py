@@ -18,8 +18,9 @@ from voxbooth.decision.decide import spoilt
 from voxbooth.decision.ownership import sounds_unlike
 from voxbooth.model.policy import Policy
 from voxbooth.tasks.base import FAULTS_OF_HOLDING, Script, Take, Task
+from voxbooth.tasks.permission import PERMISSION
 from voxbooth.visit.codes import NextCode
-from voxbooth.visit.open_visit import OpenVisit
+from voxbooth.visit.open_visit import OpenVisit, Sounds
 from voxbooth.visit.states import TRANSITIONS, Event, State
 
 CONFIRMING_S = 10.0
@@ -50,6 +51,8 @@ class Desk:
         self.visit: OpenVisit | None = None
         self.codes = NextCode()
         self.records: list[Window | TakeRecord | Visit] = []
+        self.to_keep: dict[str, Sounds] = {}
+        """By the id of each ended visit whose visitor agreed. These too are to be taken away."""
         self.serial = 0
         """Counts the screens, so that a touch that was meant for an earlier one does nothing."""
         self._now_s = 0.0
@@ -173,6 +176,7 @@ class Desk:
             language=owner.language if owner else self._language,
             prompt=self._prompt(visit) if visit else None,
             notice=None if owner else self._notice,
+            may_keep=PERMISSION in (*self.rules.steps, *(visit.steps if visit else ())),
             shown=result.id if result else None,
             remaining=round(min(1, (self._until_s - self._now_s) / self._wait_s), 2)
             if owner
@@ -198,7 +202,8 @@ class Desk:
         if self.visit is None or self.state is State.CONFIRMING or self.visit.step.opens_visit:
             return Event.TIMEOUT
         # A touch has no voice to tell its owner by, so after a while it is asked whose it will be.
-        return Event.DOUBT if self.visit.step.accepts == "touch" else Event.SILENCE
+        step = self.visit.step
+        return Event.DOUBT if step.accepts == "touch" and step.decides else Event.SILENCE
 
     def _place(self, visit: OpenVisit, take: Take, began_s: float) -> None:
         """Add a take to the open visit if it is surely that visitor's. Else ask, or split."""
@@ -338,13 +343,16 @@ class Desk:
         elif visit.code:
             self.codes.give_back(visit.code)
         if shown and visit.step.accepts == "speech":
-            self._own_voice_until_s = visit.present_s + visit.policy.limits.changeover_s
+            since_s = self._now_s if ending == "silence" else visit.present_s
+            self._own_voice_until_s = since_s + visit.policy.limits.changeover_s
 
     def _log(self, visit: OpenVisit, ending: Ending, *, shown: bool) -> None:
         if visit.code and not visit.takes:
             self.codes.note("used")
         record = visit.record(ending, shown=shown)
         self.records.append(record)
+        if record.recording_kept:
+            self.to_keep[record.id] = visit.sounds()
         self._result = record if shown else None
 
     def _open_visit(self) -> OpenVisit:

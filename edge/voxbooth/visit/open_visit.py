@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from voxbooth.core.clock import Floats
 from voxbooth.core.records import TYPICAL, Ending, Reason, TakeRecord, Visit
 from voxbooth.core.snapshot import Press, Prompt
 from voxbooth.decision.decide import Decision, decide, with_assessment
@@ -15,6 +16,9 @@ from voxbooth.model.policy import Policy
 from voxbooth.tasks.base import Asking, Script, Take, Task
 from voxbooth.visit.codes import Code
 from voxbooth.visit.conclusion import visit_record
+
+Sounds = list[tuple[str, str, Floats]]
+"""Each take's id, its task's name and its samples."""
 
 
 @dataclass
@@ -108,6 +112,14 @@ class OpenVisit:
                 self.place, self.failures, self.reason = place, 0, None
                 return True
         return False
+
+    def sounds(self) -> Sounds:
+        """Return the takes that count. Any other may hold somebody else's voice."""
+        return [
+            (record.id, take.task.name, take.audio.signal)
+            for take, record in zip(self.takes, self.decision().records, strict=True)
+            if take.audio and not record.reason
+        ]
 
     def record(self, ending: Ending, *, shown: bool) -> Visit:
         if ending == "finished" or (ending == "silence" and not self.step.decides):

@@ -5,18 +5,23 @@ from tests.support.staged_booth import Wired, free_port, staged_booth
 from tests.support.web_client import ask
 from voxbooth.outputs.web import open_output
 from voxbooth.settings.outputs import WebSettings
-from voxbooth.settings.schema import ScreeningSettings
+from voxbooth.settings.schema import RecordingSettings, ScreeningSettings
 
 
 class Served:
     """The web output, over a staged booth."""
 
-    def __init__(self, folder, port=None, logged=True, tasks="vowel", consent=None, **settings):
+    def __init__(
+        self, folder, port=None, logged=True, tasks="vowel", consent=None, keep=False, **settings
+    ):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        web = WebSettings(**{"listen": str(self.port)} | settings)
         self.booth = staged_booth(
-            folder, logged, web=web, screening=ScreeningSettings(tasks=tasks, consent=consent or {})
+            folder,
+            logged,
+            web=WebSettings(**{"listen": str(self.port)} | settings),
+            screening=ScreeningSettings(tasks=tasks, consent=consent or {}),
+            recordings=RecordingSettings(keep=keep),
         )
         self._wired = Wired(self.booth, open_output(self.booth))
         self.say = self._wired.say

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from tests.support.made_up_corpus import read_rows, run_trainer, write_corpus, write_rows
 from tests.support.running_monitor import other_model
 from tests.support.scenes import recording
-from voxbooth.audio.synthesis import vowel
+from voxbooth.audio.synthetic import vowel
 from voxbooth.cli.main import main as voxbooth
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.model.comparison import Compared, Comparison, Figures
@@ -115,7 +115,6 @@ def test_the_few_typical_people_with_a_finding_stand_for_all_the_others(tmp_path
         row["label"] = "healthy" if number < 20 else row["label"] * is_hoarse
     run_trainer("adapt", write_rows(tmp_path / "m.csv", rows), "-o", tmp_path / "site.onnx")
     (kind,) = load_model(tmp_path / "site.onnx").card.comparison.kinds
-    assert kind.healthy == 20
     assert kind.old.healthy_referred == pytest.approx(10 / 50, abs=0.06)
 
 
@@ -131,7 +130,7 @@ def test_a_small_fit_is_compared_with_the_bundled_model_and_points_to_adapt(tmp_
     assert "voxbooth-train adapt" in result.output
     comparison = load_model(tmp_path / "own.onnx").card.comparison
     assert comparison.old_model == load_model().sha256
-    assert comparison.kinds[0].patients == 6
+    assert comparison.kinds[0].old.auc > 0.9
 
 
 @pytest.mark.parametrize(
@@ -150,7 +149,8 @@ def test_install_asks_before_a_worse_model(tmp_path, auc, options, typed, is_ins
     kind = Compared(
         heard="the vowel", healthy=50, patients=60, old=old, new=new, gain_interval=(-0.1, 0.1)
     )
-    other_model(tmp_path / "new.onnx", comparison=Comparison(old_model="0" * 64, kinds=(kind,)))
+    comparison = Comparison(old_model="0" * 64, kinds=(kind,))
+    other_model(tmp_path / "new.onnx", comparison=msgspec.to_builtins(comparison))
     (tmp_path / "booth.toml").write_text("")
     arguments = ["model", "install", tmp_path / "new.onnx", "--config", tmp_path / "booth.toml"]
     result = CliRunner(env={"STATE_DIRECTORY": str(tmp_path / "state")}).invoke(

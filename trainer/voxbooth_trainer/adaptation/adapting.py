@@ -43,7 +43,7 @@ def teach(kind: Kind, card: Card, specificity: float, seed: int) -> Taught:
     folds = speaker_folds(kind.speakers, kind.labels, FOLDS, seed)
     lesson = teacher.learn(np.ones(len(folds), bool))
     old = kind.results(card)
-    scores, referred = (column.copy() for column in old)
+    scores, referred = old[0].copy(), old[1].copy()
     for fold in np.unique(folds) if lesson.fusion else ():
         its, held_out = teacher.learn(folds != fold), kind.only(folds == fold)
         # Each fold has a line of its own, which would blur a ranking across the folds.

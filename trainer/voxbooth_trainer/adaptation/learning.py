@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ from voxbooth_trainer.judge import network
 from voxbooth_trainer.learning.heads import read_columns
 from voxbooth_trainer.learning.sampling import speaker_folds
 from voxbooth_trainer.metrics import Ranking
+
+P = TypeVar("P", bound=Policy)
 
 FOLDS = 5
 TRUSTS = (0.0, 0.25, 0.5, 0.75)
@@ -45,7 +48,7 @@ class Lesson:
     shift: float = 0.0
     """Is added to the fusion's offset, to refer the share of the healthy that was asked for."""
 
-    def taught(self, policy: Policy, language: str | None, *, shifted: bool = True) -> Policy:
+    def taught(self, policy: P, language: str | None, *, shifted: bool = True) -> P:
         if self.fusion is None:
             return policy
         fusion = replace(self.fusion, offset=self.fusion.offset + self.shift * shifted)

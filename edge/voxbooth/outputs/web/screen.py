@@ -30,6 +30,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     picture: Picture | None = None
     progress: float | None = None
     level: float | None = None
+    may_keep: bool = False
 
 
 def visitor_view(snapshot: Snapshot, shown: Result | None, edition: str = "") -> View:
@@ -40,6 +41,7 @@ def visitor_view(snapshot: Snapshot, shown: Result | None, edition: str = "") ->
         edition=edition,
         serial=turn.serial,
         language=turn.language,
+        may_keep=turn.may_keep,
     )
 
 

@@ -70,8 +70,13 @@ class Site:
 
     async def _visitor_page(self, request: web.Request) -> web.Response:
         language = self._booth.settings.web.language
+        notice = "notice_keeping" if self._booth.settings.recordings.keep else "notice"
         return _page(
-            "visitor.html", wording=self._wording, language=language, edition=self._edition
+            "visitor.html",
+            wording=self._wording,
+            language=language,
+            edition=self._edition,
+            notice=notice,
         )
 
     async def _operator_page(self, request: web.Request) -> web.Response:

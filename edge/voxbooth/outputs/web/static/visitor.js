@@ -69,7 +69,7 @@ function drawWords() {
   write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
   byId("ticket").hidden = !view.id;
   byId("level").hidden = view.level === undefined;
-  drawButtons(byId("choices"), choices.map(([name, label]) => ({ id: `choose-${name}`, action: `choose/${encodeURIComponent(name)}`, label })), passage);
+  drawButtons(byId("choices"), choices.map(([name, label]) => ({ id: `choose-${name}`, action: `choose/${encodeURIComponent(name)}`, label: label || words[name] })), passage);
   drawButtons(byId("actions"), (view.buttons ?? []).map((name, place) => (
     { id: name, action: name, label: labelOf(name, words), leads: place === 0 && LEADING.includes(name) && !(name === "start" && view.step) }
   )), choices.length ? passage : "");
@@ -98,7 +98,10 @@ function show(latest) {
   // The booth came back with other wording or a newer page.
   if (latest && latest.edition !== root.dataset.edition) return location.reload();
   view = latest ?? OFFLINE;
-  if (latest) root.lang = latest.language ?? siteLanguage;
+  if (latest) {
+    root.lang = latest.language ?? siteLanguage;
+    document.querySelector("footer").dataset.says = latest.may_keep ? "notice_keeping" : "notice";
+  }
   draw();
 }
 

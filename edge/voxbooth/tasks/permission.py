@@ -1,0 +1,35 @@
+"""Asking whether the visit's recordings may be kept, at a site that keeps them."""
+
+import os
+
+from voxbooth.core.records import Permission
+from voxbooth.core.snapshot import Wording
+from voxbooth.tasks.base import Asking, Take, Task
+
+_ANSWERS = {"keep": True, "discard": False}
+
+
+def _say(asking: Asking) -> Wording:
+    return Wording(
+        "permission", "keep_title", "keep_text", choices=tuple((at, "") for at in _ANSWERS)
+    )
+
+
+def _touch(asking: Asking, touched: str) -> Take | None:
+    if touched not in (*_ANSWERS, "skip"):
+        return None
+    agreed = _ANSWERS.get(touched, False)
+    return Take(PERMISSION, Permission(id=os.urandom(16).hex(), agreed=agreed))
+
+
+PERMISSION = Task(
+    name="permission",
+    record_type=Permission,
+    accepts="touch",
+    touch=_touch,
+    say=_say,
+    summarise=lambda records: {"recording_kept": records[-1].agreed},
+    wait_s=15.0,
+    decides=False,
+    follows="vowel",
+)
