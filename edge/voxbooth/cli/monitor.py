@@ -63,7 +63,7 @@ def _check_tasks(tasks: str) -> str:
 def command(ctx: click.Context, /, **given: Any) -> None:
     """Listen to a microphone, and screen each visitor's held vowel and sentence.
 
-    Without --device it listens to the system's default input. No audio is stored.
+    Without --device it listens to the system's default input. By default no audio is stored.
     """
     if given["device"] is not None and given["input"] is not None:
         raise click.UsageError("Give --device or --input, not both.")
