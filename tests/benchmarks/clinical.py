@@ -1,7 +1,8 @@
 """The clinicians' measures through `score`'s path, beside Praat's on the same files.
 
-python -m tests.benchmarks.clinical [VISITS] [CACHE]    # 40 of each corpus; needs VOXBOOTH_DATA
+OPENBLAS_NUM_THREADS=1 python -m tests.benchmarks.clinical [VISITS] [CACHE]
 
+It needs VOXBOOTH_DATA, and takes 40 visits of each corpus. One thread is what the commands use.
 Praat takes about a second for each visit. Its values are kept in the JSON file CACHE, if given.
 """
 
@@ -27,6 +28,7 @@ from voxbooth.screening.recording import RecordedVisit
 DATA = Path(os.environ["VOXBOOTH_DATA"])
 NAMES = ("avqi", *(f"avqi_{part}" for part in PARTS))
 NAMES += ("hnr_db", "cpps_db", "jitter_percent", "shimmer_percent")
+REAL_GLIDES = {"whole/PT052": 17.3, "a/PT116": 0}
 GLIDES_HZ = {"f": [(160, 900), (650, 170)], "m": [(80, 480), (600, 90)]}
 
 
@@ -82,10 +84,11 @@ def compare(corpus, visits, model, kept):
 
 
 def glides(model, visits):
-    signal, rate_hz = read_audio(DATA / "pvqd/whole/PT052.flac")
-    result = recording(model, signal, rate_hz)
-    praats = np.round(praats_range_hz(signal[round(17.3 * rate_hz) :], rate_hz), 1)
-    print(f"\nPT052's glides: {result.lowest_hz} to {result.highest_hz} Hz, Praat {praats}")
+    for name, from_s in REAL_GLIDES.items():
+        signal, rate_hz = read_audio(DATA / f"pvqd/{name}.flac")
+        result = recording(model, signal, rate_hz)
+        praats = np.round(praats_range_hz(signal[round(from_s * rate_hz) :], rate_hz), 1)
+        print(f"{name}: {result.lowest_hz} to {result.highest_hz} Hz, Praat {praats}")
     errors = []
     for row, _ in visits:
         for notes_hz in GLIDES_HZ[row["sex"]]:

@@ -86,6 +86,15 @@ def test_real_glides_are_found_in_a_whole_recording_and_speech_is_none(bundled_m
     assert recording(bundled_model, signal[:start], rate_hz).range_semitones is None
 
 
+def test_a_rough_glide_is_found_and_a_wide_tremor_is_none(bundled_model, data_dir):
+    rough, trembling = (
+        recording(bundled_model, *read_audio(data_dir / f"pvqd/a/{name}.flac"))
+        for name in ("PT116", "NYU1018")
+    )
+    assert (rough.lowest_hz, rough.highest_hz) == pytest.approx((156, 320), rel=0.03)
+    assert trembling.range_semitones is None
+
+
 def test_a_visit_carries_them_to_the_log_the_sheet_and_the_export(data_dir, tmp_path):
     signal = resample(*read_audio(data_dir / "pvqd/whole/PT052.flac"))
     speech, held, up, down = (

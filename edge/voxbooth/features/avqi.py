@@ -68,7 +68,7 @@ def voiced_speech(speech: Floats) -> Floats:
     """Return the loud and voiced frames of speech at 25 kHz, joined."""
     loud = _without_pauses(_without_rumble(speech))
     frames = loud[: max(0, len(loud) // _FRAME - 1) * _FRAME].reshape(-1, _FRAME)
-    is_loud = np.vecdot(frames, frames) * len(loud) > _VOICED_SHARE * _FRAME * np.vdot(loud, loud)
+    is_loud = np.vecdot(frames, frames) * len(loud) > _VOICED_SHARE * _FRAME * np.square(loud).sum()
     crossings = np.diff(frames[:, _FRAME // 12 : -_FRAME // 12] > 0).mean(axis=1) * RATE_HZ
     voiced: Floats = frames[is_loud & (crossings < _MOST_CROSSINGS_PER_S)].ravel()
     return voiced

@@ -21,6 +21,8 @@ _PIECE_FRAMES = 10
 _MULTIPLES = np.log2([1 / 3, 1 / 2, 1, 2, 3])
 _MULTIPLE_OCTAVES = 1.5 / 12
 _JOINED_FRAMES = 10
+_SWING_FRAMES = 18
+"""About one swing of a tremor, which is no slide."""
 _TRUSTED_SHARE = 0.15
 
 
@@ -28,7 +30,7 @@ class Slide(NamedTuple):
     lowest_hz: float
     highest_hz: float
     slid_semitones: float
-    """The most that the pitch moves without a break."""
+    """The most that the pitch moves, apart from its breaks and any tremor."""
 
 
 def slide(signal: Floats) -> Slide | None:
@@ -77,7 +79,9 @@ def _registers(stretch: Floats) -> list[Floats]:
 
 def _slid_octaves(notes: Floats) -> float:
     steps = np.diff(notes, prepend=notes[0])
-    return float(np.ptp(np.cumsum(steps * (np.abs(steps) < _LARGEST_STEP_OCTAVES))))
+    unbroken = np.cumsum(steps * (np.abs(steps) < _LARGEST_STEP_OCTAVES))
+    swings = (sliding_window_view(at, min(_SWING_FRAMES, len(at))) for at in (notes, unbroken))
+    return min(float(np.ptp(at.mean(axis=1))) for at in swings)
 
 
 def _is_creak(notes: Floats, main: Floats) -> bool:

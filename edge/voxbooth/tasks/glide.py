@@ -27,7 +27,9 @@ _DRAWN_OCTAVES = (math.log2(60), math.log2(1000))
 _DRAWN_WINDOWS = round(6 / HOP_S)
 
 
-def _hear(sound: HeldSound, context: Context) -> Take | None:
+def _hear(
+    sound: HeldSound, context: Context, least_semitones: float = _LEAST_SEMITONES
+) -> Take | None:
     if not sound.sustained:
         return None
     hearing = context.model.hear(*heard_part(sound))
@@ -38,7 +40,7 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
         **context.placed(sound.start_s, sound.end_s),
         level_dbfs=round(max(at.level_db for at in sound.held.values()), 1),
     )
-    if found and found.slid_semitones >= _LEAST_SEMITONES:
+    if found and found.slid_semitones >= least_semitones:
         record = replace(
             record, lowest_hz=round(found.lowest_hz, 1), highest_hz=round(found.highest_hz, 1)
         )
@@ -55,8 +57,8 @@ def _find(sound: HeldSound, context: Context) -> Take | None:
     # The frame table is at hand, and spares most sounds a closer look.
     if glide_semitones(frames_of([sound.held[at] for at in sorted(sound.held)])) < least / 3:
         return None
-    take = _hear(sound, context)
-    return take if take and _semitones([take.record]) >= least else None
+    take = _hear(sound, context, least)
+    return take if take and not take.record.reason else None
 
 
 def _wants_more(asking: Asking) -> bool:
@@ -80,10 +82,6 @@ def _draw(sound: HeldSound) -> Picture:
 
 def _spoil(record: Glide, reason: Reason) -> Glide:
     return replace(record, reason=reason, lowest_hz=None, highest_hz=None)
-
-
-def _semitones(records: Sequence[Any]) -> float:
-    return 0.0 if records[0].reason else _summarise(records)["range_semitones"]
 
 
 def _summarise(records: Sequence[Glide]) -> dict[str, Any]:
