@@ -1,6 +1,7 @@
 """`voxbooth level` on a virtual microphone, and what a booth does with its file."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +10,18 @@ from click.testing import CliRunner
 
 from tests.support.clinic import voxbooth as run_here
 from tests.support.clinic import words
-from tests.support.running_monitor import RATE_HZ, RunningMonitor, private_env, visit, voxbooth
+from tests.support.running_monitor import (
+    RATE_HZ,
+    RunningMonitor,
+    private_env,
+    until,
+    visit,
+    voxbooth,
+)
 from voxbooth.cli import level
 from voxbooth.doctor.listening import Trial
 from voxbooth.site.state_files import SOUND_LEVEL, replace_file
+from voxbooth.site.status import read_status
 
 
 @pytest.mark.parametrize(
@@ -30,6 +39,22 @@ def test_a_sound_that_proves_nothing_is_refused(heard, cause, tmp_path, monkeypa
     result = CliRunner(env=private_env(tmp_path)).invoke(level.command, ["75", "--distance-cm=30"])
     assert cause in str(result.exception)
     assert not list(tmp_path.rglob(SOUND_LEVEL))
+
+
+def test_pink_noise_sets_it_through_a_running_monitor(microphone, tmp_path):
+    env = microphone.env | {"XDG_STATE_HOME": str(tmp_path / "state")}
+    hz = np.fft.rfftfreq(10 * RATE_HZ, 1 / RATE_HZ)
+    bins = np.fft.rfft(np.random.default_rng(0).standard_normal(10 * RATE_HZ))
+    noise = np.fft.irfft(bins * (hz > 80) * (hz < 8000) / np.sqrt(hz + 1))
+    soundfile.write(tmp_path / "noise.wav", noise * 10 ** (-30 / 20) / noise.std(), RATE_HZ)
+    with RunningMonitor("--device", "vmic", env=env) as monitor:
+        monitor.expect(event="listening")
+        microphone.play(tmp_path / "noise.wav")
+        runtime = Path(env["XDG_RUNTIME_DIR"], "voxbooth")
+        until(lambda: (status := read_status(runtime)) and (status.level_dbfs or -99) > -35)
+        done = voxbooth("level", 74, "--distance-cm", 30, "--json", env=env)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["full_scale_db_spl"] == pytest.approx(104, abs=1)
 
 
 def test_visits_have_db_spl_only_while_the_microphone_is_the_same(microphone, tmp_path):

@@ -128,3 +128,10 @@ def test_names_that_run_against_time_are_pointed_out(tmp_path):
     page = voxbooth("report", "--follow", tmp_path).stdout
     assert "not the order in which they were saved" in words(page)
     assert "There is no folder" in voxbooth("report", "--follow", tmp_path / "anna").stderr
+
+
+def test_a_harmonics_to_noise_ratio_is_not_compared_with_one_by_the_older_method(log):
+    fields = {"participant": "P7", "model": BUNDLED, "hnr_db": 10.0}
+    log.old_take("2026-02-01", **fields)
+    page = follow(log, {"hnr_db": 25.0}, {"hnr_db": 10.0})
+    assert row(page, "Harmonics-to-noise ratio, dB")[:3] == ["10.0", "25.0 *", "10.0 ▼"]
