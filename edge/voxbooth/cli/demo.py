@@ -4,12 +4,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import click
 
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
-from voxbooth.cli.options import json_option, min_duration_option, model_option
+from voxbooth.cli.options import json_option, listen_option, min_duration_option, model_option
 from voxbooth.core.clock import HOP_S, Floats
 from voxbooth.core.records import Event, Record, Window, to_json
 from voxbooth.core.snapshot import Snapshot
@@ -25,11 +26,23 @@ _NOTICE = "These voices are synthetic. No microphone is used."
 
 
 @click.command("demo")
+@listen_option("Serve the booth's pages, with synthetic visitors and a made-up history.")
 @min_duration_option
 @model_option
 @json_option
-def command(min_duration_s: float, model_path: Path | None, as_json: bool) -> None:
+def command(
+    listen: str | None, min_duration_s: float, model_path: Path | None, as_json: bool
+) -> None:
     """Screen two synthesised voices, one clear and one hoarse."""
+    if listen:
+        from voxbooth.demo.serving import serve_demo
+
+        tell = partial(click.echo, err=True)
+        tell(f"{_NOTICE} Nothing is kept. Ctrl+C stops.")
+        serve_demo(
+            listen, tell, min_duration_s=min_duration_s, model_path=model_path, as_json=as_json
+        )
+        return
     screener = Screener(load_model(model_path), RATE_HZ, min_duration_s=min_duration_s)
     click.echo(_NOTICE, err=as_json)
     if as_json:
@@ -43,6 +56,7 @@ def command(min_duration_s: float, model_path: Path | None, as_json: bool) -> No
             if not isinstance(record, Window):
                 click.echo(f"{voice}:\n{describe(record)}")
     click.echo("This screens; it does not diagnose. To try your own voice: voxbooth monitor")
+    click.echo("To see the booth's pages: voxbooth demo --listen 127.0.0.1:8080")
 
 
 def _show_live(screener: Screener) -> None:

@@ -11,18 +11,8 @@ from voxbooth.audio.capture.parent import Capture
 from voxbooth.cli import options
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.signals import while_starting
-from voxbooth.settings.outputs import split_listen
 from voxbooth.settings.schema import task_names
 from voxbooth.system.private_memory import keep_memory_private
-
-
-def _check_listen(ctx: click.Context, param: click.Parameter, listen: str | None) -> str | None:
-    try:
-        if listen is not None:
-            split_listen(listen)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from error
-    return listen
 
 
 def _check_tasks(tasks: str) -> str:
@@ -43,12 +33,7 @@ def _check_tasks(tasks: str) -> str:
     help="The log folder.  [default: ~/.local/state/voxbooth/log; with --input, no log]",
 )
 @options.config_option
-@click.option(
-    "--listen",
-    metavar="HOST:PORT",
-    callback=_check_listen,
-    help="Serve the visitor's and the operator's pages.",
-)
+@options.listen_option("Serve the visitor's and the operator's pages.")
 @click.option(
     "--tasks",
     type=_check_tasks,

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -73,3 +74,17 @@ sex_option = click.option(
     callback=lambda _context, _option, sex: sex and sex[0],
     help="Show the ranges of healthy women or men.  [default: of both together]",
 )
+
+
+def listen_option(help_text: str) -> Callable[[Any], Any]:
+    def check(ctx: click.Context, param: click.Parameter, listen: str | None) -> str | None:
+        from voxbooth.settings.outputs import split_listen
+
+        try:
+            if listen is not None:
+                split_listen(listen)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from error
+        return listen
+
+    return click.option("--listen", metavar="HOST:PORT", callback=check, help=help_text)

@@ -6,20 +6,15 @@ import click
 from msgspec.structs import replace
 
 from voxbooth.cli.history_options import log_dir_option, open_logs
-from voxbooth.cli.options import config_option
+from voxbooth.cli.options import config_option, listen_option
 from voxbooth.core.errors import needs_extra
 from voxbooth.settings.folders import find_booth
-from voxbooth.settings.outputs import split_listen
 
 DEFAULT_LISTEN = "127.0.0.1:8080"
 
 
 @click.command()
-@click.option(
-    "--listen",
-    metavar="HOST:PORT",
-    help=f"Where to serve.  [default: as the settings say, or {DEFAULT_LISTEN}]",
-)
+@listen_option(f"Where to serve.  [default: as the settings say, or {DEFAULT_LISTEN}]")
 @log_dir_option
 @config_option
 def command(listen: str | None, log_dir: Path | None, config_path: Path | None) -> None:
@@ -28,10 +23,6 @@ def command(listen: str | None, log_dir: Path | None, config_path: Path | None) 
         from voxbooth.outputs.web.hub import Hub, serve
     settings, folders, config_path = find_booth(config_path)
     listen, folder = listen or settings.web.listen or DEFAULT_LISTEN, log_dir or folders.log
-    try:
-        split_listen(listen)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--listen") from error
     with open_logs([folder], config_path, may_be_empty=True):
         pass  # A wrong folder is refused now, and the first page need not wait for the index.
     settings = replace(settings, web=replace(settings.web, listen=listen))

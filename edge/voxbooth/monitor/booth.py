@@ -19,6 +19,7 @@ from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.monitor.recent import Recent
 from voxbooth.monitor.reception import Reception
 from voxbooth.monitor.record_queue import RecordQueue
+from voxbooth.outputs.base import Demo
 from voxbooth.settings.folders import Folders, instance_suffix
 from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
@@ -91,6 +92,7 @@ class RunningBooth:
         self.reception = Reception(self, model, policy)
         self.reception.questionnaire = booth_questions(settings, config_path)
         self.recent = Recent()
+        self.demo: Demo | None = None
         self.stop_reason: str | None = None
         """Set to end the run. A signal handler does, so this takes no lock."""
         self.records = self.make_queue(4096)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -37,6 +38,9 @@ from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
 from voxbooth.system import systemd
 from voxbooth.tasks import TASKS
+
+if TYPE_CHECKING:
+    from voxbooth.audio.files.opening import AudioFile
 
 # The disk's own failures. Any other error in making the log folder means a wrong path.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
@@ -88,12 +92,18 @@ class Monitor:
     def replay(self, source: str) -> None:
         """Screen a file, or for `-` standard input, to its end."""
         # Imported here because a booth has no use for libsndfile.
-        from voxbooth.monitor.replay import open_source, replay
+        from voxbooth.monitor.replay import open_source
 
-        channel = self.booth.settings.microphone.channel
-        self._claim_log()
         self.booth.reception.may_stall = not os.path.isfile(source)  # noqa: PTH113  Never raises.
-        with open_source(source, channel) as audio, self._running():
+        with open_source(source, self.booth.settings.microphone.channel) as audio:
+            self.play(audio)
+
+    def play(self, audio: "AudioFile") -> None:
+        """Screen a stream until it ends, or a signal says to stop."""
+        from voxbooth.monitor.replay import replay
+
+        self._claim_log()
+        with self._running():
             replay(audio, self.booth, self._scorer, self._tick)
         if problem := self.booth.snapshot.faults.get("console_output"):
             raise VoxboothError(problem)

@@ -51,10 +51,20 @@ class Recent(Protocol):
     def used_today(self, code: str) -> datetime | None: ...
 
 
+class Demo(Protocol):
+    """The synthetic voices of `voxbooth demo`."""
+
+    @property
+    def voices(self) -> tuple[str, ...]: ...
+
+    def take_turn(self, voice: str) -> None: ...
+
+
 class Booth(Protocol):
     """The running monitor. Any thread may use it, and nothing here blocks."""
 
     pages: Pages | None
+    demo: Demo | None
     viewed_monotonic_s: float
     """When a live view was last drawn. While none is, the monitor wakes less often."""
 

@@ -156,7 +156,7 @@ class Access:
     def _is_open(self, request: web.Request) -> bool:
         resource = request.match_info.route.resource
         route = resource.canonical if resource and self.own_token_file else ""
-        return route in _VISITORS_AND_METRICS or route.startswith("/visit/")
+        return route in _VISITORS_AND_METRICS or route.startswith(("/visit/", "/demo"))
 
     def _authorised(self, request: web.Request) -> bool:
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")

@@ -16,6 +16,7 @@ from voxbooth.features import modulation
 from voxbooth.log.roster import doubt_about
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
+from voxbooth.outputs.web import demo
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, desk_view
 from voxbooth.outputs.web.history import staff_routes
@@ -64,6 +65,9 @@ class Site:
                 web.get("/static/{name}", self._static_file, name="static"),
             ]
         )
+        if booth.demo:
+            self.app.add_routes(demo.demo_routes(booth.demo, access.link_to("/operator")))
+            self._static |= {name: self._static[name] + demo.IMPORT for name in demo.SCRIPTS}
 
     def note(self, phonation: Phonation) -> None:
         self._metrics.note(phonation)
