@@ -137,3 +137,20 @@ def test_memory_does_not_grow_with_the_files_length():
 
     peak_bytes(1)
     assert peak_bytes(12) < peak_bytes(3) + 1_000_000
+
+
+def test_a_folder_on_several_cores_gives_what_one_core_does(monkeypatch):
+    for number in range(16):
+        save(f"takes/{number}.wav", HOARSE if number % 3 else CLEAR)
+    Path("takes/7.wav").write_text("no audio")
+    results = []
+    for cores in ({0}, {0, 1}):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, cores=cores: cores)
+        children_s = os.times().children_user
+        result = score("takes", "--json", "--pages", f"pages{len(cores)}")
+        assert os.times().children_user > children_s or len(cores) == 1
+        assert len(list(Path(f"pages{len(cores)}").glob("*.html"))) >= 16
+        lines = map(json.loads, result.stdout.splitlines())
+        results.append((result.exit_code, [at | {"id": None} for at in lines]))
+    assert results[0] == results[1]
+    assert results[0][0] == 1

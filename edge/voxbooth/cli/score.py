@@ -26,7 +26,7 @@ from voxbooth.core.wording import RESEARCH_NOTICE, describe, disagreement, speec
 from voxbooth.model.loading import load_model
 from voxbooth.reports.recording_pages import PageFolder
 from voxbooth.reports.recording_table import recording_rows
-from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_files
+from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_each
 from voxbooth.reports.spreadsheet import write_rows
 from voxbooth.screening.screener import Found
 
@@ -191,8 +191,7 @@ class _Batch:
                 self._printer.record(path, record)
 
         try:
-            for files in visits:
-                scored = score_files(files, self._choices, on_record)
+            for scored in score_each(visits, self._choices, on_record):
                 result = scored.result
                 self.outcomes[UNREADABLE if result.error else result.verdict] += 1
                 self.advice[speech_advice(result, together.languages if together else ())] = None

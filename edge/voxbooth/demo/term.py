@@ -104,9 +104,10 @@ def _visit(
     records, desk.records = desk.records, []
     for made in records:
         yield replace(made, saved=True)
-        if isinstance(made, Visit) and made.priority == "urgent":
+        if not (isinstance(made, Visit) and made.verdict == REFER):
+            continue
+        if made.priority == "urgent":
             yield Amendment(action="acknowledge", visit=made.id, revision=1)
-        is_referred = isinstance(made, Visit) and made.verdict == REFER
-        if is_referred and not is_recent and chance.random() < _EXAMINED_SHARE:
+        if not is_recent and chance.random() < _EXAMINED_SHARE:
             disorder = chance.random() < 0.2 + 0.7 * (made.score or 0)
             yield Examination(visit=made.id, disorder=disorder, revision=2)

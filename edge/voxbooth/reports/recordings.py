@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from voxbooth.audio.files.opening import AudioError, open_audio
+from voxbooth.audio.files.opening import STANDARD_INPUT, AudioError, open_audio
 from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.file_names import as_unicode
@@ -16,6 +16,7 @@ from voxbooth.reports.pictures import Illustrator, Picture
 from voxbooth.screening.recording import RecordedVisit
 from voxbooth.screening.screener import Found
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
+from voxbooth.system.cores import in_parallel, workers_for
 
 MOST_FILES_IN_A_VISIT = 50
 
@@ -91,6 +92,30 @@ def score_files(
     result = visit.result(as_unicode(files.name))
     pictures = illustrator.pictures(result) if illustrator else ()
     return Scored(files, result, takes, sorted(set(formats)), notes, pictures)
+
+
+def score_each(
+    visits: Sequence[Files], choices: Choices, on_record: Callable[[str, Found], None]
+) -> Iterator[Scored]:
+    """Score many visits, on every core. The results and the records come in the visits' order."""
+
+    def with_records(files: Files) -> tuple[list[tuple[str, Found]], Scored]:
+        records: list[tuple[str, Found]] = []
+        return records, score_files(files, choices, lambda *found: records.append(found))
+
+    workers = workers_for(len(visits))
+    if workers < 2 or any(_is_a_stream(path) for files in visits for path in files.paths):
+        yield from (score_files(files, choices, on_record) for files in visits)
+        return
+    for records, scored in in_parallel(with_records, visits, workers):
+        for found in records:
+            on_record(*found)
+        yield scored
+
+
+def _is_a_stream(path: str) -> bool:
+    """Only this process can read its own standard input."""
+    return path == STANDARD_INPUT or path.startswith(("/dev/", "/proc/"))
 
 
 def _unreadable(files: Files, error: AudioError, choices: Choices) -> Scored:

@@ -6,7 +6,6 @@ a process that can be killed and started again. To stay small, that process impo
 It writes messages to standard output: a HEADER, then JSON or interleaved float32 samples.
 """
 
-import ctypes
 import json
 import os
 import signal
@@ -24,6 +23,7 @@ from voxbooth.audio.capture.devices import (
     hidden_devices,
     stable_name,
 )
+from voxbooth.system.orphans import end_with_parent
 from voxbooth.system.private_memory import keep_memory_private
 
 HEADER = struct.Struct("<cIdd")
@@ -37,7 +37,6 @@ EARLY_S = 0.001
 POLL_S = 0.004
 # Not every driver reports what it lost. A pause this long has outlasted the buffer.
 LATE_S = 1.0
-_PR_SET_PDEATHSIG = 1
 
 
 class Sender:
@@ -98,10 +97,7 @@ def _bind_to_parent(parent_pid: int) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     keep_memory_private()
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent_pid:
-        os._exit(0)
+    end_with_parent(parent_pid)
 
 
 def _load_portaudio() -> Any:
