@@ -187,13 +187,14 @@ class Index:
 
     def reasons(self, period: Period) -> dict[str | None, int]:
         """Count the takes of the vowel by why they were spoilt. Answered ones are under None."""
-        return dict(
-            self._sql(
-                "SELECT reason, count(*) FROM takes v LEFT JOIN standings s USING (key) "
-                f"WHERE kind = 'phonation' AND {_DURING} AND {_COUNTS} GROUP BY reason",
-                *period.bounds_s,
-            )
+        takes = (
+            f"FROM takes v WHERE kind = 'phonation' AND {_DURING} AND key NOT IN "
+            "(SELECT key FROM standings WHERE void UNION SELECT key FROM standings WHERE erased)"
         )
+        # Grouping sorts its rows, so the many answered takes are only counted.
+        spoilt = f"SELECT reason, count(*) {takes} AND reason NOT NULL GROUP BY reason"
+        answered = f"SELECT NULL, count(*) {takes} AND reason IS NULL"
+        return dict(self._sql(f"{spoilt} UNION ALL {answered}", *period.bounds_s * 2))
 
     def revision(self, visit_id: str) -> int:
         """Return the revision of a visit's last correction."""

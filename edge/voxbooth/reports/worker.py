@@ -5,6 +5,7 @@ and the monitor would keep the memory. The job comes on standard input. Standard
 with the HTTP status, and then the body. After a form, the body is what to tell staff.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -48,6 +49,7 @@ def answer(job: Job, out: IO[bytes]) -> None:
 
 def main() -> None:
     os.nice(19)
+    gc.disable()  # This process ends soon, and a long page would spend a sixth of its time on it.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # The browser has gone, which is no fault.
     answer(msgspec.json.decode(sys.stdin.buffer.read(), type=Job), sys.stdout.buffer)
 
