@@ -14,6 +14,7 @@ import soundfile
 
 from tests.support.audio_files import nsp, pcm16, tone
 from tests.support.rigs import need_program
+from voxbooth.audio.files.folders import is_audio_name
 from voxbooth.audio.files.opening import AudioError, Coding, open_audio, read_audio
 
 RATE_HZ = 16_000
@@ -349,13 +350,15 @@ def test_compressed_wav_is_read_past_a_length_that_is_too_short(saved):
         ("alac.caf", "-c", "alac"),
         ("flac.oga", "-c", "flac"),
         ("take.spx",),
+        ("take.tta",),
         ("film.avi", "-f", "lavfi", "-i", "color=size=32x32:duration=1"),
         ("film.mts", "-c", "ac3"),
     ],
     ids=lambda arguments: arguments[0],
 )
 def test_reads_rarer_formats(converted, arguments):
-    signal, rate_hz = read_audio(converted(*arguments, signal=tone(1.5)))
+    signal, rate_hz = read_audio(path := converted(*arguments, signal=tone(1.5)))
+    assert is_audio_name(path)
     assert len(signal) / rate_hz == pytest.approx(1.5, abs=0.15)
     assert pitch_hz(signal[:rate_hz]) == 200
 

@@ -57,7 +57,7 @@ def test_each_file_gets_one_record_and_a_bad_one_does_not_stop_the_rest():
 
 
 def test_a_folders_films_and_phone_recordings_are_scored():
-    endings = ["3ga", "m4b", "m4v", "mkv", "mp2", "weba", "wmv"]
+    endings = ["3ga", "eac3", "m4b", "m4v", "mkv", "mp2", "sox", "tta", "weba", "wmv"]
     for ending in endings:
         Path(save("takes/a.wav", PAUSE[:9999])).rename(f"takes/a.{ending}")
     result = score("--json", "takes")

@@ -48,6 +48,8 @@ def decode_ffmpeg(path: Path) -> Iterator[Decoded]:
         options += ["-max_error_rate", str(share)]
     else:
         options += ["-xerror"]
+    if found.coding.codec == "speex":  # ffmpeg 7.1's own decoder doubles wideband Speex's length.
+        options += ["-codec:a:0", "libspeex"]
     wanted = ("-nostdin", "-map", "0:a:0", "-codec:a", "pcm_f32le", "-f", "wav", "pipe:1")
     with start_program("ffmpeg", path, options, wanted, subprocess.PIPE) as process:
         complaints = _Complaints(cast(IO[bytes], process.stderr))

@@ -17,6 +17,10 @@ AUDIO_SUFFIXES = frozenset(
         *(".m4b", ".m4r", ".m4v", ".3ga", ".3g2", ".awb", ".adts", ".weba", ".mkv", ".wmv"),
         *(".asf", ".mp2", ".mpa", ".mpga", ".mpg", ".mpeg", ".spx", ".ogv", ".avi", ".flv"),
         *(".mts", ".m2ts", ".ts", ".ac3", ".wv", ".ape", ".shn", ".dss", ".qta"),
+        *(".tta", ".eac3", ".ec3", ".avr", ".sox", ".pvf", ".sf", ".ircam", ".loas", ".latm"),
+        *(".iff", ".8svx", ".svx", ".16sv", ".afc", ".f4a", ".f4v", ".3gp2", ".3gpp2"),
+        *(".qt", ".isma", ".ismv", ".m1a", ".m2a", ".vob", ".m2t", ".ogx"),
+        *(".mac", ".mk3d", ".mj2", ".psp"),
     }
 )
 MAX_KINDS_SHOWN = 10
