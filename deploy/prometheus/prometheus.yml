@@ -14,4 +14,6 @@ scrape_configs:
     # scheme: https
     # tls_config: {ca_file: voxbooth-ca.crt}
     static_configs:
-      - targets: ["booth-1.local:8080", "booth-2.local:8080"]
+      # Give fixed addresses, or DNS names that are in each booth's [web] allowed_hosts.
+      # Prometheus's own builds cannot resolve names that end in .local.
+      - targets: ["192.0.2.11:8080", "192.0.2.12:8080"]
