@@ -103,7 +103,8 @@ class Hall(RuleBasedStateMachine):
         visit = self.booth.desk.visit
         if visit and visit.takes:
             self.booth.do("choose_language", "de")
-            self.languages[visit.id] = "de"
+            if "sentence" not in visit.decision().assessment.basis:
+                self.languages[visit.id] = "de"
 
     @rule(move=st.booleans())
     def staff_set_a_code(self, move):

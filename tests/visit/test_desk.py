@@ -125,6 +125,17 @@ def test_a_language_lasts_only_as_long_as_the_screen_on_which_it_was_chosen():
     assert [visit.language for visit in booth.visits] == ["en", "en"]
 
 
+def test_another_language_after_the_reading_changes_the_screen_and_not_the_result():
+    booth = StagedDesk(["vowel", "sentence", "permission"], can_touch=True)
+    booth.say(held(0.3))
+    booth.say(read(0.9))
+    booth.do("choose_language", "es")
+    booth.answer("keep")
+    (visit,) = booth.visits
+    assert (visit.verdict, visit.basis, visit.language) == ("refer", ("vowel", "sentence"), "en")
+    assert booth.turn.language == "es"
+
+
 def test_the_next_person_gets_their_own_screens_over_a_referral():
     booth = StagedDesk(["vowel"])
     booth.say(held(0.9))

@@ -82,7 +82,8 @@ def test_a_far_voice_is_not_measured():
 
 
 def test_an_urgent_result_does_not_wait_for_them():
-    booth = StagedDesk(("vowel", "questions", "longest_vowel", "glide"), can_touch=True)
+    tasks = ("vowel", "questions", "longest_vowel", "glide", "permission")
+    booth = StagedDesk(tasks, can_touch=True)
     booth.say(held(0.9))
     while booth.screen == "question":
         choices = dict(booth.turn.prompt.wording.choices)

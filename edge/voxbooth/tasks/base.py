@@ -107,6 +107,8 @@ class Take(NamedTuple):
     """The time in the stream at which it was known to be over."""
     file: int = 0
     """Which of a visit's files it is in. Levels compare only within one."""
+    language: str | None = None
+    """That of the screen when it was made."""
     vouched: bool = False
     """Whether the visitor said that it is theirs."""
 

@@ -5,6 +5,7 @@ import os
 from voxbooth.core.records import Permission
 from voxbooth.core.snapshot import Wording
 from voxbooth.tasks.base import Asking, Take, Task
+from voxbooth.tasks.exercise import may_wait
 
 _ANSWERS = {"keep": True, "discard": False}
 
@@ -22,12 +23,17 @@ def _touch(asking: Asking, touched: str) -> Take | None:
     return Take(PERMISSION, Permission(id=os.urandom(16).hex(), agreed=agreed))
 
 
+def _wants_more(asking: Asking) -> bool:
+    return may_wait(asking) and not any(isinstance(at, Permission) for at in asking.takes)
+
+
 PERMISSION = Task(
     name="permission",
     record_type=Permission,
     accepts="touch",
     touch=_touch,
     say=_say,
+    wants_more=_wants_more,
     summarise=lambda records: {"recording_kept": records[-1].agreed},
     wait_s=15.0,
     decides=False,

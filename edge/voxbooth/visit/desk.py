@@ -105,7 +105,7 @@ class Desk:
             if take.task.opens_visit and self.may_listen:
                 self._fire(Event.ARRIVAL)
             if self.visit and take.task in (self.visit.step, self.visit.steps[0]):
-                self._place(self.visit, take, began_s)
+                self._place(self.visit, take._replace(language=self.visit.language), began_s)
         if not self._doubted:
             self._windows = []
 
@@ -353,7 +353,7 @@ class Desk:
         self.records.append(record)
         if record.recording_kept:
             self.to_keep[record.id] = visit.sounds()
-        self._result = record if shown else None
+        self._result = replace(record, language=visit.language) if shown else None
 
     def _open_visit(self) -> OpenVisit:
         rules, notice = self.rules, self._notice

@@ -77,11 +77,16 @@ class OpenVisit:
             buttons=(*buttons, "start"),
         )
 
+    def spoken_language(self, *more: Take) -> str | None:
+        """Speech is judged in the language that it was read in, whatever the screen shows later."""
+        answered = (take for take in (*self.takes, *more) if not take.record.reason)
+        return next((at.language for at in answered if at.task.accepts == "speech"), self.language)
+
     def decision(self, *more: Take) -> Decision:
         return decide(
             [*self.takes, *more],
             self.policy,
-            language=self.language,
+            language=self.spoken_language(*more),
             asked={step.name for step in self.steps if self.passed.get(step.name) != "skipped"},
             questionnaire=self.script.questionnaire,
         )
@@ -132,7 +137,7 @@ class OpenVisit:
             id=self.id,
             model=self.model,
             participant=self.code and self.code.text,
-            language=self.language,
+            language=self.spoken_language(),
             consent=self.consent,
             ending=ending,
             shown=shown,
