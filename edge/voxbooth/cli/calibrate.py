@@ -248,6 +248,6 @@ def _explain(calibration: Calibration, model: Model, path: Path, *, installed: b
             f"{calibration.microphone!r} stands for whatever the sound server chooses, so the "
             "booth cannot notice another microphone. Calibrate again if you change it."
         )
-    use = "A running monitor takes it up between phonations." if installed else ""
+    use = "A running monitor takes it up between visits." if installed else ""
     lines.append(f"Wrote {path}. {use or 'On a booth, run `voxbooth calibrate --install` on it.'}")
     return "\n".join(lines)

@@ -101,7 +101,7 @@ def _changeable_state(config_path: Path | None) -> Path:
 def _announce(model: Model, done: str, state_dir: Path) -> None:
     click.echo(
         f"{done}: the booth's model is now {model.sha256[:12]}. "
-        "A running monitor takes it up between phonations."
+        "A running monitor takes it up between visits."
     )
     try:
         path = state_dir / CALIBRATION

@@ -30,8 +30,9 @@ def teachable(visits: Sequence[HeardVisit], card: Card) -> list[Kind]:
         usable = Kind(None, [visit for visit in visits if visit.entry.label and visit.vowels])
         raise VoxboothError(
             f"Too few speakers: {usable.people(0)} healthy and {usable.people(1)} pathological "
-            f"have a usable vowel. It takes at least {FEWEST_PEOPLE} of each, and about 50 people "
-            "to gain anything. With healthy people alone, use `voxbooth calibrate`."
+            f"have a finding and a usable vowel. It takes at least {FEWEST_PEOPLE} of each, and "
+            "about 50 people to gain anything. Findings go in the column `label`. With healthy "
+            "people alone, use `voxbooth calibrate`."
         )
     hears_sentences = bool(card.sentence and card.sentence.languages)
     return [kind for kind in kinds if hears_sentences or kind.language is None]

@@ -162,7 +162,8 @@ class Teacher:
 
     def _shift(self, kind: Kind, logits: Reals, has_sign: Mask, *, needed: bool) -> float:
         """Return how far to move the scores. Too few healthy people leave them where they are."""
-        if kind.people(0) < people_needed(self._specificity):
+        # The whole site is counted, or the folds would measure a line that the model lacks.
+        if self._kind.people(0) < people_needed(self._specificity):
             return 0.0
         line = float(logit(self._scoring.threshold))
         lifted = np.where(has_sign, max(logits.max(), line) + 1, logits)
