@@ -43,24 +43,13 @@ from voxbooth.site.threshold import (
 _PATH = click.Path(path_type=Path)
 
 
-def _as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
-    try:
-        number = float(typed.removesuffix("%").replace(",", "."))
-    except ValueError:
-        number = 0.0
-    share = number / 100 if number > 1 else number
-    if not 0.5 <= share <= 0.99:
-        raise click.BadParameter("Give a share from 50% to 99%, such as 80% or 0.8.")
-    return share
-
-
 @click.command()
 @click.argument("takes", nargs=-1, metavar="[FILE|FOLDER|ID|CODE]...")
 @click.option(
     "--specificity",
     default=f"{DEFAULT_SPECIFICITY:.0%}",
     show_default=True,
-    callback=_as_share,
+    callback=options.as_share,
     metavar="SHARE",
     help="The share of healthy people who should come out typical.",
 )

@@ -25,6 +25,17 @@ class Number(click.FloatRange):
         return number
 
 
+def as_share(ctx: click.Context, param: click.Parameter, typed: str) -> float:
+    try:
+        number = float(typed.removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = 0.0
+    share = number / 100 if number > 1 else number
+    if not 0.5 <= share <= 0.99:
+        raise click.BadParameter("Give a share from 50% to 99%, such as 80% or 0.8.")
+    return share
+
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else."
 )

@@ -120,7 +120,7 @@ def test_the_few_typical_people_with_a_finding_stand_for_all_the_others(tmp_path
 
 def test_the_comparison_has_the_new_threshold_when_just_enough_people_set_it(tmp_path):
     manifest, output = write_corpus(tmp_path, 42), tmp_path / "site.onnx"
-    result = run_trainer("adapt", manifest, "-o", output, "--specificity", "0.6")
+    result = run_trainer("adapt", manifest, "-o", output, "--specificity", "60%")
     assert "aims to refer 40%" in result.output
     (kind,) = load_model(output).card.comparison.kinds
     assert kind.old.healthy_referred < kind.new.healthy_referred == pytest.approx(0.4, abs=0.15)

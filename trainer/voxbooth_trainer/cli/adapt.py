@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from voxbooth.cli.options import as_share
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.card import Corpus
 from voxbooth.model.comparison import Comparison
@@ -39,9 +40,9 @@ from voxbooth_trainer.workers import Workers, reproducible_arithmetic
 )
 @click.option(
     "--specificity",
-    type=click.FloatRange(0.5, 0.99),
+    callback=as_share,
     metavar="SHARE",
-    default=DEFAULT_SPECIFICITY,
+    default=f"{DEFAULT_SPECIFICITY:.0%}",
     show_default=True,
     help="The share of your healthy people who should not be referred.",
 )
