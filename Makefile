@@ -16,7 +16,7 @@ export PATH := $(if $(filter /%,$(VENV)),,$(CURDIR)/)$(BIN):$(PATH)
 .PHONY: help demo test lint test-system test-distil bench accuracy encoder model data clean
 
 help:
-	@echo "make demo         screen two synthetic voices; installs the edge alone"
+	@echo "make demo         screen two synthetic voices; installs the edge and its pages"
 	@echo "make test         run the tests; those that lack a program or recordings are skipped"
 	@echo "make lint         ruff on all code, strict mypy on the source"
 	@echo "make test-system  install on emulated machines; needs root, debootstrap and QEMU"
@@ -77,7 +77,7 @@ $(VENV)/.created:
 	@touch $@
 
 $(VENV)/.edge: pyproject.toml | $(VENV)/.created
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[web]'
 	@touch $@
 
 # pip reads dependency groups since 25.1.
