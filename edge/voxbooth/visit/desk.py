@@ -202,8 +202,7 @@ class Desk:
         if self.visit is None or self.state is State.CONFIRMING or self.visit.step.opens_visit:
             return Event.TIMEOUT
         # A touch has no voice to tell its owner by, so after a while it is asked whose it will be.
-        step = self.visit.step
-        return Event.DOUBT if step.accepts == "touch" and step.decides else Event.SILENCE
+        return Event.DOUBT if self.visit.step.accepts == "touch" else Event.SILENCE
 
     def _place(self, visit: OpenVisit, take: Take, began_s: float) -> None:
         """Add a take to the open visit if it is surely that visitor's. Else ask, or split."""

@@ -34,10 +34,11 @@ def test_audio_is_kept_only_after_a_yes(tmp_path, open_page, answer):
             page.get_by_role("button", name="No, do not keep it").wait_for()
             page.get_by_role("button", name=ANSWERS[answer]).click()
         elif answer == "silence":
-            monitor.say(quiet(20))
+            monitor.say(quiet(30))
         result = monitor.expect(type="visit")
         monitor.stop()
-    assert (result["verdict"], result["ending"], result["shown"]) == ("typical", "finished", True)
+    ended = ("left", False) if answer == "silence" else ("finished", True)
+    assert (result["verdict"], result["ending"], result["shown"]) == ("typical", *ended)
     assert result["recording_kept"] == (answer == "yes")
     large = [at for at in tmp_path.rglob("*") if at.stat().st_size > SMALLER_THAN_A_TAKE]
     kept = kept_recordings(tmp_path / "log")

@@ -62,6 +62,8 @@ def test_it_learns_what_tells_the_sites_patients_and_says_so(adapted):
     (kind,) = model.card.comparison.kinds
     assert kind.gain_interval[0] > 0.05
     assert kind.new.healthy_referred == pytest.approx(0.2, abs=0.15)
+    missed = np.mean(np.array(model.card.patient_percentiles) < model.card.threshold)
+    assert 1 - missed == pytest.approx(kind.new.patients_referred, abs=0.05)
     assert "Install this model" in printed
     assert model.card.corpora[-1].name == "clinic"
 

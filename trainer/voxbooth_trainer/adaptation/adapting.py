@@ -11,6 +11,7 @@ from voxbooth.model.card import Card
 from voxbooth.model.comparison import Compared
 from voxbooth_trainer.adaptation.learning import FOLDS, Lesson, Teacher
 from voxbooth_trainer.adaptation.visits import HeardVisit, Kind, kinds_of
+from voxbooth_trainer.arrays import Reals
 from voxbooth_trainer.evaluation.old_and_new import People, compare
 from voxbooth_trainer.learning.sampling import speaker_folds
 
@@ -22,6 +23,8 @@ class Taught(NamedTuple):
     kind: Kind
     lesson: Lesson
     compared: Compared
+    patients_scores: Reals
+    """Out of fold."""
 
 
 def teachable(visits: Sequence[HeardVisit], card: Card) -> list[Kind]:
@@ -44,24 +47,33 @@ def teach(kind: Kind, card: Card, specificity: float, seed: int) -> Taught:
     folds = speaker_folds(kind.speakers, kind.labels, FOLDS, seed)
     lesson = teacher.learn(np.ones(len(folds), bool))
     old = kind.results(card)
-    scores, referred = old[0].copy(), old[1].copy()
+    ranks, scores, referred = old[0].copy(), old[0].copy(), old[1].copy()
     for fold in np.unique(folds) if lesson.fusion else ():
         its, held_out = teacher.learn(folds != fold), kind.only(folds == fold)
         # Each fold has a line of its own, which would blur a ranking across the folds.
-        scores[folds == fold], _ = held_out.results(its.taught(card, kind.language, shifted=False))
-        _, referred[folds == fold] = held_out.results(its.taught(card, kind.language))
+        ranks[folds == fold], _ = held_out.results(its.taught(card, kind.language, shifted=False))
+        scores[folds == fold], referred[folds == fold] = held_out.results(
+            its.taught(card, kind.language)
+        )
     people = People(kind.speakers, kind.labels, kind.weights)
-    return Taught(kind, lesson, compare(kind.name, people, old, (scores, referred), seed))
+    compared = compare(kind.name, people, old, (ranks, referred), seed)
+    return Taught(kind, lesson, compared, scores[kind.labels == 1])
 
 
 def adapted(card: Card, taught: Sequence[Taught]) -> Card:
     """Return the card with each lesson in it. What was not taught stays as it was."""
     repeatability = dict(card.repeatability)
-    for kind, lesson, _ in taught:
+    for kind, lesson, _, scores in taught:
         card = lesson.taught(card, kind.language)
+        if lesson.fusion:  # A calibration reads the sensitivity to expect from these.
+            patients = tuple(np.percentile(scores, range(101)).round(4).tolist())
+            if kind.language and card.sentence:
+                card = replace(card, sentence=replace(card.sentence, patient_percentiles=patients))
+            else:
+                card = replace(card, patient_percentiles=patients)
         if lesson.trust:  # It was measured on another score.
             repeatability.pop("score/both" if kind.language else "score/vowel", None)
     results = card.results
-    if any(lesson.fusion for _, lesson, _ in taught):
+    if any(at.lesson.fusion for at in taught):
         results = {"before it was adapted": results}
     return replace(card, repeatability=repeatability, results=results)

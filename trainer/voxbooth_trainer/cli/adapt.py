@@ -125,7 +125,7 @@ def _left_out(heard: Sequence[HeardVisit], visits: Sequence[HeardVisit]) -> Iter
 
 
 def _learned(taught: Sequence[Taught], specificity: float) -> Iterator[str]:
-    for kind, lesson, _ in taught:
+    for kind, lesson, *_ in taught:
         score = (
             f"your voices make {lesson.trust:.0%} of the score"
             if lesson.trust
