@@ -4,8 +4,8 @@ VENV ?= .venv
 # More workers than cores starve the tests that play into a microphone in real time.
 PYTEST_ARGS ?= --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
-# `make model ENCODER=encoder.onnx` takes a new encoder in.
-ENCODER ?= bundled
+# The encoder that `make encoder` made, if there is one, and otherwise the bundled model's.
+ENCODER ?= $(shell test -f encoder.onnx && echo encoder.onnx || echo edge/voxbooth/models/default.onnx)
 RECORDINGS = $(VOXBOOTH_DATA)/svd/visits.csv $(VOXBOOTH_DATA)/pvqd/visits.csv \
 	--sounds $(VOXBOOTH_DATA)/distractors/sounds.csv --sounds $(VOXBOOTH_DATA)/svd/other-vowels.csv
 
@@ -24,7 +24,7 @@ help:
 	@echo "make bench        measure speed and memory; needs VOXBOOTH_DATA, pulseaudio and mosquitto"
 	@echo "make accuracy     measure the model card's figures on the recordings in VOXBOOTH_DATA"
 	@echo "make encoder      distil a new encoder from those recordings, into encoder.onnx"
-	@echo "make model        retrain the bundled model from the recordings in VOXBOOTH_DATA"
+	@echo "make model        retrain the bundled model from those recordings; needs espeak-ng"
 	@echo "make clean        remove the virtual environment and the caches"
 
 demo: $(VENV)/.edge
@@ -51,7 +51,7 @@ bench: data $(VENV)/.benchmarks
 	$(BIN)/python -m tests.benchmarks.history year
 
 accuracy: data $(VENV)/.benchmarks
-	$(BIN)/python -m tests.benchmarks.booth
+	$(BIN)/python -m tests.benchmarks.booth --encoder $(ENCODER) $(ACCURACY_ARGS)
 
 encoder: data $(VENV)/.distillation
 	$(BIN)/voxbooth-train distil $(RECORDINGS) -o encoder.onnx

@@ -8,6 +8,7 @@ import signal
 import subprocess
 from itertools import islice
 
+import numpy as np
 import pytest
 import soundfile
 from msgspec.structs import asdict
@@ -37,6 +38,7 @@ from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import ScreeningSettings, Settings
 from voxbooth.site.calibration_file import Calibration
 from voxbooth.site.threshold import site_threshold
+from voxbooth_trainer.augmentation.throats import breathy
 
 BOTH = ("--tasks", "vowel,sentence", "--language", "de")
 
@@ -107,7 +109,7 @@ def test_only_the_sentence_at_the_prompt_is_heard_whatever_the_blocks(hear, woma
         assert (one.score, one.start_s, one.end_s) == (other.score, other.start_s, other.end_s)
 
 
-@pytest.mark.parametrize("language", ["es", None])
+@pytest.mark.parametrize("language", ["fr", None])
 def test_a_language_that_the_model_does_not_know_gives_measures_only(hear, woman, language):
     vowel, read, result = hear(scene(woman.vowel, 1, woman.sentence), language=language)
     assert (result.basis, result.score, result.language) == (("vowel",), vowel.score, language)
@@ -172,7 +174,8 @@ def test_a_file_is_logged_and_a_kill_at_the_prompt_loses_no_verdict(env, tmp_pat
 
     arguments = [tmp_path / "visit.wav", "--language", "de", "--json"]
     scored = json.loads(voxbooth("score", *arguments, env=env).stdout.splitlines()[-1])
-    assert scored["score"] == pytest.approx(whole["score"], abs=0.02)
+    # The booth cuts the sentence out by its words, and a file by its level.
+    assert scored["score"] == pytest.approx(whole["score"], abs=0.03)
 
 
 def test_a_files_bit_rate_is_judged_as_by_score(env, data_dir):
@@ -226,3 +229,11 @@ def test_three_short_tries_by_a_severe_voice_get_advice_and_then_staff(hear, sev
         short = vowel[len(vowel) // 3 :][: round(0.65 * RATE_HZ)]
         *tries, visit = hear(scene(short, 3, short, 3, short))
         assert (len(tries), visit.ending, visit.shown) == (3, "failed", True)
+
+
+def test_a_nearly_voiceless_vowel_gets_advice_or_a_referral(hear, severe):
+    for vowel in severe:
+        for seed in range(4):  # Each pass drowns more of the voice in its own breath.
+            vowel = breathy(vowel[: 2 * RATE_HZ], np.random.default_rng(seed))
+        take, _ = hear(scene(vowel * 0.03 / vowel.std()))
+        assert take.verdict != "typical"

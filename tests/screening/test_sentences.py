@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from tests.benchmarks.booth.prompts import has_the_prompt
 from tests.support.praat_voice import praats_speech
 from tests.support.scenes import recording, scene, screen
 from voxbooth.core.clock import HOP, RATE_HZ
@@ -19,14 +20,17 @@ from voxbooth_trainer.evaluation.visits import listed_visits
 
 @cache
 def speakers(data_dir):
-    """Return PVQD's visits that have a sentence, from the clearest voice to the hoarsest."""
+    """Return PVQD's visits that have the sentence, from the clearest voice to the hoarsest."""
     visits = listed_visits(read_manifests([data_dir / "pvqd" / "visits.csv"]))
-    return sorted((at for at in visits if at.sentence), key=lambda at: at.vowel.severity)
+    return sorted(
+        (at for at in visits if at.sentence and has_the_prompt(at)),
+        key=lambda at: at.vowel.severity,
+    )
 
 
 def takes(visit):
     signals = (load_signal(at.path)[0] for at in visit)
-    cut = [signal[: seconds * RATE_HZ] for signal, seconds in zip(signals, (2, 4), strict=True)]
+    cut = [signal[: seconds * RATE_HZ] for signal, seconds in zip(signals, (2, 8), strict=True)]
     return [0.05 * (signal - signal.mean()) / signal.std() for signal in cut]
 
 
@@ -49,16 +53,19 @@ def prompted(model, *parts, language="en", block=HOP):
 @pytest.mark.parametrize("verdict", [False, True], ids=["clearest healthy", "hoarsest"])
 def test_one_score_comes_from_the_vowel_and_the_sentence(bundled_model, data_dir, verdict):
     healthy = [visit for visit in speakers(data_dir) if visit.vowel.label == "healthy"]
-    for visit in speakers(data_dir)[-8:-3] if verdict else healthy[:5]:
-        vowel, sentence = takes(visit)
-        _, read, *_ = prompted(bundled_model, vowel, 1.5, sentence)
+    visits = map(takes, speakers(data_dir)[-8:-3] if verdict else healthy[:5])
+    reads = [prompted(bundled_model, vowel, 1.5, sentence, 3.0)[1] for vowel, sentence in visits]
+    # A voice that is too hoarse to be matched is asked again.
+    counted = [read for read in reads if read.reason != "other_words"]
+    assert len(counted) >= len(reads) - verdict
+    for read in counted:
         assert (read.reason, read.basis) == (None, ("vowel", "sentence"))
         assert (read.score >= read.threshold, read.severity >= 40) == (verdict, verdict)
         assert None not in (read.roughness, read.breathiness, read.strain, read.cpps_db)
 
 
 def test_in_another_language_a_sentence_gives_ratings_but_not_the_score(bundled_model, woman):
-    held, read = prompted(bundled_model, woman[0], 1.5, woman[1], language="es")
+    held, read = prompted(bundled_model, woman[0], 1.5, woman[1], language="fr")
     assert (read.basis, read.score) == (("vowel",), held.score)
     assert read.severity != held.severity
 
@@ -73,8 +80,9 @@ def test_the_block_size_does_not_change_a_sentence(bundled_model, woman):
 def test_a_sentence_far_off_or_from_a_man_is_not_hers(bundled_model, data_dir, woman):
     vowel, own = woman
     man = takes(next(at for at in speakers(data_dir) if at.vowel.sex == "m"))[1]
-    _, *reads = prompted(bundled_model, vowel, 1.5, own / 7, 1.5, own / 40, 1.5, man, 1.5, own)
-    assert [read.reason for read in reads] == ["faint", "other_voice", None]
+    for sound, reason in ((own / 14, "faint"), (man, "other_voice"), (own / 5, None)):
+        _, read, *_ = prompted(bundled_model, vowel, 1.5, sound)
+        assert read.reason == reason
 
 
 @pytest.mark.parametrize(
@@ -86,7 +94,7 @@ def test_a_sentence_far_off_or_from_a_man_is_not_hers(bundled_model, data_dir, w
 )
 def test_a_spoilt_sentence_is_named_and_the_next_is_heard(bundled_model, woman, reason, spoil):
     vowel, sentence = woman
-    _, spoilt, again = prompted(bundled_model, vowel, 1.5, spoil(sentence), 1.5, sentence)
+    _, spoilt, *_, again = prompted(bundled_model, vowel, 1.5, spoil(sentence), 4.0, sentence)
     assert (spoilt.reason, spoilt.score, spoilt.cpps_db) == (reason, None, None)
     assert again.reason is None
 
@@ -108,7 +116,7 @@ def test_a_files_speech_counts_only_when_its_language_is_given(bundled_model, wo
     unnamed, named = (recording(bundled_model, signal, language=at) for at in (None, "en"))
     assert (unnamed.basis, named.basis) == (("vowel",), ("vowel", "sentence"))
     assert unnamed.severity == named.severity
-    assert named.speech_s == pytest.approx(4, abs=0.8)
+    assert named.speech_s == pytest.approx(8, abs=0.8)
 
 
 def test_speech_measures_as_in_praat(bundled_model, data_dir):

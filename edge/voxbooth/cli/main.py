@@ -14,6 +14,7 @@ COMMANDS = (
     "calibrate",
     "level",
     "questions",
+    "teach",
     "model",
     "export",
     "report",

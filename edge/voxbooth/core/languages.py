@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 SENTENCES = {
-    # Two of the CAPE-V sentences, as in PVQD, and SVD's greeting. The Spanish is model-written.
-    "en": "The blue spot is on the key again. We were away a year ago.",
+    # CAPE-V's first three sentences, as in PVQD, and SVD's greeting. The Spanish is model-written.
+    "en": "The blue spot is on the key again. How hard did he hit him? We were away a year ago.",
     "de": "Guten Morgen, wie geht es Ihnen?",
     "es": "Mi abuela lleva una bolsa de limones al mercado cada mañana.",
 }

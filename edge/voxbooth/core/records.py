@@ -31,9 +31,11 @@ Reason = Literal[
     "no_glide",
     "faint",
     "other_voice",
+    "other_words",
+    "other_sound",
     "unreadable",
 ]
-Finding = Literal["diplophonia", "tremor"]
+Finding = Literal["diplophonia", "tremor", "voiceless"]
 Priority = Literal["urgent", "soon", "recheck"]
 """Of a referral, the most pressing first."""
 Sex = Literal["f", "m"]
@@ -135,9 +137,12 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     reason: Reason | None = None
     f0_hz: float | None = None
     cpps_db: float | None = None
+    findings: tuple[Finding, ...] = ()
     level_dbfs: float | None = None
     snr_db: float | None = None
     level_db_spl: float | None = None
+    left_out_s: float = 0.0
+    """Of coughs, fillers and other talk around the reading and within it, which were not scored."""
     # What the visit comes to with this sentence. None if it is spoilt, or follows no vowel.
     basis: tuple[TaskName, ...] = ()
     score: float | None = None

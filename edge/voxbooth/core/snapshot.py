@@ -130,6 +130,8 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     rolling: float | None = None
     spectrum: bytes | None = None
     """Log modulation depth of a vowel's latest window: float32 (acoustic band, modulation bin)."""
+    share_read: float = 0.0
+    """How much of the sentence on the screen the booth has heard."""
     turn: Turn = Turn()
     picture: Picture | None = None
     last_result: Visit | None = None

@@ -44,6 +44,8 @@ ADVICE = {
     "no_glide": "The pitch hardly moved. Slide up or down, as a siren does.",
     "faint": "It was far fainter than the vowel. Stay as close to the microphone as before.",
     "other_voice": "It did not sound like the person who held the vowel.",
+    "other_words": "The words were not recognised. Read the sentence as it is written.",
+    "other_sound": "It was a cough, or some other sound that is no speech.",
     "unreadable": "Check that this is an audio file.",
 }
 READING_ADVICE = ADVICE | {
@@ -53,11 +55,13 @@ READING_ADVICE = ADVICE | {
 FINDINGS = {
     "diplophonia": "diplophonia, which is two pitches at once",
     "tremor": "tremor, which is a regular shake of the pitch",
+    "voiceless": "a whisper, or next to no voice",
 }
 GROUNDS = {
     "score": "the score",
     "severe_rating": "a severe rating",
     "diplophonia": "diplophonia",
+    "voiceless": "a whisper or no voice",
     "neck_lump": "a lump in the neck",
     "lasting_complaint": "a complaint of three weeks or more",
     "hindering_complaint": "a complaint that hinders them",

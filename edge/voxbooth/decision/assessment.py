@@ -29,7 +29,8 @@ def assess(answered: Sequence[Take], policy: Policy, language: str | None = None
     """Speech always counts towards the ratings, and towards the score in a known language."""
     vowels = [take for take in answered if take.task.name == "vowel"]
     vowel = pooled(vowels)
-    speech = pooled([take for take in answered if take.task.name == "sentence"])
+    spoken = [take for take in answered if take.task.name == "sentence"]
+    speech = pooled(spoken)
     ratings = _rate(policy, vowel, speech)
     if vowel is None:
         threshold = round(policy.threshold, SCORE_DIGITS)
@@ -42,11 +43,15 @@ def assess(answered: Sequence[Take], policy: Policy, language: str | None = None
         fusion, heads = policy.sentence.languages[language], [vowel.head, speech.head]
     score = fusion.score(vowel.window_score, *heads) if fusion else vowel.window_score
     score, threshold = (round(at, SCORE_DIGITS) for at in (score, scoring.threshold))
-    signs = _signs(policy, vowels, speech)
+    signs = _signs(policy, vowels, spoken, speech)
     grounds = ("score",) * (score >= threshold) + signs
-    if signs:
-        # Raising the score, and not only the verdict, keeps the two from contradicting each other.
-        score = max(score, round(scoring.highest_threshold, SCORE_DIGITS), threshold)
+    # Raising the score, and not only the verdict, keeps the two from contradicting each other.
+    highest = max(threshold, round(scoring.highest_threshold, SCORE_DIGITS))
+    if set(signs) - {"diplophonia"}:
+        score = max(score, highest)
+    elif "diplophonia" in policy.limits.referring_findings:
+        alternation = max(take.voice.alternation for take in vowels if take.voice)
+        score = max(score, _least_score(alternation, bool(signs), threshold, highest))
     verdict = policy.classes[bool(grounds)]
     return Assessment(threshold, verdict, score, grounds, basis, scoring.calibration, *ratings)
 
@@ -64,14 +69,28 @@ def pooled(takes: Sequence[Take]) -> Voice | None:
     disorder, window_score = means([(at.head.disorder, at.window_score) for at in voices])
     ratings = means([at.head.ratings for at in voices])
     head = Head(disorder, ratings, means([at.head.description for at in voices]))
-    return Voice(head, means([at.timbre for at in voices]), window_score)
+    timbres = [at.timbre for at in voices]  # A whisper has none.
+    return Voice(head, means(timbres) if all(timbres) else (), window_score)
 
 
-def _signs(policy: Policy, vowels: Sequence[Take], speech: Voice | None) -> tuple[str, ...]:
+def _least_score(alternation: float, is_found: bool, threshold: float, highest: float) -> float:
+    """Diplophonia raises a score by degrees, so that a voice on its border does not leap."""
+    if is_found:
+        least = threshold + (highest - threshold) * min(max(2 * (alternation - 1), 0), 1)
+        return round(least, SCORE_DIGITS)
+    return round(min(alternation * threshold, threshold - 10**-SCORE_DIGITS), SCORE_DIGITS)
+
+
+def _signs(
+    policy: Policy, vowels: Sequence[Take], spoken: Sequence[Take], speech: Voice | None
+) -> tuple[str, ...]:
     """Return what refers a voice whatever its score. One vowel that shows a sign is enough."""
     limits = policy.limits
     severe = any((_rate(policy, at.voice, speech)[0] or 0) >= limits.severe_rating for at in vowels)
-    found = {name for take in vowels for name in getattr(take.record, "findings", ())}
+    summaries = (
+        at[0].task.summarise([take.record for take in at]) for at in (vowels, spoken) if at
+    )
+    found = {name for summary in summaries for name in summary["findings"]}
     return ("severe_rating",) * severe + tuple(
         at for at in limits.referring_findings if at in found
     )

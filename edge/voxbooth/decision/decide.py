@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from voxbooth.core.questionnaire import Questionnaire
-from voxbooth.core.records import TYPICAL, LeftOut, Priority, Reason, TakeRecord
+from voxbooth.core.records import TYPICAL, LeftOut, Priority, Reason, Sentence, TakeRecord
 from voxbooth.decision.assessment import Assessment, assess
 from voxbooth.decision.objections import first_objection
 from voxbooth.decision.ownership import against_the_rest
@@ -33,6 +33,8 @@ class Decision(NamedTuple):
     records: Sequence[TakeRecord]
     """Those of all the takes. Each that does not count has its reason."""
     priority: Priority | None = None
+    other_sound_s: float = 0.0
+    """Of sound that lay between the takes. It is reported beside speech that counted."""
 
     @property
     def left_out(self) -> tuple[LeftOut, ...]:
@@ -41,6 +43,9 @@ class Decision(NamedTuple):
         for record in self.records:
             if record.reason:
                 seconds[task_of(record).name, record.reason] += record.duration_s or 0
+        spoken = [at for at in self.records if isinstance(at, Sentence) and not at.reason]
+        if spoken and (other_s := self.other_sound_s + sum(at.left_out_s for at in spoken)):
+            seconds["sentence", "other_sound"] = other_s
         parts = (LeftOut(*which, round(total_s, 3)) for which, total_s in seconds.items())
         return tuple(sorted(parts, key=lambda part: -part.duration_s))
 
@@ -48,9 +53,12 @@ class Decision(NamedTuple):
         """Return all that it says for which a type of record has a field."""
         fields = self.assessment._asdict() | {"reason": self.reason, "priority": self.priority}
         fields["left_out"] = self.left_out
+        findings: list[str] = []
         for task in TASKS.values():
             if counted := [at for at in self.records if task_of(at) is task and not at.reason]:
-                fields |= task.summarise(counted)
+                summary = task.summarise(counted)
+                findings += summary.get("findings", ())
+                fields |= summary | {"findings": tuple(dict.fromkeys(findings))}
         return {name: fields[name] for name in record_type.__struct_fields__ if name in fields}
 
 
@@ -75,14 +83,34 @@ def decide(
     questionnaire: Questionnaire = _NO_QUESTIONS,
 ) -> Decision:
     """Decide one person's takes and answers. `asked` names the tasks that they were to do."""
-    takes = [
-        spoilt(take, reason) if (reason := first_objection(facts, policy)) else take
-        for take, facts in zip(takes, against_the_rest(takes, policy.limits), strict=True)
-    ]
-    assessment = assess([take for take in takes if not take.record.reason], policy, language)
+    takes = _objected_to(takes, against_the_rest(takes, policy.limits), policy)
+    assessment = assess(_answered(takes), policy, language)
+    if assessment.grounds == ("score",) and "sentence" in assessment.basis:
+        # Each vowel's own referral has been doubted already. This is the one that speech adds.
+        doubt = Facts(
+            margin=(assessment.score or 0) - assessment.threshold,
+            suspicion=max(take.voice.suspicion for take in _answered(takes) if take.voice),
+        )
+        doubts = [
+            doubt if at.task.accepts == "speech" and not at.record.reason else Facts()
+            for at in takes
+        ]
+        takes = _objected_to(takes, doubts, policy)
+        assessment = assess(_answered(takes), policy, language)
     voice = settle(assessment, [take.record for take in takes], asked)
     both, priority = prioritised(voice.assessment, answers_in(voice.records), policy, questionnaire)
     return voice._replace(assessment=both, priority=priority)
+
+
+def _objected_to(takes: Sequence[Take], facts: Sequence[Facts], policy: Policy) -> list[Take]:
+    return [
+        spoilt(take, reason) if (reason := first_objection(its, policy)) else take
+        for take, its in zip(takes, facts, strict=True)
+    ]
+
+
+def _answered(takes: Sequence[Take]) -> list[Take]:
+    return [take for take in takes if not take.record.reason]
 
 
 def settle(

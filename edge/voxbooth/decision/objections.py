@@ -5,13 +5,17 @@ from collections.abc import Callable
 from functools import partial
 
 from voxbooth.core.records import Reason
-from voxbooth.model.hearing import FAULTS, Fault
+from voxbooth.model.hearing import FAULTS, ROUGHENING, Fault
 from voxbooth.model.policy import Policy
 from voxbooth.tasks.base import Facts
 
 
 def first_objection(facts: Facts, policy: Policy) -> Reason | None:
     return next((reason for reason, holds in OBJECTIONS if holds(facts, policy)), None)
+
+
+def _most_fall_db(facts: Facts, policy: Policy) -> float:
+    return policy.limits.most_read_fall_db if facts.words == "all" else policy.limits.most_fall_db
 
 
 def _is_noisy(facts: Facts, policy: Policy) -> bool:
@@ -36,6 +40,10 @@ def _worst_fault_is(fault: Fault, facts: Facts, policy: Policy) -> bool:
 
 def _is_excused(facts: Facts, policy: Policy) -> bool:
     return facts.severity >= policy.limits.excusing_rating
+
+
+def _may_be_a_breath(facts: Facts, policy: Policy) -> bool:
+    return facts.voiceless and facts.open_vowel < policy.limits.least_voiceless_vowel
 
 
 def _is_unsteady(facts: Facts, policy: Policy) -> bool:
@@ -64,10 +72,17 @@ def _may_be_the_codecs(facts: Facts, policy: Policy) -> bool:
     return barely_enough and 0 <= facts.margin < policy.limits.coding_margin
 
 
+def _may_be_the_faults(fault: Fault, facts: Facts, policy: Policy) -> bool:
+    """The surer the judge is of a fault that roughens, the wider a referral it could cause."""
+    limits, (chance, suspected) = policy.limits, facts.suspicion
+    is_suspected = suspected == fault and chance >= limits.least_suspicion
+    return is_suspected and 0 <= facts.margin < limits.suspicion_margin * chance
+
+
 OBJECTIONS: tuple[tuple[Reason, Callable[[Facts, Policy], bool]], ...] = (
     # Is it the visitor at all?
     ("too_long", lambda it, _: it.endless),
-    ("faint", lambda it, policy: it.fall_db > policy.limits.most_fall_db),
+    ("faint", lambda it, policy: it.fall_db > _most_fall_db(it, policy)),
     ("other_voice", lambda it, policy: it.mismatch > policy.limits.likeness.most_mismatch),
     # The booth's faults come before the visitor's.
     ("interrupted", lambda it, _: it.interrupted),
@@ -78,9 +93,13 @@ OBJECTIONS: tuple[tuple[Reason, Callable[[Facts, Policy], bool]], ...] = (
     *((fault, partial(_worst_fault_is, fault)) for fault in FAULTS),
     # Did the visitor do what was asked?
     ("no_vowel", lambda it, policy: it.open_vowel < policy.limits.least_open_vowel),
+    ("no_vowel", _may_be_a_breath),
     ("no_vowel", lambda it, policy: it.gate < policy.limits.least_gate),
+    ("too_short", lambda it, _: it.words == "some"),
+    ("other_words", lambda it, _: it.words == "none"),
     ("too_short", lambda it, _: it.duration_s < it.least_duration_s),
     ("unsteady", _is_unsteady),
     ("too_short", lambda it, policy: it.windows < policy.listening.fewest_windows),
     ("compressed", _may_be_the_codecs),
+    *((fault, partial(_may_be_the_faults, fault)) for fault in ROUGHENING),
 )

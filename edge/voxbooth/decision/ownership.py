@@ -46,6 +46,7 @@ def against_the_rest(takes: Sequence[Take], limits: Limits) -> list[Facts]:
         Facts(
             fall_db=max(speech_db, vowels_db.get(take.file, speech_db)) - _level_db(take),
             mismatch=mismatches[take.record.id],
+            words="all" if take.recognised else None,
         )
         if take.record.id in mismatches
         else Facts(fall_db=_fall_of_exercise_db(take, vowels_db))

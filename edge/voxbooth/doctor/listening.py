@@ -12,6 +12,7 @@ import numpy as np
 from voxbooth.audio.capture.mono_stream import MonoStream
 from voxbooth.audio.capture.parent import Block, Capture, no_answer
 from voxbooth.audio.resample import resample
+from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Event, Phonation
 from voxbooth.core.snapshot import DEAF_FAULTS, Snapshot
@@ -45,9 +46,18 @@ class Trial(NamedTuple):
     note: str | None = None
 
 
-def listen_directly(
-    wanted: MicrophoneSettings, model: Model, duration_s: float, on_start: Callable[[], None]
-) -> Trial:
+class Captured(NamedTuple):
+    microphone: str
+    rate_hz: int
+    hops: list[Floats]
+    gated: bool
+    lost_audio: bool
+    note: str | None
+
+
+def capture_for(
+    wanted: MicrophoneSettings, duration_s: float, on_start: Callable[[], None]
+) -> Captured:
     with Capture(wanted.device, wanted.channel) as capture:
         blocks = _next_blocks(capture)
         assert capture.stream
@@ -63,6 +73,16 @@ def listen_directly(
             f"{name!r} gives only constant samples, so it is muted or not wired. "
             "Check its mute switch, its wiring, and any level in `alsamixer`."
         )
+    # Many cards begin with a moment of zeros, which is no gate.
+    gated = len(live) < len(hops) - live[0]
+    lost_audio = len(hops) < len(blocks) or any(block.lost_s for block in blocks)
+    return Captured(name, rate_hz, hops, gated, lost_audio, stream.picker.note)
+
+
+def listen_directly(
+    wanted: MicrophoneSettings, model: Model, duration_s: float, on_start: Callable[[], None]
+) -> Trial:
+    name, rate_hz, hops, gated, lost_audio, note = capture_for(wanted, duration_s, on_start)
     screener, floor_dbfs, records = Screener(model, rate_hz), None, []
     levels_dbfs = []
     for hop in hops:
@@ -79,10 +99,9 @@ def listen_directly(
         levels_dbfs=[level for level in levels_dbfs if level is not None],
         overloaded=bool(np.mean(np.abs(signal) > _FULL_SCALE) > _MOST_FULL_SCALE_SHARE),
         band_limited=is_narrowband(resample(signal, rate_hz), model.card.bandwidth_hz),
-        # Many cards begin with a moment of zeros, which is no gate.
-        gated=len(live) < len(hops) - live[0],
-        lost_audio=len(hops) < len(blocks) or any(block.lost_s for block in blocks),
-        note=stream.picker.note,
+        gated=gated,
+        lost_audio=lost_audio,
+        note=note,
     )
 
 

@@ -26,13 +26,18 @@ _HARMONICS = np.arange(2, 11)[:, None] + np.array([-1, -0.75, -0.5, -0.25, 0])
 _SUBHARMONIC_DB = (2.5, 16.0)
 _OVER_NOISE_DB = 6.0
 _HIGHEST_HZ = 560
+# A frame that is this near to those limits counts in part, so that no one frame tips a take.
+_DOUBT_DB = 2.0
+_LEAST_SHARE = 0.55
 
 
 class Harmonics(NamedTuple):
     creak_hz: float | None
     """The pitch, if it is too low for the frame table."""
     alternating_hz: float | None
-    """The pitch, if every second cycle differs for half of the time or more (diplophonia)."""
+    """The pitch, if every second cycle differs for most of the time (diplophonia)."""
+    alternation: float
+    """For how long it does, as a multiple of the time from which that is diplophonia."""
 
 
 def harmonics(frames: Floats, tracked_hz: Floats) -> Harmonics:
@@ -41,22 +46,28 @@ def harmonics(frames: Floats, tracked_hz: Floats) -> Harmonics:
     level_db = 20 * np.log10(spectra + np.float32(1e-12))
     # The tracker hears an alternating voice now at its own pitch, and now an octave under it.
     candidates_hz = tracked_hz[:, None] * np.array([1, 2])
-    alternating = _alternates(level_db, candidates_hz)
-    if 2 * alternating.any(axis=1).sum() >= len(frames):
-        found_hz = np.sort(candidates_hz[alternating])
-        return Harmonics(None, float(found_hz[len(found_hz) // 2]))
-    return Harmonics(_creak_hz(spectra), None)
+    margins_db = _margins_db(level_db, candidates_hz)
+    shares = np.clip(0.5 + margins_db.max(axis=1) / (2 * _DOUBT_DB), 0, 1)
+    alternation = float(shares.mean()) / _LEAST_SHARE
+    if alternation >= 1:
+        found_hz = np.sort(candidates_hz[margins_db > 0])
+        return Harmonics(None, float(found_hz[len(found_hz) // 2]), alternation)
+    return Harmonics(_creak_hz(spectra), None, alternation)
 
 
-def _alternates(level_db: Floats, f0_hz: np.ndarray) -> np.ndarray:
+def _margins_db(level_db: Floats, f0_hz: np.ndarray) -> np.ndarray:
+    """Return how far each frame, at each pitch, lies within the limits of alternating cycles."""
     places = np.minimum(f0_hz[..., None, None] * _HARMONICS / _BIN_HZ, _BINS - 2).astype(np.intp)
     frame = np.arange(len(level_db))[:, None, None, None]
     found = np.maximum(level_db[frame, places], level_db[frame, places + 1])
     below, before, between, after, above = np.moveaxis(found, -1, 0)
     under_db, over_db = np.sort([(below + above) / 2 - between, between - (before + after) / 2])
     # A formant can favour any few harmonics. Alternating cycles weaken nearly every second one.
-    weaker = (under_db[..., 1] > _SUBHARMONIC_DB[0]) & (under_db[..., 4] < _SUBHARMONIC_DB[1])
-    return np.asarray(weaker & (over_db[..., 4] > _OVER_NOISE_DB) & (f0_hz < _HIGHEST_HZ))
+    weaker = np.minimum(
+        under_db[..., 1] - _SUBHARMONIC_DB[0], _SUBHARMONIC_DB[1] - under_db[..., 4]
+    )
+    margins_db = np.minimum(weaker, over_db[..., 4] - _OVER_NOISE_DB)
+    return np.where(f0_hz < _HIGHEST_HZ, margins_db, -_DOUBT_DB)
 
 
 def _creak_hz(spectra: Floats) -> float | None:

@@ -12,10 +12,11 @@ from voxbooth.features.cycles import perturbation
 from voxbooth.features.summary import VOICED_HNR_DB, sounding_rows
 
 _FEWEST_VOICED = 0.25
+_VOICELESS = 0.15
 _SAME_PITCH_OCTAVES = 0.4
 # Above any voice that says "aaah", the tracker has found a formant.
 _HIGHEST_OCTAVES = np.log2(560)
-_LONG_FRAMES = 6
+_LONG_FRAMES = 20
 _FRAMES_PER_S = RATE_HZ / spectrum.STEP
 _TREMOR_HZ = (3, 9)
 _TREMOR_SEMITONES = 0.5
@@ -43,14 +44,14 @@ class Measures(NamedTuple):
         return Measures(self.f0_hz, self.f0_sd_hz)
 
 
-def measure(table: Floats, signal: Floats) -> Measures:
+def measure(table: Floats, signal: Floats, known: harmonics.Harmonics | None = None) -> Measures:
     """Measure a held vowel, from `take.frames_of` its windows and from their audio."""
     rows = table[~np.isnan(table[:, 0])]
     quality = Measures(
         cpps_db=round(float(rows[:, frames.CPPS_DB].mean()), 1),
         hnr_db=round(hnr_db(signal), 1),
     )
-    creak_hz, alternating_hz = _harmonics(table, signal)
+    creak_hz, alternating_hz, _ = known or harmonics_of(table, signal)
     if creak_hz:
         # The period is longer than any at which the harmonicity is sought.
         return Measures(f0_hz=round(creak_hz, 1), cpps_db=quality.cpps_db)
@@ -60,7 +61,7 @@ def measure(table: Floats, signal: Floats) -> Measures:
         quality = quality._replace(findings=("diplophonia",))
     voiced = (table[:, frames.HNR_DB] > VOICED_HNR_DB) & (octaves < _HIGHEST_OCTAVES)
     if voiced.sum() < _FEWEST_VOICED * len(rows):
-        return quality
+        return quality._replace(findings=quality.findings or _voiceless(voiced.sum() / len(rows)))
     usual = np.sort(octaves[voiced])[voiced.sum() // 2]
     # Octave jumps, the voice's or the tracker's, would be all that the spread shows.
     held = voiced & (np.abs(octaves - usual) < _SAME_PITCH_OCTAVES)
@@ -93,7 +94,12 @@ def measure_speech(table: Floats) -> Measures:
     return Measures(
         f0_hz=round(float(2 ** voiced[len(voiced) // 2]), 1) if pitched else None,
         cpps_db=round(float(rows[:, frames.CPPS_DB].mean()), 1),
+        findings=_voiceless(len(voiced) / len(rows)),
     )
+
+
+def _voiceless(voiced_share: float) -> tuple[Finding, ...]:
+    return ("voiceless",) if voiced_share < _VOICELESS else ()
 
 
 def glide_semitones(table: Floats) -> float:
@@ -104,7 +110,8 @@ def glide_semitones(table: Floats) -> float:
     return 12 * float(slid[-1 - len(slid) // 10] - slid[len(slid) // 10])
 
 
-def _harmonics(table: Floats, signal: Floats) -> harmonics.Harmonics:
+def harmonics_of(table: Floats, signal: Floats) -> harmonics.Harmonics:
+    """Look at long frames from all over a held vowel."""
     octaves = table[:, frames.PITCH_OCTAVES]
     inside = np.flatnonzero(~np.isnan(octaves[:-4] + octaves[2:-2] + octaves[4:])) + 2
     rows = inside[(np.arange(_LONG_FRAMES) * 2 + 1) * len(inside) // (2 * _LONG_FRAMES)]

@@ -1,7 +1,7 @@
 """Finding stretches of talk by their level alone. The judge says later whether they are speech."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
 from voxbooth.listening.levels import CONSTANT_DB, LEAD, mean_db
 from voxbooth.listening.noise import NoiseFloor, noise_under, side_level
 from voxbooth.model.policy import Listening
+
+Words = Literal["all", "some", "none"]
 
 
 class Utterance(NamedTuple):
@@ -19,10 +21,17 @@ class Utterance(NamedTuple):
     level_db: float
     noise_db: float | None
     interrupted: bool
+    words: Words | None = None
+    """How much of the sentence that was asked for it holds. None if any speech will do."""
+    left_out_s: float = 0.0
+    """Of other sound around it and within it."""
 
 
 class SpeechFinder:
     """Follows one unbroken stream, hop by hop."""
+
+    share_read = 0.0
+    """It knows no words."""
 
     def __init__(
         self, limits: Listening, least_db: float = CONSTANT_DB, near_db: float = CONSTANT_DB

@@ -16,6 +16,7 @@ from voxbooth.features import frames
 from voxbooth.features.analysis import Analyser, Windows
 from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth.features.summary import VOICED_HNR_DB
+from voxbooth.listening.follower import Follower
 from voxbooth.listening.held import Heard, HeldSound, Scored
 from voxbooth.listening.levels import (
     CONSTANT_DB,
@@ -60,7 +61,7 @@ class Tracker:
         self.is_asleep = False
         """While it is, no window is analysed."""
         self.sound: HeldSound | None = None
-        self.speech: SpeechFinder | None = None
+        self.speech: SpeechFinder | Follower | None = None
         """Talk is followed, and kept in memory, only while this is set."""
 
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Found]:
@@ -162,7 +163,7 @@ class Tracker:
                 for at in held:
                     sound.hold(at)
 
-    def _pass_on(self, speech: SpeechFinder, window: int, ticks: list[float]) -> None:
+    def _pass_on(self, speech: SpeechFinder | Follower, window: int, ticks: list[float]) -> None:
         """Hand over the window's newest hop, and of the stream's first window all four."""
         for part in range(3 if window else 0, 4):
             start = LEAD + (window + part) * HOP

@@ -11,6 +11,8 @@ SOUNDS: tuple[Sound, ...] = get_args(Sound)
 Fault = Literal["noisy", "echo", "clipped", "crackle", "suppressed", "compressed", "narrowband"]
 """What spoils a take. Each is also the `reason` of its retry."""
 FAULTS: tuple[Fault, ...] = get_args(Fault)
+ROUGHENING: tuple[Fault, ...] = ("noisy", "echo", "suppressed", "compressed")
+"""These make a healthy voice sound hoarse well before the judge is sure of them."""
 Condition = Literal["clean", "some_noise"] | Fault
 CONDITIONS: tuple[Condition, ...] = ("clean", "some_noise", *FAULTS)
 RATINGS = ("severity", "roughness", "breathiness", "strain")
@@ -31,6 +33,13 @@ class Head(NamedTuple):
     """In the order of RATINGS, not yet held between 0 and 100. NaN for those it cannot give."""
     description: tuple[float, ...] = ()
     """The encoder's, which only a model that was adapted to a site gives and needs."""
+
+
+class Suspicion(NamedTuple):
+    """The probability of any ROUGHENING fault in a take, and the likeliest of them."""
+
+    chance: float = 0.0
+    fault: Fault = "echo"
 
 
 class Hearing(NamedTuple):
@@ -61,6 +70,11 @@ class Hearing(NamedTuple):
     @property
     def faults(self) -> dict[Fault, float]:
         return {fault: self.conditions[fault] for fault in FAULTS}
+
+    @property
+    def suspicion(self) -> Suspicion:
+        roughening = {fault: self.conditions[fault] for fault in ROUGHENING}
+        return Suspicion(sum(roughening.values()), max(roughening, key=roughening.__getitem__))
 
 
 def evidence(window_score: float, *heads: Head) -> list[float]:

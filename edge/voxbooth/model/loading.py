@@ -98,6 +98,11 @@ class Model:
             return hear_by_rule(signal, windows or WindowsHeard(), self.card)
         return Hearing.of(_hear(self._session, signal, table).tolist())
 
+    def encode(self, signal: Floats) -> Floats:
+        """Return the encoder's frames, 20 ms apart. Only a model with `following` has them."""
+        blank = np.zeros((1, summary.WIDTH), np.float32)
+        return _run_take(self._session, "frames", log_mel(signal), blank)
+
 
 def load_model(path: str | Path | None = None) -> Model:
     """Load a model file, or the bundled model."""
@@ -159,7 +164,9 @@ def self_test(session: onnxruntime.InferenceSession, front_end: FrontEnd) -> lis
 
 
 def _window_outputs(session: onnxruntime.InferenceSession) -> list[str]:
-    return [output.name for output in session.get_outputs() if output.name != "take"]
+    return [
+        output.name for output in session.get_outputs() if output.name not in ("take", "frames")
+    ]
 
 
 def _run(
@@ -171,10 +178,16 @@ def _run(
 
 
 def _hear(session: onnxruntime.InferenceSession, signal: Floats, table: Floats) -> Floats:
+    row = summary.summarise(signal, table)[None]
+    return _run_take(session, "take", log_mel(signal), row).ravel()
+
+
+def _run_take(
+    session: onnxruntime.InferenceSession, output: str, bands: Floats, row: Floats
+) -> Floats:
     inputs = {at.name: np.empty((0, at.shape[1]), np.float32) for at in session.get_inputs()}
-    inputs |= _finite(log_mel=log_mel(signal), summary=summary.summarise(signal, table)[None])
-    row: Floats = session.run(["take"], inputs)[0][0]
-    return row
+    rows: Floats = session.run([output], inputs | _finite(log_mel=bands, summary=row))[0]
+    return rows
 
 
 def _finite(**inputs: Floats) -> dict[str, Floats]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from voxbooth.model.hearing import FAULTS, Fault, Head, evidence
+from voxbooth.model.templates import Template
 
 SCORE_DIGITS = 4
 """Scores and thresholds are rounded to these before they are compared."""
@@ -79,6 +80,48 @@ class Listening(msgspec.Struct, frozen=True, kw_only=True):
     longest_speech_hops: int = 156
 
 
+class Following(msgspec.Struct, frozen=True, kw_only=True):
+    """How a known sentence is found in other sound. A slice is 40 ms, and a match is a cosine."""
+
+    encoder: str
+    """The SHA-256 of the encoder's weights. A template fits no other."""
+    templates: dict[str, Template]
+    """By `template_key`."""
+    least_taught_match: float
+    """The `least_match` of a sentence that a site teaches."""
+
+    near_db: float
+    """Sound within this of the visitor's vowel is near the microphone, and is waited for."""
+    unheard_db: float
+    over_room_db: float
+    under_peak_db: float
+    """A slice is a pause if it lies `unheard_db` under the vowel, less than `over_room_db` over
+    the room, or this far under the latest peak."""
+    pause_db: float
+    """What lies this far under the speech is cut short before the speech is scored."""
+
+    step_costs: tuple[float, ...]
+    """What an alignment loses by moving on by 0, 1, 2 or more slices for one of the template's."""
+    leap_cost: float
+    """What it loses by moving on further still."""
+    drawl_s: float
+    """A shorter stretch that it leaps over is a drawn-out sound of the reading."""
+    least_lead: float
+    """How far the first words' matches must add up above `least_match` to be taken as read."""
+    least_share: float
+    """Of the sentence. Whoever read less may only have talked."""
+    ending_slices: tuple[int, ...]
+    least_ending: float
+    """A reading is over if its last `ending_slices` have this share of its better matches."""
+    after_s: float
+    """How long the last word is given to die away."""
+    patience_s: float
+    """How long a reader who has not come to the end may pause."""
+    shortest_s: float
+    """Less sound, with no word of the sentence in it, is no try."""
+    longest_s: float
+
+
 class Likeness(msgspec.Struct, frozen=True, kw_only=True):
     """How two takes' timbres are compared, to tell the visitor from somebody else."""
 
@@ -108,9 +151,15 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """Of speech, as a share of a held vowel's, in a long sound that has talk around it."""
 
     least_open_vowel: float = 0.6
+    least_voiceless_vowel: float = 0.0
+    """The same for a sound with no voice in it, which is much like a breath."""
     least_gate: float = 0.1
     """The gate's mean probability of a vowel. Only a sound that it flatly rejects is refused."""
     least_speech: float = 0.5
+    least_whisper: float = 1.1
+    """Of speech, for voiceless sound in unknown words to be the visitor's whisper, not a breath."""
+    least_other: float = 1.1
+    """From here on a part of some speech, or a try at a sentence, is a cough or the like."""
     most_spoilt: dict[str, float] = msgspec.field(default_factory=dict)
     """By task: of all faults together."""
     most_of_one_fault: dict[str, float] = msgspec.field(
@@ -129,6 +178,10 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     ample_bit_rate: float = 1.4
     coding_margin: float = 0.1
     """Under `ample_bit_rate` times the least, a referral by less than this may be the codec's."""
+    least_suspicion: float = 0.15
+    suspicion_margin: float = 0.0
+    """Where the faults that roughen a voice have `least_suspicion` together, a referral by less
+    than this times their probability may be theirs."""
 
     severe_rating: float = 40.0
     """No voice whose severity reads this much is `typical`."""
@@ -140,6 +193,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 
     most_fall_db: float = 14.0
     """From the visitor's other takes to their speech. Fainter talk does not count."""
+    most_read_fall_db: float = 14.0
+    """The same for a reading whose words were recognised, which is seldom a bystander's."""
     unheard_fall_db: float = 20.0
     """Talk that is fainter still is the hall's, and leaves no record."""
     likeness: Likeness = Likeness()
@@ -149,6 +204,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """The same after a pause in which two people could have changed places."""
     changeover_s: float = 2.5
     """The shortest pause in which two people can change places."""
+    longest_filler_s: float = 2.0
+    """A held sound that is shorter, and is among the words of a reading, is an "uh"."""
     absence_s: float = 12.0
     """After a pause this long, no likeness of the voice shows that it is the same person."""
 
@@ -212,6 +269,8 @@ class Policy(Scoring, frozen=True, kw_only=True):
     """None in a model that has not learned from sentences."""
     limits: Limits
     listening: Listening = Listening()
+    following: Following | None = None
+    """None in a model that cannot follow words, and so takes any speech for the reading."""
 
 
 def limits_by_rule() -> Limits:

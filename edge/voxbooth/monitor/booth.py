@@ -43,6 +43,7 @@ class Meters(NamedTuple):
     noise_floor_dbfs: float | None = None
     picture: Picture | None = None
     spectrum: Floats | None = None
+    share_read: float = 0.0
     last_audio_monotonic_s: float | None = None
 
 
@@ -148,6 +149,7 @@ class RunningBooth:
             held_s=meters.held_s,
             rolling=meters.rolling,
             spectrum=None if meters.spectrum is None else meters.spectrum.astype("f").tobytes(),
+            share_read=round(meters.share_read, 2),
             turn=turn,
             picture=meters.picture,
             last_result=self.recent.last_of_run,

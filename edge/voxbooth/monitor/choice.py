@@ -1,4 +1,4 @@
-"""Loading the model and the calibration that a monitor should use."""
+"""Loading the model, the calibration and the taught sentences that a monitor should use."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from voxbooth.site.calibration_file import Calibration, read_calibration
 from voxbooth.site.installed_model import booth_model
 from voxbooth.site.sound_level import SoundLevel, read_sound_level
 from voxbooth.site.state_files import CALIBRATION, is_present, state_version
+from voxbooth.site.taught_sentences import ByEncoder, read_taught
 
 
 class Choice(NamedTuple):
@@ -22,6 +23,8 @@ class Choice(NamedTuple):
     state_version: tuple[int, ...]
     sound_level: SoundLevel | None = None
     sound_level_problem: str | None = None
+    taught: ByEncoder = {}  # noqa: RUF012  It is never changed.
+    taught_problem: str | None = None
 
 
 def load_choice(
@@ -65,6 +68,10 @@ def load_choice(
         calibration_problem = str(error)
     choice = Choice(model, model_problem, calibration, calibration_problem, version)
     try:
-        return choice._replace(sound_level=read_sound_level(state_dir))
+        choice = choice._replace(sound_level=read_sound_level(state_dir))
     except VoxboothError as error:
-        return choice._replace(sound_level_problem=str(error))
+        choice = choice._replace(sound_level_problem=str(error))
+    try:
+        return choice._replace(taught=read_taught(state_dir))
+    except VoxboothError as error:
+        return choice._replace(taught_problem=str(error))

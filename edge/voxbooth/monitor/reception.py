@@ -50,6 +50,8 @@ class Step(NamedTuple):
     language: str | None
     level_db: float | None
     """Of the visitor's voice."""
+    passage: str | None
+    """What they were given to read."""
 
 
 class Reception:
@@ -152,7 +154,9 @@ class Reception:
         visit, before, state = self._desk.visit, self.step, self._desk.codes.state
         self.step, self.may_listen = None, self._desk.may_listen
         if visit and (first := visit.first_step_take):
-            self.step = Step(visit.id, visit.step, visit.language, first.record.level_dbfs)
+            passage = self._desk.rules.script.sentences.get(visit.language or "")
+            level_db = first.record.level_dbfs
+            self.step = Step(visit.id, visit.step, visit.language, level_db, passage)
             if visit.place and not (before and before[:2] == self.step[:2]):
                 self._booth.count(f"{visit.step.record_type.__struct_config__.tag}s_asked")
         if state and state != self._code_state:

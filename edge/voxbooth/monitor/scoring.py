@@ -83,7 +83,11 @@ class Scorer:
             return
         self._applied = (choice, booth.microphone)
         booth.reception.use(model.sha256, policy)
+        self._ear.taught = (
+            choice.taught.get(policy.following.encoder, {}) if policy.following else {}
+        )
         booth.report("model", choice.model_problem)
+        booth.report("sentence", choice.taught_problem or self._untaught())
         booth.report(
             "calibration",
             problem
@@ -93,6 +97,17 @@ class Scorer:
         unfit = choice.sound_level.mismatch(booth.microphone) if choice.sound_level else None
         booth.report("level", choice.sound_level_problem or unfit)
         self._announce(InUse.of(model.sha256, policy))
+
+    def _untaught(self) -> str | None:
+        """Say which of the site's own sentences the model could follow, and has not been taught."""
+        own = self._booth.settings.screening.sentences.items()
+        languages = [language for language, text in own if not self._ear.template_of(text)]
+        if not (languages and self._ear.policy.following):
+            return None
+        return (
+            f"The booth has not learned the site's own sentence in {', '.join(languages)}, so it "
+            "scores any talk at that prompt, a bystander's too. Run `voxbooth teach`."
+        )
 
     def _announce(self, coming: InUse) -> None:
         if coming != self._booth.in_use:
@@ -124,6 +139,7 @@ class Scorer:
             level_dbfs=live.level_dbfs,
             noise_floor_dbfs=live.noise_floor_dbfs,
             spectrum=live.spectrum,
+            share_read=live.share_read,
             last_audio_monotonic_s=(
                 booth.meters.last_audio_monotonic_s
                 if booth.stands("muted")
@@ -150,7 +166,7 @@ class Scorer:
         if self._step is None and before:
             self._ear.listen_for(self._first_step)
         elif self._step and self._step != before:
-            self._ear.listen_for(self._step.task, self._step.level_db)
+            self._ear.listen_for(self._step.task, self._step.level_db, self._step.passage)
 
     def _end(self, heard: Iterable[Window | Take]) -> None:
         self._hand_on(heard, time.monotonic())

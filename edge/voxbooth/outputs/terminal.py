@@ -109,7 +109,14 @@ def _request(snapshot: Snapshot, *, has_key: bool) -> Text:
         (f"{words[wording.title]}  ", "bold"),
         (" · ".join(filter(None, where)) + "\n", "dim"),
         " ".join(filter(None, said)),
-        (f"\n\n    {wording.passage}\n" if wording.passage else "", "bold cyan"),
+        _passage(wording.passage, snapshot.share_read) if wording.passage else "",
+    )
+
+
+def _passage(passage: str, share_read: float) -> Text:
+    read = round(share_read * len(passage))
+    return Text.assemble(
+        "\n\n    ", (passage[:read], "underline cyan"), (passage[read:], "bold cyan"), "\n"
     )
 
 

@@ -1,7 +1,7 @@
 """The one signal path: samples in, windows and examined takes out."""
 
 from bisect import insort
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.audio.resample import Resampler
-from voxbooth.core.clock import HOP_S, WINDOW_S, Floats, Indices
+from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S, Floats, Indices
 from voxbooth.core.records import Window
 from voxbooth.core.snapshot import Picture
 from voxbooth.decision.decide import examined
 from voxbooth.features.analysis import Windows
 from voxbooth.features.gate import gate_features
+from voxbooth.listening.follower import Follower
 from voxbooth.listening.held import Heard, HeldSound, Scored
 from voxbooth.listening.levels import TICK_S, TICKS_PER_HOP, mean_db
 from voxbooth.listening.noise import NoiseFloor
@@ -22,6 +23,7 @@ from voxbooth.listening.speech import SpeechFinder, Utterance
 from voxbooth.listening.tracker import Tracker
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import SCORE_DIGITS, Policy
+from voxbooth.model.templates import Template, template_key
 from voxbooth.tasks.base import Context, Source, Take, Task
 from voxbooth.tasks.vowel import VOWEL, quantile
 
@@ -41,6 +43,8 @@ class Live(NamedTuple):
     picture: Picture | None
     speaking: bool
     """Whether talk is being heard while a step listens for it."""
+    share_read: float = 0.0
+    """How much of the sentence that was asked for has been recognised."""
 
 
 class Ear:
@@ -65,7 +69,12 @@ class Ear:
         """The tasks whose takes are looked for in every held sound, though nobody asked."""
         self.is_asleep = False
         """While it is, only the level is measured, so that the room's noise is known."""
+        self.taught: Mapping[str, Template] = {}
+        """The site's own sentences, by `template_key`."""
+        self.other_sound_s = 0.0
+        """How much sound, while it listened for speech, was none."""
         self._level_db: float | None = None
+        self._passage: str | None = None
         self._scores: list[float] = []
         self._spectrum: Floats | None = None
         self._floor = NoiseFloor()
@@ -78,15 +87,29 @@ class Ear:
             self.model, self.policy, self._tracker.limits = model, policy, policy.listening
         return self._tracker.sound is None
 
-    def listen_for(self, step: Task, level_db: float | None = None) -> None:
-        """Begin a step anew. `level_db` is the visitor's, and talk far under it is not heard."""
-        self.step, self._level_db, finder = step, level_db, None
-        if step.accepts == "speech":
-            limits = self.policy.limits
-            falls_db = () if level_db is None else (limits.unheard_fall_db, limits.most_fall_db)
-            finder = SpeechFinder(self.policy.listening, *((level_db or 0) - at for at in falls_db))
-        self._tracker.speech = finder
+    def listen_for(
+        self, step: Task, level_db: float | None = None, passage: str | None = None
+    ) -> None:
+        """Begin a step anew. `level_db` is the visitor's, and talk far under it is not heard.
+
+        If the visitor was given a `passage` whose template is known, only that is listened for.
+        """
+        self.step, self._level_db, self._passage = step, level_db, passage
+        self._tracker.speech = self._finder() if step.accepts == "speech" else None
         self._tracker.limits = replace(self.policy.listening, **step.listening)
+
+    def template_of(self, passage: str) -> Template | None:
+        key, following = template_key(passage), self.policy.following
+        return (self.taught.get(key) or following.templates.get(key)) if following else None
+
+    def _finder(self) -> SpeechFinder | Follower:
+        policy, level_db = self.policy, self._level_db
+        if level_db is None:
+            return SpeechFinder(policy.listening)
+        if policy.following and (template := self.template_of(self._passage or "")):
+            return Follower(template, self.model.encode, policy.following, level_db)
+        falls_db = policy.limits.unheard_fall_db, policy.limits.most_fall_db
+        return SpeechFinder(policy.listening, *(level_db - at for at in falls_db))
 
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Window | Take]:
         """With `may_wait`, small blocks cost less. Nothing is found later, but `live` may lag."""
@@ -145,6 +168,7 @@ class Ear:
             spectrum=self._spectrum if held else None,
             picture=draw(held) if draw and held else None,
             speaking=bool(self._tracker.speech and self._tracker.speech.speaking and not held),
+            share_read=self._tracker.speech.share_read if self._tracker.speech else 0.0,
         )
 
     def _start(self, rate_hz: int, origin_s: float) -> None:
@@ -153,7 +177,7 @@ class Ear:
         self._received = 0
         self._resampler = Resampler(rate_hz)
         self._tracker = Tracker(self._assess, self._floor, self.policy.listening)
-        self.listen_for(self.step, self._level_db)
+        self.listen_for(self.step, self._level_db, self._passage)
 
     def _assess(self, windows: Windows) -> list[Heard]:
         rows = self.model.front_end.rows(windows)
@@ -174,6 +198,8 @@ class Ear:
             elif isinstance(item, Utterance):
                 if self.step.accepts == "speech" and (take := self._take(self.step, item)):
                     yield take
+                elif item.noise_db is not None:  # With no quieter side, it was the room itself.
+                    self.other_sound_s += len(item.signal) / RATE_HZ
             elif self._is_scored(self._tracker.sound):
                 yield self._window(item)
 
@@ -188,9 +214,10 @@ class Ear:
         sound.interrupted |= remainder
         task = self.step if self.step.accepts == "held sound" else VOWEL
         # If its first part was reported, that is enough: one take is one retry.
-        take = None if remainder and self._cut_a_take else self._take(task, sound)
-        if take:
-            if speech:
+        is_skipped = (remainder and self._cut_a_take) or self._is_filler(sound)
+        if take := None if is_skipped else self._take(task, sound):
+            # What is too short for a vowel may be the first words of a halting reading.
+            if speech and not (isinstance(speech, Follower) and take.record.reason == "too_short"):
                 yield from self._heard(speech.leave_out(sound.start_s))
             is_unsent = self._is_scored(sound) and not sound.reported
             if is_unsent and (sound.announced or not take.record.reason):
@@ -212,6 +239,15 @@ class Ear:
     def _take(self, task: Task, sound: HeldSound | Utterance) -> Take | None:
         take = task.hear(sound, self._context)
         return take and examined(take._replace(found_s=self.position_s), self.policy)
+
+    def _is_filler(self, sound: HeldSound) -> bool:
+        """Say whether a held sound is an "uh" or a drawl among the words of a reading."""
+        follower = self._tracker.speech
+        return (
+            isinstance(follower, Follower)
+            and sound.duration_s < self.policy.limits.longest_filler_s
+            and (follower.was_reading(sound.start_s) or not sound.alone)
+        )
 
     def _is_remainder(self, sound: HeldSound) -> bool:
         """Say whether a sound was already being held when the audio came back."""

@@ -50,6 +50,7 @@ class RecordedVisit:
         self._language, self._min_duration_s = language, min_duration_s
         self._takes: list[Take] = []
         self._files = 0
+        self._other_sound_s = 0.0
         self._unheard: Reason | None = None
         """Why a file may hold a vowel that was not even noticed."""
 
@@ -69,6 +70,7 @@ class RecordedVisit:
             if isinstance(heard, Take):
                 self._takes.append(keeping_audio(self._takes, heard._replace(file=self._files)))
             yield heard.record if isinstance(heard, Take) else heard
+        self._other_sound_s += ear.other_sound_s
 
     def counted(self, *, with_speech: bool = True) -> list[Take]:
         """Return the takes on which the result rests."""
@@ -83,6 +85,7 @@ class RecordedVisit:
 
     def result(self, file: str, *, with_speech: bool = True) -> Recording:
         takes, decision = self._decide(with_speech)
+        decision = decision._replace(other_sound_s=self._other_sound_s * with_speech)
         fields = decision.fields(Recording)
         vowel, speech = (
             _failed([at for at in decision.records if isinstance(at, task.record_type)])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
+from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import TakeRecord, Window
 from voxbooth.decision.decide import decide, with_assessment
 from voxbooth.model.loading import Model
@@ -48,6 +49,7 @@ class Screener:
     def expect_sentence(self, language: str | None) -> bool:
         """Listen for speech from whoever held the latest answered vowel, until some is answered.
 
+        In a language for which the booth has a sentence, only a reading of that counts.
         Returns False, and does nothing, if there was no such vowel or the model has not learned
         from sentences.
         """
@@ -55,7 +57,7 @@ class Screener:
         if not (vowel and SENTENCE.suits(self.ear.policy)):
             return False
         self._reader = vowel, language
-        self.ear.listen_for(SENTENCE, vowel.record.level_dbfs)
+        self.ear.listen_for(SENTENCE, vowel.record.level_dbfs, SENTENCES.get(language or ""))
         return True
 
     @property

@@ -12,6 +12,7 @@ SOUND_LEVEL = "sound-level.json"
 MODEL = "model.onnx"
 PREVIOUS_MODEL = "previous-model.onnx"
 CALIBRATION = "calibration.json"
+SENTENCES = "sentences.json"
 # Root writes these and the service reads them. None holds anything about a person.
 MODE = 0o644
 
@@ -51,9 +52,9 @@ def is_present(path: Path) -> bool:
 
 
 def state_version(state_dir: Path) -> tuple[int, ...]:
-    """Return a value that changes whenever the model or the calibration does."""
+    """Return a value that changes whenever the model, the calibration or a sentence does."""
     version: list[int] = []
-    for name in (SOUND_LEVEL, MODEL, CALIBRATION):
+    for name in (SOUND_LEVEL, MODEL, CALIBRATION, SENTENCES):
         try:
             status = os.stat(f"{state_dir}/{name}")  # noqa: PTH116  Cheaper, and runs each second.
             version += (status.st_ino, status.st_ctime_ns, status.st_size)

@@ -15,7 +15,8 @@ from voxbooth.core.records import Reason, TakeRecord
 from voxbooth.core.snapshot import Picture, Wording
 from voxbooth.listening import noise
 from voxbooth.listening.held import HeldSound
-from voxbooth.model.hearing import Head, Hearing
+from voxbooth.listening.speech import Words
+from voxbooth.model.hearing import Head, Hearing, Suspicion
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Limits, Policy
 
@@ -64,11 +65,14 @@ class Facts(NamedTuple):
     duration_s: float = 0.0
     least_duration_s: float = 0.0
     open_vowel: float = 1.0
+    voiceless: bool = False
     gate: float = 1.0
     held_s: float = inf
     windows: float = inf
     glide_semitones: float = 0.0
     severity: float = 0.0
+    words: Words | None = None
+    suspicion: Suspicion = Suspicion()
     # The last three depend on the score and on the other takes, so the decision fills them in.
     margin: float = -inf
     """How far the score lies above its threshold."""
@@ -85,6 +89,9 @@ class Voice(NamedTuple):
     window_score: float = 0.5
     colour: tuple[float, ...] = ()
     """The same for two vowels: the outline of the spectrum."""
+    alternation: float = 0.0
+    """How near a vowel comes to diplophonia, which begins at 1."""
+    suspicion: Suspicion = Suspicion()
 
 
 class Audio(NamedTuple):
@@ -111,6 +118,8 @@ class Take(NamedTuple):
     """That of the screen when it was made."""
     vouched: bool = False
     """Whether the visitor said that it is theirs."""
+    recognised: bool = False
+    """Whether it holds the words that were asked for."""
 
 
 class Script(NamedTuple):

@@ -11,7 +11,7 @@ from voxbooth.core.records import RETRY, Phonation, Reason
 from voxbooth.core.snapshot import Wording
 from voxbooth.features.analysis import FRAMES_PER_HOP
 from voxbooth.features.log_mel import colour
-from voxbooth.features.measures import Measures, glide_semitones, measure
+from voxbooth.features.measures import Measures, glide_semitones, harmonics_of, measure
 from voxbooth.features.spectrum import FRAMES_PER_WINDOW
 from voxbooth.listening.held import HeldSound, Scored, frames_of
 from voxbooth.listening.levels import mean_db
@@ -82,7 +82,9 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     if least and (hearing.held_vowel < least or _is_talk(sound, hearing, policy.limits)):
         return None
     level_db = mean_db([at.level_db for at in windows])
-    measures = Measures() if sound.endless else measure(table, sound.signal(windows))
+    signal = sound.signal(windows)
+    harmonics = harmonics_of(table, signal)
+    measures = Measures() if sound.endless else measure(table, signal, harmonics)
     scores = [round(at.heard.score, SCORE_DIGITS) for at in windows]
     record = Phonation(
         **context.placed(sound.start_s, sound.end_s),
@@ -104,14 +106,23 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
         duration_s=sound.duration_s,
         least_duration_s=context.min_duration_s,
         open_vowel=hearing.sounds["open_vowel"],
+        voiceless="voiceless" in measures.findings,
         gate=gate.open_vowel + gate.other_vowel + gate.drowned_vowel,
         held_s=sound.held_s,
         windows=len(windows),
         glide_semitones=glide_semitones(table),
         severity=hearing.vowel.ratings[0],
+        suspicion=hearing.suspicion,
     )
     of_windows = quantile(sorted(scores), policy.quantile)
-    voice = Voice(hearing.vowel, hearing.vowel_timbre, of_windows, colour(heard[0][:RATE_HZ]))
+    voice = Voice(
+        hearing.vowel,
+        hearing.vowel_timbre,
+        of_windows,
+        colour(heard[0][:RATE_HZ]),
+        harmonics.alternation,
+        hearing.suspicion,
+    )
     audio = Audio(sound.signal(windows).copy(), context.source.rate_hz)
     return Take(VOWEL, record, voice, facts, audio)
 

@@ -18,7 +18,7 @@ from voxbooth_trainer.augmentation import acoustics, recorders, throats
 QUIET_SNR_DB = 50
 PAUSE = round(1.2 * RATE_HZ)
 LONGEST_VOWEL = 3 * RATE_HZ
-LONGEST_SENTENCE = 4 * RATE_HZ
+LONGEST_SENTENCE = 7 * RATE_HZ
 
 
 class Booth:
@@ -176,6 +176,7 @@ USABLE = {
     "dull: two poles at 1.5 kHz": each(lambda booth: booth.filtered(2, 1500)),
     "boomy: 12 dB more bass": each(Booth.boomy),
     "on a desk": each(lambda booth: acoustics.reflected(booth.quiet, 0.0006, 0.7)),
+    "a small hard booth": each(Booth.in_a_box),
     "white noise, 30 dB": _noise("white", 30),
     "cafe noise, 30 dB": _noise("cafe", 30),
     "white noise, 20 dB": _noise("white", 20),
@@ -204,7 +205,6 @@ NEVER_TRAINED_ON = {
     "noise at 20 dB, gated": each(lambda booth: booth.gated(20)),
     "noise at 20 dB, WebRTC's suppressor": each(webrtc),
     "mains hum, 25 dB under": each(Booth.humming),
-    "a small hard booth": each(Booth.in_a_box),
 }
 HEADERS = {"AAC at 64 kbit/s": ("the same, as a file that says so", Coding("aac", 64_000))}
 # Each with the advice that would make it worse.

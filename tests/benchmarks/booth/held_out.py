@@ -76,14 +76,14 @@ def gate_rows(corpora, ambience, workers):
     return [*zip(recordings, recorded, strict=True), *((None, rows) for rows in synthetic)]
 
 
-def train_models(corpora, folder, workers):
+def train_models(corpora, folder, workers, encoder=BUNDLED_MODEL):
     """Write a model for each fold, and one without PVQD's site LA, as `make model` trains them.
 
-    All share the bundled encoder. The bundled gate only cuts the training takes out.
+    All share one encoder. The bundled gate only cuts the training takes out.
     """
     ambience, cutter = load_ambience(corpora.sounds), bundled_gate()
     studio, task = (
-        Studio(load_encoder(BUNDLED_MODEL), ambience, SEED),
+        Studio(load_encoder(encoder), ambience, SEED),
         detection_task(corpora.voices),
     )
     arguments = corpora.voices, load_recipe("booth"), task, cutter, ambience, SEED, studio

@@ -3,7 +3,6 @@
 Each trial yields (its name, whom or what it heard, the result).
 """
 
-import time
 from collections import defaultdict
 
 import numpy as np
@@ -11,28 +10,28 @@ import numpy as np
 from tests.benchmarks.booth import conditions
 from tests.benchmarks.booth.conditions import Booth, same_voices
 from tests.benchmarks.booth.held_out import WITHOUT_LA
+from tests.benchmarks.booth.prompts import Prompts, has_the_prompt, play
 from tests.support.praat_voice import praats_measures, praats_speech
 from tests.support.scenes import phonations, recording, screen
 from voxbooth.audio.files.opening import read_audio
-from voxbooth.core.clock import HOP, RATE_HZ
-from voxbooth.core.records import Phonation, Sentence
+from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.log_mel import log_mel
 from voxbooth.model.loading import load_model
 from voxbooth.screening.recording import RecordedVisit
-from voxbooth.screening.screener import Screener
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.evaluation.visits import (
     CLIP_MIN_DURATION_S,
-    Screened,
     listed_visits,
     screen_visit,
 )
+from voxbooth_trainer.judge.network import load_encoder
 
 SHORT = {"min_duration_s": CLIP_MIN_DURATION_S}
 # In each fold, which keeps the whole run to a few hours of audio for each table.
-STAGED_PER_LABEL = 45
+STAGED_PER_LABEL = 40
 LONG_VOWELS = 40
+SHIFTED_VOWELS = 120
 SYNTHETIC_PER_KIND = 10
 
 
@@ -40,6 +39,7 @@ class Fold:
     def __init__(self, corpora, folder, number):
         self.corpora, self.number = corpora, number
         self.model = load_model(folder / f"{number}.onnx")
+        self.encoder = load_encoder(folder / f"{number}.onnx")
         self.rng = np.random.default_rng(number)
         self.visits = listed_visits(corpora.within(number, corpora.voices))
         self.spoken = [visit for visit in self.visits if visit.sentence]
@@ -54,7 +54,8 @@ class Fold:
 
     def files(self):
         for visit in self.visits:
-            yield "files", visit.vowel, screen_visit(self.model, visit)
+            yield "files", visit.vowel, (screened := screen_visit(self.model, visit))
+            yield "priorities", visit.vowel, (screened, self.model.card)
         for visit in self.spoken:
             bands = log_mel(self.audio[visit.sentence])
             quietest = bands[np.argsort(bands.mean(axis=1))[: len(bands) // 20]].mean(axis=0)
@@ -67,7 +68,8 @@ class Fold:
             visit
             for label in ("healthy", "pathological")
             for visit in self.some(
-                [at for at in self.spoken if at.vowel.label == label], STAGED_PER_LABEL
+                [at for at in self.spoken if at.vowel.label == label and has_the_prompt(at)],
+                STAGED_PER_LABEL,
             )
         ]
         booths = [Booth(*(self.audio[at] for at in visit), self.rng, self.cafe) for visit in visits]
@@ -80,10 +82,14 @@ class Fold:
                     yield named, visit.vowel, self.staged(visit, staged, coding)
 
     def staged(self, visit, signals, coding=None):
-        heard = RecordedVisit(self.model, language=visit.sentence.language, **SHORT)
-        for signal in signals if isinstance(signals, list) else [signals]:
-            list(heard.screen([np.float32(signal)], RATE_HZ, coding))
-        return Screened(heard.result("", with_speech=False), heard.result(""))
+        """Play a stream to a booth. A list is one file for each take, and is scored as files."""
+        language = visit.sentence.language
+        if not isinstance(signals, list):
+            return play(self.model, signals, language, coding=coding)[:2]
+        heard = RecordedVisit(self.model, language=language, **SHORT)
+        for signal in signals:
+            list(heard.screen([np.float32(signal)], RATE_HZ))
+        return heard.result("", with_speech=False), heard.result("")
 
     def odd_voices(self):
         long = [at.vowel for at in self.visits if len(self.audio[at.vowel]) >= 1.2 * RATE_HZ]
@@ -95,43 +101,18 @@ class Fold:
             for entry, staged in zip(entries, stage(booths), strict=True):
                 yield name, entry, self.takes(staged)
 
+    def shifts(self):
+        """Each vowel again, 8, 16 and 24 ms later and under other faint noise."""
+        for visit in self.some(self.visits, SHIFTED_VOWELS):
+            vowel, rng = self.audio[visit.vowel], self.rng
+            copies = (Booth(vowel, None, rng).quiet[step * RATE_HZ // 125 :] for step in range(4))
+            yield "shifts", visit.vowel, [recording(self.model, at, **SHORT).score for at in copies]
+
     def takes(self, signal):
         return phonations(screen(self.model, signal))
 
     def prompts(self):
-        """Each visitor's sentence, then a far-off one and one of the other sex, at the prompt."""
-        for visit in self.spoken:
-            vowel, own = (self.audio[at] for at in visit)
-            others = [
-                at.sentence for at in self.spoken if {at.vowel.sex, visit.vowel.sex} == {"f", "m"}
-            ]
-            trials = {"own sentence": own}
-            if others and self.rng.random() < 0.5:
-                stranger = self.audio[others[self.rng.integers(len(others))]]
-                trials["the other sex's"] = stranger * own.std() / stranger.std()
-                trials["20 dB further off"] = own / 10
-            for name, sentence in trials.items():
-                if (heard := self.prompt(vowel, sentence, visit.sentence.language)) is not None:
-                    yield name, visit.vowel, heard
-
-    def prompt(self, vowel, sentence, language):
-        """Return the records with their waits, or None if the vowel was not answered."""
-        booth = Booth(vowel, sentence, self.rng)
-        spoken = slice(2 * conditions.PAUSE + len(booth.takes[0]), None)
-        booth.dry[spoken] *= (
-            sentence[: len(booth.takes[1])].std() / vowel[: len(booth.takes[0])].std()
-        )
-        signal = np.concatenate([booth.dry + booth.room, booth.room[: conditions.PAUSE]])
-        screener, heard = Screener(self.model, RATE_HZ, **SHORT), []
-        for start in range(0, len(signal), HOP):
-            began_s = time.thread_time()
-            for record in screener.feed(signal[start : start + HOP]):
-                if isinstance(record, Phonation | Sentence):
-                    now_s = (start + HOP) / RATE_HZ + time.thread_time() - began_s
-                    heard.append((record, now_s - record.end_s))
-                if isinstance(record, Phonation) and len(heard) == 1 and not record.reason:
-                    screener.expect_sentence(language)
-        return heard if heard and heard[0][0].reason is None else None
+        return Prompts(self)
 
     def other_sounds(self):
         sentences = [
@@ -184,7 +165,7 @@ class Fold:
                 )
 
 
-TRIALS = ("files", "rooms", "odd_voices", "prompts", "other_sounds", "measures")
+TRIALS = ("files", "prompts", "other_sounds", "shifts", "odd_voices", "measures", "rooms")
 
 
 def hear_fold(corpora, folder, number, trials):

@@ -8,9 +8,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tests.benchmarks.booth import conditions
-from voxbooth.core.records import Phonation, Sentence
+from tests.benchmarks.booth import conditions, hall
+from tests.benchmarks.booth.prompts import EVERYBODY, SYNTHETIC, TAUGHT
 from voxbooth.model.hearing import RATINGS
+from voxbooth_trainer.encoder import is_kept_back
 from voxbooth_trainer.evaluation.confounds import AGE_BANDS, matched_auc
 from voxbooth_trainer.evaluation.outcomes import Cases
 from voxbooth_trainer.metrics import auc, pearson_r
@@ -164,15 +165,19 @@ def rooms(heard):
     def mistakes(name):
         return 100 * np.array(
             [
-                np.mean([at.verdict == wrong for entry, at in pairs if entry.label == label])
-                for pairs in by_kind(heard[name])
+                np.mean([verdict == wrong for entry, verdict in pairs if entry.label == label])
+                for pairs in (
+                    [(entry, both[kind] and both[kind].verdict) for entry, both in heard[name]]
+                    for kind in (0, 1)
+                )
                 for wrong, label in zip(("refer", "typical"), LABELS, strict=True)
             ]
         )
 
     def row(name):
         vowels, both = ([at for _, at in pairs] for pairs in by_kind(heard[name]))
-        shares = [np.mean([task in at.basis for at in both]) for task in ("vowel", "sentence")]
+        counted = sum(not at.reason for at in vowels), sum("sentence" in at.basis for at in both)
+        shares = np.array(counted) / len(heard[name])
         changes = [f"{at:+.1f}" for at in mistakes(name) - mistakes(conditions.QUIET)]
         changes = [f"{at:.1f}%" for at in mistakes(name)] if name == conditions.QUIET else changes
         reasons = Counter(at.reason for at in vowels if at.reason).most_common(2)
@@ -232,27 +237,107 @@ def odd_voices(heard):
     )
 
 
-def prompts(heard):
-    def taken(name, wanted=lambda entry: True):
-        return count(
-            any(isinstance(at, Sentence) and not at.reason for at, _ in records)
-            for entry, records in heard[name]
-            if wanted(entry)
+def shifts(heard):
+    scores = np.array([copies for _, copies in heard["shifts"]], float)
+    scores = scores[~np.isnan(scores).any(axis=1)]
+    ranges = np.ptp(scores, axis=1)
+    rows = [
+        ("The score moves by 0.1 or more", count(ranges >= 0.1)),
+        ("Its range: median, largest", f"{np.median(ranges):.3f}, {ranges.max():.3f}"),
+    ]
+    return table("One vowel, shifted by 8, 16 and 24 ms", ("What", "Measured"), rows)
+
+
+def priorities(heard):
+    def shares(kind, wanted):
+        results = [
+            (at[kind], card.sentence if "sentence" in at[kind].basis else card)
+            for entry, (at, card) in heard["priorities"]
+            if wanted(entry) and at[kind] and at[kind].score is not None
+        ]
+        referred = np.array([at.verdict == "refer" for at, _ in results])
+        plain = referred & [
+            at.score >= scoring.plain_threshold or at.grounds != ("score",)
+            for at, scoring in results
+        ]
+        return count(plain), count(referred & ~plain)
+
+    def aged(low, high):
+        return lambda entry: healthy(low)(entry) and (entry.age or high) < high
+
+    groups = {
+        "Patients": lambda entry: entry.label == LABELS[1],
+        "Voices rated 40 or more": rated(40),
+        "Healthy": healthy(),
+        "Healthy, under 30": aged(0, 30),
+        "Healthy, 30 to 44": aged(30, 45),
+        "Healthy, 45 to 59": aged(45, 60),
+        "Healthy, 60 or more": healthy(60),
+    }
+    header = [f"{kind}: {priority}" for kind in KINDS for priority in ("soon", "recheck")]
+    rows = [(name, *shares(0, who), *shares(1, who)) for name, who in groups.items()]
+    return table("Referrals, by priority", ("Group", *header), rows)
+
+
+def readings(heard):
+    everybody = [pair for pair in heard[EVERYBODY] if pair[1].vowel and not pair[1].vowel.reason]
+    visits = [(entry, at.visit) for entry, at in everybody]
+
+    def counted(wanted, pairs=everybody):
+        return count(at.counts for entry, at in pairs if wanted(entry))
+
+    def unheard(entry):
+        return is_kept_back(entry.speaker)
+
+    reasons = Counter(at.sentence and at.sentence.reason for _, at in everybody if not at.counts)
+    waits_s = [wait_s for _, wait_s in heard["wait"]]
+    rows = [
+        ("The reading counts at the first try", counted(lambda entry: True)),
+        ("Why it did not", dict(reasons)),
+        ("Of speakers whom the encoder never heard", counted(unheard)),
+        ("Of those rated 40 or more", counted(rated(40))),
+        ("Those, told typical", count(at.verdict == "typical" for e, at in visits if rated(40)(e))),
+        ("SVD AUC", ranking(of("svd", visits))),
+        ("Matched by age and sex", matched_ranking(of("svd", visits))),
+        ("PVQD AUC", ranking(of("pvqd", visits))),
+        ("Severity, r", f"{pearson_r(*ratings(visits, 'severity')):.3f}"),
+        ("Healthy, referred", referred(visits, healthy())),
+        ("Healthy speakers of English, referred", referred(of("pvqd", visits), healthy())),
+        ("Patients, referred", referred(visits, lambda at: at.label == LABELS[1])),
+        ("Audio after the last word: median, 95%", np.quantile(waits_s, [0.5, 0.95]).round(2)),
+        *((name, counted(lambda at: at.language == "de", heard[name])) for name in TAUGHT),
+        (SYNTHETIC, counted(lambda entry: True, heard[SYNTHETIC])),
+    ]
+    return table("Clean readings at the prompt", ("What", "Measured"), rows)
+
+
+def in_the_hall(heard):
+    def row(name):
+        pairs = [pair for _, pair in heard[name] if pair[0].counts or name == hall.WHISPERED]
+        verdicts = [(clean.visit.verdict, at.visit.verdict) for clean, at in pairs]
+        reasons = Counter(at.sentence and at.sentence.reason for _, at in pairs if not at.counts)
+        changes = [abs(a.visit.score - b.visit.score) for a, b in pairs if a.counts and b.counts]
+        return (
+            name,
+            count(at.counts for _, at in pairs),
+            count(now not in (before, "retry") for before, now in verdicts),
+            count(now == "typical" for _, now in verdicts),
+            f"{np.mean(changes):.3f}" if changes else "",
+            dict(reasons.most_common(3)) or "",
         )
 
-    def wait(kind):
-        records = [at for _, found in heard["own sentence"] for at in found]
-        waits_s = [wait_s for at, wait_s in records if isinstance(at, kind) and not at.reason]
-        return f"median {np.median(waits_s):.2f} s, 95% within {np.quantile(waits_s, 0.95):.2f} s"
+    header = ("At the prompt", "Counts", "Another verdict", "Typical", "Mean change", "Why not")
+    return table("Speakers whom no part of the model has heard", header, map(row, hall.ROWS))
 
-    rows = [
-        ("The visitor's own sentence is answered", taken("own sentence")),
-        ("Of those rated 60 or more", taken("own sentence", rated(60))),
-        *((f"{at}, taken for it", taken(at)) for at in ("the other sex's", "20 dB further off")),
-        ("From the vowel's end to its record", wait(Phonation)),
-        ("From the sentence's end to its record", wait(Sentence)),
-    ]
-    return table("At the prompt, in a quiet booth", ("What", "Measured"), rows)
+
+def as_files(heard):
+    def row(name):
+        verdicts = [(live.verdict, at.verdict) for _, (live, at) in heard[f"{name}, as a file"]]
+        opposite = count({*pair} == {"typical", "refer"} for pair in verdicts)
+        return name, count(live == scored for live, scored in verdicts), opposite
+
+    header = ("At the prompt", "The same verdict", "The opposite verdict")
+    return table("The same audio, scored as a file", header, map(row, hall.ALSO_AS_FILES))
 
 
 def other_sounds(heard):
@@ -308,6 +393,8 @@ def measures(heard):
         ("f0 within 2%, healthy vowels", count(np.abs(f0_hz[0] / f0_hz[1] - 1)[well] <= 0.02)),
         ("CPPS, mean absolute difference", f"{np.abs(cpps_db[0] - cpps_db[1]).mean():.2f} dB"),
         ("HNR, Pearson r", f"{pearson_r(*hnr_db):.3f}"),
+        ("HNR, median difference", f"{np.nanmedian(hnr_db[0] - hnr_db[1]):+.2f} dB"),
+        ("HNR, mean absolute difference", f"{np.nanmean(np.abs(hnr_db[0] - hnr_db[1])):.2f} dB"),
         ("Speaking pitch within 5%", count(np.abs(pitch_hz[0] / pitch_hz[1] - 1) <= 0.05)),
         ("Speech CPPS, mean absolute difference", f"{np.abs(np.diff(speech_db.T)).mean():.2f} dB"),
         ("Speech CPPS, Pearson r", f"{pearson_r(*speech_db):.3f}"),
@@ -321,10 +408,11 @@ def measures(heard):
 
 
 OF_TRIAL = {
-    "files": (accuracy, subgroups, quietest_frames),
+    "files": (accuracy, subgroups, priorities, quietest_frames),
     "rooms": (rooms,),
     "odd_voices": (odd_voices,),
-    "prompts": (prompts,),
+    "shifts": (shifts,),
+    "prompts": (readings, in_the_hall, as_files),
     "other_sounds": (other_sounds,),
     "measures": (measures,),
 }

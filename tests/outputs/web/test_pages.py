@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.made_up_takes import held, read
 from tests.support.running_monitor import until
+from tests.support.staged_booth import hear
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Reason, Visit, short_id
 from voxbooth.model.hearing import FAULTS
@@ -92,11 +93,20 @@ def test_every_result_fits_each_small_display_and_is_legible_in_every_language(s
     assert len(titles) == 3 * 4
 
 
+def test_the_words_that_were_heard_are_marked(serve, open_page):
+    served = serve(tasks="vowel,sentence")
+    page = open_screen(open_page, served)
+    served.say(held(0.9))
+    hear(served.booth, share_read=0.4)
+    expect(page.locator("#passage .read")).to_have_count(8)  # As far as "again."
+    expect(page.locator("#passage")).to_have_text(SENTENCES["en"])
+
+
 def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(serve, open_page):
     served = serve(result_s=300, tasks="vowel,sentence")
     page = open_screen(open_page, served)
     advice = set()
-    for reason in (None, *FAULTS, "too_short", "interrupted"):
+    for reason in (None, *FAULTS, "too_short", "other_words", "interrupted"):
         served.say(held(0.9))
         if reason:
             served.say(read(reason=reason))
@@ -112,7 +122,7 @@ def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(s
         page.get_by_role("button", name="Skip").click()
         page.wait_for_selector("[data-screen=refer]")
         assert "alone" in page.text_content("#warning")
-    assert len(advice - {""}) == 3 * (len(FAULTS) + 3)
+    assert len(advice - {""}) == 3 * (len(FAULTS) + 4)
 
     own = "<b>Mañana</b> & {{ más }}"
     served.booth.settings = replace(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import soxr
 from numpy.random import Generator
 from scipy import fft
 from scipy.signal import fftconvolve, lfilter
@@ -15,16 +16,23 @@ from voxbooth_trainer.corpora.vowels import held_vowel
 _STEADY_RANGE_DB = 12
 _LONGEST_AMBIENCE_S = 30
 _CROWD_S = 10
+_MIRRORS = 10
+_SOUND_M_PER_S = 343
 
 
 def load_ambience(sounds: Sequence[Sound]) -> list[Floats]:
-    """Return the sounds that are steady enough to be a room's background, and crowds of others."""
+    """Return the sounds that are steady enough to be a room's background.
+
+    The long ones among the others, such as talk and music, are added as crowds and as televisions.
+    """
     paths = [sound.path for sound in sounds if not held_vowel(sound)]
     signals = [load_signal(path)[0][: _LONGEST_AMBIENCE_S * RATE_HZ] for path in paths]
     steady = [signal for signal in signals if is_background(signal)]
     long = [at for at in signals if len(at) >= _CROWD_S * RATE_HZ and not is_background(at)]
     rng = np.random.default_rng(0)
-    return steady + [babble(long, rng) for _ in range(len(steady) // 4 if long else 0)]
+    count = len(steady) // 4 if long else 0
+    crowds = [babble(long, rng) for _ in range(count)]
+    return steady + crowds + [television(long[at % len(long)], rng) for at in range(3 * count)]
 
 
 def is_background(signal: Floats) -> bool:
@@ -48,6 +56,28 @@ def reverberate(signal: Floats, rng: Generator, decay_s: float, direct_db: float
     if rng.random() < 0.5:  # Most walls swallow the highs first.
         pole = rng.uniform(0, 0.8)
         response = lfilter([1 - pole], [1, -pole], response).astype(np.float32)
+    response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return np.asarray(fftconvolve(signal, response)[: len(signal)], np.float32)
+
+
+def in_a_room(signal: Floats, rng: Generator, direct_db: float, longest_wall_m: float) -> Floats:
+    """Mirror the mouth in the walls of a random box (Allen and Berkley 1979).
+
+    Unlike a diffuse tail, this has a room's early reflections and its modes. The mouth is as far
+    from the microphone as puts them `direct_db` under the direct sound.
+    """
+    size_m = np.r_[rng.uniform(0.4, 1, 2) * longest_wall_m, rng.uniform(2.1, 3.2)]
+    mouth_m = size_m * rng.uniform(0.25, 0.75, 3)
+    microphone_m = mouth_m + rng.normal(0, 0.08, 3)
+    mirrors = np.arange(-_MIRRORS, _MIRRORS + 1)[:, None]
+    along_m = mirrors * size_m + np.where(mirrors % 2, size_m - mouth_m, mouth_m) - microphone_m
+    metres = np.sqrt(sum(np.ix_(*np.square(along_m).T))).ravel()
+    bounces = np.ravel(sum(np.ix_(*[np.abs(mirrors[:, 0])] * 3)))
+    strengths = (bounces > 0) * (-rng.uniform(0.7, 0.93)) ** bounces / metres
+    delays = np.rint((metres - metres.min()) / _SOUND_M_PER_S * RATE_HZ).astype(np.intp)
+    pole = rng.uniform(0, 0.6)
+    response = lfilter([1 - pole], [1, -pole], np.bincount(delays, strengths)).astype(np.float32)
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
     response[0] = 1
     return np.asarray(fftconvolve(signal, response)[: len(signal)], np.float32)
@@ -116,7 +146,7 @@ def coloured_noise(length: int, rng: Generator, slope: float) -> Floats:
 
 
 def some_noise(length: int, rng: Generator, ambience: Sequence[Floats]) -> Floats:
-    if not ambience or rng.random() < 0.6:
+    if not ambience or rng.random() < 0.5:
         return coloured_noise(length, rng, rng.uniform(-0.2, 1.4))
     source = ambience[int(rng.integers(len(ambience)))]
     return source.take(rng.integers(len(source)) + np.arange(length), mode="wrap")
@@ -128,6 +158,25 @@ def babble(sentences: Sequence[Floats], rng: Generator, duration_s: float = _CRO
     talkers = (sentences[at] for at in rng.integers(len(sentences), size=rng.integers(5, 16)))
     crowd = [at.take(places + rng.integers(len(at)), mode="wrap") / at.std() for at in talkers]
     return reverberate(np.sum(crowd, axis=0), rng, rng.uniform(0.5, 1.2), -6)
+
+
+def television(programme: Floats, rng: Generator) -> Floats:
+    """Return one talker or one piece of music, at another pitch and from across the room."""
+    start = rng.integers(len(programme))
+    part = programme.take(start + np.arange(_CROWD_S * RATE_HZ), mode="wrap")
+    moved = soxr.resample(part, RATE_HZ * 2 ** rng.uniform(-0.35, 0.35), RATE_HZ, "MQ")
+    return reverberate(moved, rng, rng.uniform(0.3, 0.9), rng.uniform(-3, 20))
+
+
+def rumble(length: int, rng: Generator) -> Floats:
+    """Return the gusts of breath on a microphone, or the drone of a lorry or a ventilator."""
+    hz = np.geomspace(10, 12_500, 40)
+    fall_db = -10 * np.log10(1 + (hz / log_uniform(rng, 50, 150)) ** rng.choice([4, 8, 12]))
+    drone = coloured_noise(length, rng, rng.uniform(0, 1))
+    knots = rng.normal(0, rng.choice([0, 3, 6]), 2 + 3 * length // RATE_HZ)
+    swell_db = np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots)
+    gusts = np.asarray(drone * 10 ** (swell_db / 20), np.float32)
+    return filtered(gusts, hz.tolist(), np.maximum(fall_db, -80).tolist())
 
 
 def add_noise(signal: Floats, noise: Floats, snr_db: float) -> Floats:

@@ -14,6 +14,7 @@ from voxbooth_trainer.augmentation.acoustics import log_uniform
 _AUDIBLE_SNR_DB = 27
 _NOISY_SNR_DB = 14
 _USABLE_SNR_DB = 19
+_ECHOING_DB = 6.5
 
 
 class Recorded(NamedTuple):
@@ -45,6 +46,8 @@ def record(
     suppresses = fault == "suppressed" or (snr_db > 34 and rng.random() < 0.15)
     harsh = fault == "suppressed"
     signal = recorders.suppressed(noisy, noisy - signal, rng, harsh=harsh) if suppresses else noisy
+    if rng.random() < 0.1:
+        signal = acoustics.add_noise(signal, acoustics.rumble(len(signal), rng), rng.uniform(2, 25))
     if rng.random() < 0.75:
         signal = acoustics.random_microphone(signal, rng)
     if rng.random() < 0.5:  # The converter's own hiss, which a dull microphone uncovers.
@@ -61,10 +64,19 @@ def record(
 
 def _room(signal: Floats, rng: Generator, fault: Fault | None) -> tuple[Floats, bool]:
     if fault == "echo":
-        direct_db = rng.uniform(-6, 7)
-        return acoustics.reverberate(signal, rng, rng.uniform(0.45, 1.4), direct_db), direct_db < 3
-    if rng.random() < 0.45:
-        signal = acoustics.reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(7, 22))
+        direct_db = rng.uniform(-4, 8)
+        if rng.random() < 0.25:
+            signal = acoustics.in_a_room(signal, rng, direct_db, rng.uniform(6, 14))
+        else:
+            signal = acoustics.reverberate(signal, rng, rng.uniform(0.45, 1.4), direct_db)
+        return signal, direct_db < _ECHOING_DB
+    chance = rng.random()
+    if chance < 0.25:
+        signal = acoustics.reverberate(signal, rng, rng.uniform(0.15, 0.7), rng.uniform(10, 24))
+    elif chance < 0.35:
+        signal = acoustics.in_a_room(signal, rng, rng.uniform(10, 24), rng.uniform(3, 10))
+    elif chance < 0.45:  # The walls of a booth are so near that they colour more than they echo.
+        signal = acoustics.in_a_room(signal, rng, rng.uniform(5, 18), rng.uniform(1.2, 2.5))
     return signal, False
 
 

@@ -34,6 +34,10 @@ def _tone(f0_hz: Track, rng: Generator, *, rich: bool = False) -> Track:
         amplitude[rng.integers(1, 12) :] = 0
     phases = rng.choice([0, 2 * np.pi]) * rng.random(len(harmonics))
     table = np.fft.irfft(np.r_[0, amplitude * np.exp(1j * phases)], _TABLE)
+    return _played(table, f0_hz)
+
+
+def _played(table: Track, f0_hz: Track) -> Track:
     place = np.cumsum(f0_hz) / RATE_HZ % 1 * _TABLE
     wave: Track = np.interp(place, np.arange(_TABLE + 1), np.r_[table, table[0]]) / table.std()
     return wave
@@ -152,6 +156,23 @@ def cough(time_s: Track, rng: Generator) -> Track:
     return _open_mouth(burst, rng) if rng.random() < 0.6 else _resonant(burst, rng)
 
 
+def sneeze(time_s: Track, rng: Generator) -> Track:
+    """A blast through the teeth, often with a high, falling cry after it and a gasp before."""
+    since_s = time_s % rng.uniform(0.6, 1.5) - rng.choice([0, 0.05, 0.2])
+    after_s = np.maximum(since_s, 0)
+    blast = np.minimum(after_s / rng.uniform(0.005, 0.06), 1) * np.exp(
+        -after_s * rng.uniform(5, 16)
+    )
+    hz = [200, log_uniform(rng, 1200, 5000), 11_000]
+    hiss = filtered(coloured_noise(len(time_s), rng, 0), hz, [-rng.uniform(0, 25), 0, -12])
+    f0_hz = log_uniform(rng, 180, 650) * 2 ** (0.03 * _wander(time_s, rng, 40) - after_s)
+    voice = _open_mouth(_tone(f0_hz, rng, rich=True), rng)
+    cry = np.exp(-np.square((since_s - rng.uniform(0.08, 0.25)) / rng.uniform(0.04, 0.12)))
+    cry += rng.choice([0, 0.5]) * np.exp(-np.square((since_s + 0.12) / 0.05))
+    loudness = rng.choice([0, 0.2, 0.5, 1])
+    return _resonant(hiss / hiss.std() * blast + loudness * voice / voice.std() * cry, rng, 4)
+
+
 def laugh(time_s: Track, rng: Generator) -> Track:
     syllable = (time_s * rng.uniform(3, 7) + 0.05 * _wander(time_s, rng, 3)) % 1
     octaves = rng.uniform(0, 0.4) * np.sin(np.pi * syllable) - rng.uniform(0, 0.15) * time_s
@@ -161,11 +182,55 @@ def laugh(time_s: Track, rng: Generator) -> Track:
     return _open_mouth(voice + breath, rng)
 
 
+def instrument(time_s: Track, rng: Generator) -> Track:
+    """One note, bowed or blown. A player wavers as a singer does, but the body is no throat."""
+    vibrato = rng.choice([0, 1, 1]) * rng.uniform(0.004, 0.03)
+    octaves = vibrato * np.sin(2 * np.pi * rng.uniform(4.5, 7) * time_s)
+    octaves += log_uniform(rng, 0.0005, 0.006) * _wander(time_s, rng, 4)
+    octaves += log_uniform(rng, 0.0002, 0.003) * _wander(time_s, rng, 60)
+    f0_hz = log_uniform(rng, 100, 900) * 2**octaves
+    is_bowed = rng.random() < 0.6
+    wave = _sawtooth(f0_hz) if is_bowed else _tone(f0_hz, rng)
+    wave += log_uniform(rng, 0.003, 0.08) * coloured_noise(len(time_s), rng, 0.5)
+    # A wooden body has dozens of narrow resonances, under a hill or two.
+    hz = np.geomspace(80, 12_000, 160)
+    hills = np.log2(hz[:, None] / [log_uniform(rng, 300, 1300), log_uniform(rng, 1500, 3200)])
+    gain_db = np.exp(-np.square(hills / 0.5)) @ rng.uniform(0, 14, 2)
+    gain_db += rng.normal(0, 6 if is_bowed else 1.5, len(hz))
+    gain_db -= rng.uniform(6, 20) * np.maximum(np.log2(hz / rng.uniform(2000, 4500)), 0)
+    wave *= 10 ** (rng.uniform(0.2, 2) * _wander(time_s, rng, 3) / 20)
+    return filtered(wave.astype(np.float32), hz.tolist(), gain_db.tolist()).astype(np.float64)
+
+
+def _sawtooth(f0_hz: Track) -> Track:
+    harmonics = np.arange(1, int(11_000 / f0_hz.max()) + 1)
+    table = np.fft.irfft(np.r_[0, 1j / harmonics], _TABLE)
+    return _played(table, f0_hz)
+
+
+def breath(time_s: Track, rng: Generator) -> Track:
+    """Panting, sighs and snores: each breath swells and fades, as a whispered vowel does not."""
+    cycle = (time_s / rng.uniform(0.5, 1.8) + rng.random()) % 1
+    swell = np.sin(np.pi * cycle ** rng.uniform(0.5, 1.3)) ** rng.uniform(1, 3)
+    air = coloured_noise(len(time_s), rng, rng.uniform(0, 1)).astype(np.float64)
+    if rng.random() < 0.25:
+        flutter = _tone(log_uniform(rng, 25, 90) * 2 ** (0.1 * _wander(time_s, rng, 8)), rng)
+        air *= 1 + np.tanh(flutter)
+    if rng.random() < 0.3:
+        return _open_mouth(air * swell, rng)
+    hz = np.geomspace(60, 12_000, 120)
+    peaks_hz = np.array([500, 1500, 2500, 3800]) * rng.uniform(0.7, 1.3, 4)
+    peaks = np.exp(-np.square(np.log2(hz[:, None] / peaks_hz) / rng.uniform(0.1, 0.3)))
+    gain_db = peaks @ rng.uniform(2, 18, 4) - rng.uniform(0, 5) * np.abs(np.log2(hz / 1200))
+    shaped = filtered((air * swell).astype(np.float32), hz.tolist(), gain_db.tolist())
+    return shaped.astype(np.float64)
+
+
 KINDS: dict[str, Callable[[Track, Generator], Track]] = {
     make.__name__: make
     for make in (
         *(siren, alarm, mains_hum, humming, machine, airflow),
-        *(music, cry, cough, laugh, engine, steady_tone),
+        *(music, cry, cough, laugh, engine, steady_tone, instrument, breath, sneeze),
     )
 }
 

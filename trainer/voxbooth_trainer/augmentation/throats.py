@@ -73,6 +73,51 @@ def breathy(vowel: Floats, rng: Generator) -> Floats:
     return acoustics.add_noise(vowel, breath, rng.uniform(-20, 8))
 
 
+def whispered(speech: Floats, rng: Generator) -> Floats:
+    """Say the same words with no voice: noise through each moment's own tract, at its own level."""
+    frame = round(0.032 * RATE_HZ)
+    padded, taper = np.pad(speech, frame), np.hanning(frame)
+    noise, whisper = rng.standard_normal(len(padded)), np.zeros(len(padded))
+    for start in range(0, len(padded) - frame, frame // 2):
+        part = slice(start, start + frame)
+        breath = lfilter([1], _tract(padded[part]), noise[part])
+        whisper[part] += taper * breath / breath.std() * (taper * padded[part]).std()
+    # Without the folds' pulses there is little under the first formant.
+    low_db = -rng.uniform(5, 25)
+    return acoustics.filtered(whisper[frame:-frame].astype(np.float32), [150, 700], [low_db, 0])
+
+
+def voiceless(vowel: Floats, rng: Generator) -> Floats:
+    """Return a vowel as it is whispered, or as somebody tries it who has lost their voice."""
+    if rng.random() < 0.4:
+        return whispered(vowel, rng)
+    for _ in range(rng.integers(2, 5)):
+        vowel = breathy(vowel, rng)
+    return vowel
+
+
+def laughing(vowel: Floats, rng: Generator) -> Floats:
+    """Chop a vowel into a falling "ha ha ha", with breath between the syllables."""
+    time_s = np.arange(len(vowel)) / RATE_HZ
+    syllable = (time_s * rng.uniform(3.5, 7) + rng.random()) % 1
+    voiced = np.sin(np.pi * np.minimum(syllable / rng.uniform(0.45, 0.95), 1))
+    octaves = rng.uniform(0, 0.4) - rng.uniform(0, 0.25) * time_s + rng.uniform(0.1, 0.4) * voiced
+    swung = map_coordinates(vowel, [np.cumsum(2**octaves)], order=1, mode="mirror")
+    hiss = lfilter([1], _tract(vowel), rng.standard_normal(len(vowel))).astype(np.float32)
+    return acoustics.add_noise(swung * voiced ** rng.uniform(1, 2), hiss, rng.uniform(6, 25))
+
+
+def halting(speech: Floats, rng: Generator) -> Floats:
+    """Break speech off here and there, for as long as a booth keeps of a pause."""
+    cuts = np.sort(rng.integers(len(speech), size=1 + rng.poisson(1.2 * len(speech) / RATE_HZ)))
+    parts: list[np.ndarray] = []
+    for part in np.split(speech, cuts):
+        edge = np.minimum(np.arange(len(part)), np.arange(len(part))[::-1])
+        fade = np.minimum(edge / (rng.uniform(0.002, 0.02) * RATE_HZ), 1)
+        parts += [part * fade, np.zeros(round(rng.uniform(0, 0.12) * RATE_HZ))]
+    return np.concatenate(parts[:-1]).astype(np.float32)
+
+
 def trembling(vowel: Floats, hz: float, semitones: float, depth_db: float) -> Floats:
     """Swing the pitch and the level by this much to each side."""
     swing = np.sin(2 * np.pi * hz * np.arange(len(vowel)) / RATE_HZ)
@@ -149,6 +194,13 @@ def any_vowel(vowel: Floats, rng: Generator, *, is_open: bool = True) -> Floats:
     if rng.random() < 0.14:
         vowel = trembling(vowel, rng.uniform(3, 9), rng.uniform(0.2, 1.6), rng.uniform(0, 5))
     return acoustics.odd_microphone(vowel, rng) if rng.random() < 0.4 else vowel
+
+
+def any_reading(speech: Floats, rng: Generator, *, whispers: float = 0.0) -> Floats:
+    """Return speech as it is, or with stumbles. The share `whispers` loses its voice."""
+    if rng.random() < whispers:
+        speech = whispered(speech, rng)
+    return halting(speech, rng) if rng.random() < 0.15 else speech
 
 
 def like_throat(signal: Floats, rng: Generator, spread: float) -> Floats:

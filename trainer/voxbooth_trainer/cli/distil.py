@@ -1,6 +1,5 @@
 """`voxbooth-train distil`."""
 
-import zlib
 from pathlib import Path
 
 import click
@@ -11,6 +10,7 @@ from voxbooth_trainer.cli import options
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.dataset.takes import voices_of
 from voxbooth_trainer.destination import prepare_folder, write_whole
+from voxbooth_trainer.encoder import is_kept_back
 from voxbooth_trainer.graphs import as_model
 from voxbooth_trainer.workers import Workers
 
@@ -68,9 +68,8 @@ def command(
     options.require_replaceable(output)
     entries, ambience = read_manifests(manifests), load_ambience(read_sounds(sound_lists))
     prepare_folder(output.parent)
-    # A tenth of the speakers is kept back, to show whether the encoder has learned voices by heart.
     sides = [
-        Voices(*voices_of([at for at in entries if _is_kept_back(at.speaker) == side]), ambience)
+        Voices(*voices_of([at for at in entries if is_kept_back(at.speaker) == side]), ambience)
         for side in (False, True)
     ]
     if not all(side.vowels and side.sentences for side in sides):
@@ -91,7 +90,3 @@ def command(
         f"by the speakers that it heard, and {unheard:.0%} for the others.\n"
         f"Wrote {output}. Train a model with it: voxbooth-train fit --encoder {output} ..."
     )
-
-
-def _is_kept_back(speaker: str) -> bool:
-    return zlib.crc32(speaker.encode()) % 10 == 0

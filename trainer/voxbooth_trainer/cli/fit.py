@@ -28,6 +28,7 @@ from voxbooth_trainer.fitting import (
 from voxbooth_trainer.gate import bundled_gate, train_gate
 from voxbooth_trainer.judge.examples import Studio
 from voxbooth_trainer.judge.network import Encoder, load_encoder
+from voxbooth_trainer.judge.templates import require_synthesiser
 from voxbooth_trainer.judge.training import fit_judge
 from voxbooth_trainer.learning.tasks import chosen_task
 from voxbooth_trainer.learning.training import MIN_SPEAKERS
@@ -134,4 +135,5 @@ def _encoder(name: str | None, *, usable: bool) -> Encoder | None:
             "--encoder trains a judge of whole takes. That needs --sounds to learn from, and a "
             "recipe with [takes], such as booth, that tells pathological from healthy."
         )
+    require_synthesiser()
     return load_encoder(BUNDLED_MODEL if name == "bundled" else Path(name))

@@ -5,6 +5,7 @@ import hashlib
 import os
 import threading
 import uuid
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ LIMIT_BYTES = 4 * 2**30
 TRIMS_PER_LIMIT = 16
 SUFFIX = ".rows"
 
+Arrays = Sequence[np.ndarray]
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "voxbooth"
@@ -27,38 +30,27 @@ def digest(signal: Floats) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(signal).data).digest()
 
 
-class FeatureCache:
-    """Computes a front end's rows once for each stretch of audio, whatever file it is in.
+class ArrayCache:
+    """One that cannot be read or written only makes the run slower."""
 
-    A cache that cannot be read or written only makes the run slower.
-    """
-
-    def __init__(self, front_end: FrontEnd, limit_bytes: int = LIMIT_BYTES) -> None:
-        self._front_end = front_end
+    def __init__(self, limit_bytes: int = LIMIT_BYTES) -> None:
         self._folder = cache_folder() / "features"
         self._limit_bytes = limit_bytes
         self._used_bytes = 0
         self._untrimmed_bytes = 0
         self._lock = threading.Lock()
-        # Its answer to a fixed sound also catches an edit that forgot to raise the version.
-        probe = np.random.default_rng(0).normal(0, 0.01, WINDOW) + np.arange(WINDOW) % 137 / 500
-        answer = digest(self._compute(probe.astype(np.float32), 0).values).hex()
-        self._settings = f"{FORMAT} {type(front_end).__name__} {front_end.version} {answer}"
 
-    def rows(self, signal: Floats, first: int) -> Rows:
-        """Return the rows of consecutive windows, of which the first has the index `first`."""
-        if not self._front_end.version:
-            return self._compute(signal, first)
-        key = hashlib.sha256(f"{self._settings} {first} {digest(signal).hex()}".encode())
-        path = self._folder / f"{key.hexdigest()}{SUFFIX}"
-        rows = _read(path)
-        if rows is None:
-            rows = self._compute(signal, first)
+    def arrays(self, key: str, count: int, compute: Callable[[], Arrays]) -> Arrays:
+        """Return the `count` arrays that `compute` gave, or now gives, for this key."""
+        path = self._folder / f"{hashlib.sha256(key.encode()).hexdigest()}{SUFFIX}"
+        arrays = _read(path, count)
+        if arrays is None:
+            arrays = compute()
             # Past the limit this run would only push out its own rows, before any were reused.
-            if self._used_bytes + rows.values.nbytes <= self._limit_bytes:
-                self._write(path, rows)
-        self._used_bytes += rows.values.nbytes
-        return rows
+            if self._used_bytes + arrays[0].nbytes <= self._limit_bytes:
+                self._write(path, arrays)
+        self._used_bytes += arrays[0].nbytes
+        return arrays
 
     def trim(self) -> None:
         """Remove the least recently used files until the folder is within its limit."""
@@ -70,33 +62,56 @@ class FeatureCache:
                 if total > self._limit_bytes:
                     path.unlink(missing_ok=True)
 
-    def _compute(self, signal: Floats, first: int) -> Rows:
-        return self._front_end.rows(Analyser().windows(signal, first))
-
-    def _write(self, path: Path, rows: Rows) -> None:
+    def _write(self, path: Path, arrays: Arrays) -> None:
         partial = path.with_stem(f"partial-{uuid.uuid4().hex}")
         try:
             # Features describe people's voices, so only their user may read them.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with partial.open("wb") as file:
-                np.save(file, rows.values)
-                np.save(file, rows.window)
+                for array in arrays:
+                    np.save(file, array)
             partial.replace(path)
         except OSError:
             with contextlib.suppress(OSError):
                 partial.unlink()
         with self._lock:
-            self._untrimmed_bytes += rows.values.nbytes
+            self._untrimmed_bytes += arrays[0].nbytes
             if self._untrimmed_bytes > self._limit_bytes / TRIMS_PER_LIMIT:
                 self._untrimmed_bytes = 0
                 self.trim()
 
 
-def _read(path: Path) -> Rows | None:
+class FeatureCache(ArrayCache):
+    """Computes a front end's rows once for each stretch of audio, whatever file it is in."""
+
+    def __init__(self, front_end: FrontEnd, limit_bytes: int = LIMIT_BYTES) -> None:
+        super().__init__(limit_bytes)
+        self._front_end = front_end
+        # Its answer to a fixed sound also catches an edit that forgot to raise the version.
+        answer = digest(self._compute(probe_sound(), 0).values).hex()
+        self._settings = f"{FORMAT} {type(front_end).__name__} {front_end.version} {answer}"
+
+    def rows(self, signal: Floats, first: int) -> Rows:
+        """Return the rows of consecutive windows, of which the first has the index `first`."""
+        if not self._front_end.version:
+            return self._compute(signal, first)
+        key = f"{self._settings} {first} {digest(signal).hex()}"
+        return Rows(*self.arrays(key, len(Rows._fields), lambda: self._compute(signal, first)))
+
+    def _compute(self, signal: Floats, first: int) -> Rows:
+        return self._front_end.rows(Analyser().windows(signal, first))
+
+
+def probe_sound() -> Floats:
+    probe = np.random.default_rng(0).normal(0, 0.01, WINDOW) + np.arange(WINDOW) % 137 / 500
+    return probe.astype(np.float32)
+
+
+def _read(path: Path, count: int) -> Arrays | None:
     try:
         with path.open("rb") as file:
-            rows = Rows(np.load(file), np.load(file))
+            arrays = [np.load(file) for _ in range(count)]
         os.utime(path)
     except (OSError, ValueError, EOFError):
         return None
-    return rows
+    return arrays

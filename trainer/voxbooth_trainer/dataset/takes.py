@@ -10,12 +10,14 @@ from voxbooth.core.records import TaskName
 from voxbooth.features.frames import frame_table
 from voxbooth.features.measures import Measures, measure, measure_speech
 from voxbooth.listening.held import frames_of
+from voxbooth.listening.pauses import without_pauses
 from voxbooth.model.hearing import Sound
 from voxbooth.tasks.vowel import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, VOWEL, Entry
 from voxbooth_trainer.gate import Gate, bundled_gate
 from voxbooth_trainer.judge.examples import Described, Studio, as_recorded, joined
+from voxbooth_trainer.policy import PAUSE_DB
 from voxbooth_trainer.workers import SERIAL, Workers
 
 _LONGEST_SPEECH = 250_000
@@ -29,6 +31,8 @@ class WholeTake(NamedTuple):
     measures: Measures
     examples: Described
     """The first is the take as it was recorded."""
+    shifts: dict[str, Floats]
+    """How some nuisances change its description."""
 
 
 def whole_takes(
@@ -49,7 +53,9 @@ def whole_takes(
         parts = [as_recorded(studio.encoder.describe(*heard), sound)]
         parts.append(studio.voice(signal, sound, copies))
         parts += [studio.odd_voices(signal, sound)] if for_judge else []
-        return WholeTake(index, task, measures, joined(parts))
+        return WholeTake(
+            index, task, measures, joined(parts), studio.shifts(signal, sound) if copies else {}
+        )
 
     def takes_of(index: int) -> list[WholeTake]:
         entry, found = entries[index], []
@@ -65,10 +71,9 @@ def whole_takes(
             found.append(describe(index, "vowel", held, heard_part(take), measures))
         if speech:
             spoken = np.concatenate([talk.signal for talk in speech])[:_LONGEST_SPEECH]
-            table = frame_table(spoken)
-            found.append(
-                describe(index, "sentence", spoken, (spoken, table), measure_speech(table))
-            )
+            words = without_pauses(spoken, PAUSE_DB)
+            table = frame_table(words)
+            found.append(describe(index, "sentence", spoken, (words, table), measure_speech(table)))
         return found
 
     found = workers.map(takes_of, range(len(entries)), "describing whole takes")

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from voxbooth.core.clock import RATE_HZ, Floats, Indices
 from voxbooth.features.log_mel import log_mel
-from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Sound
+from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Fault, Sound
 from voxbooth_trainer.augmentation import booths, throats
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 
@@ -17,6 +17,8 @@ UNKNOWN = -100
 """torch's losses pass over this class."""
 _SPREAD = 0.14
 _BATCH_S = 56
+# These two are the hardest to hear in a held vowel, and both make a healthy voice sound rough.
+_FAULTS: tuple[Fault, ...] = (*FAULTS, "echo", "echo", "compressed")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ def voice_lesson(voices: Voices, rng: Generator) -> Lesson:
     for signal in _excerpts(voices, shape, rng):
         if rng.random() < 0.85:
             signal = throats.like_throat(signal, rng, _SPREAD)
+        if shape.spoken:
+            signal = throats.any_reading(signal, rng, whispers=0.03)
         booth = booths.in_any_booth if rng.random() < 0.15 else booths.record
         as_it_is = booths.Recorded(signal, "clean")
         recorded = as_it_is if rng.random() < 0.3 else booth(signal, rng, voices.ambience)
@@ -74,15 +78,18 @@ def fault_lesson(voices: Voices, rng: Generator) -> Lesson:
     for signal in _excerpts(voices, shape, rng):
         sound: Sound = "speech" if spoken else "open_vowel"
         chance = rng.random()
-        if chance < 0.16:
+        if chance < 0.18:
             sound, signal = "other", synthesise(str(rng.choice(list(KINDS))), shape.duration_s, rng)
         elif spoken:
             signal = throats.like_throat(signal, rng, _SPREAD)
+            signal = throats.any_reading(signal, rng, whispers=0.08)
+        elif chance < 0.21:
+            sound, signal = "other", throats.laughing(signal, rng)
         else:
             signal = throats.any_vowel(signal, rng)
-            if chance < 0.22:
+            if chance < 0.27:
                 sound, signal = "other_vowel", throats.closed(signal, rng)
-        fault = FAULTS[rng.integers(len(FAULTS))] if rng.random() < 0.65 else None
+        fault = _FAULTS[rng.integers(len(_FAULTS))] if rng.random() < 0.65 else None
         recorded = booths.record(signal, rng, voices.ambience, fault)
         takes.append((sound, recorded._replace(condition=None) if sound == "other" else recorded))
     return _lesson(shape, takes)

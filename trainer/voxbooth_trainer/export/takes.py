@@ -18,25 +18,28 @@ _PARITY = 0.01  # Of a rating from 0 to 100.
 
 
 def takes_graph(judge: Judge, heads: dict[TaskName, Heads], probe: Floats) -> onnx.GraphProto:
-    """Return the graph from `log_mel` and `summary` to `take`, checked on the rows `probe`."""
+    """Return the graph from `log_mel` and `summary` to `take` and `frames`, checked on `probe`."""
     inner = GraphBuilder(np.float32, prefix="heads_")
     inner.include(judge.encoder.graph)
     inner.include(judge.graph)
     read = _heads(inner, heads)
     inner.apply("Concat", "judge_findings", read, output="heads_take", axis=1)
+    inner.apply("Identity", judge.encoder.frames_name, output="heads_frames")
     _check(heads, probe)
 
     idle = GraphBuilder(np.float32, prefix="idle_")
     idle.apply("Identity", idle.constant(np.empty((0, hearing.WIDTH))), output="idle_take")
+    idle.apply("Identity", idle.constant(np.empty((0, 0))), output="idle_frames")
     outer = GraphBuilder(np.float32, prefix="take_")
     _move_weights(inner, outer)
     outer.apply(
         "If",
         outer.apply("Greater", outer.apply("Size", "summary"), outer.integers(0)),
         output="take",
-        then_branch=inner.finish([], values(heads_take=["takes", hearing.WIDTH])),
-        else_branch=idle.finish([], values(idle_take=["takes", hearing.WIDTH])),
+        then_branch=inner.finish([], _outputs("heads_")),
+        else_branch=idle.finish([], _outputs("idle_")),
     )
+    outer.nodes[-1].output.append("frames")
     # An input that is also a constant may be left out, so a window's call needs neither.
     widths = {"log_mel": BANDS, "summary": summary.WIDTH}
     outer.constants += [
@@ -44,7 +47,15 @@ def takes_graph(judge: Judge, heads: dict[TaskName, Heads], probe: Floats) -> on
         for name, width in widths.items()
     ]
     inputs = values(log_mel=["frames", BANDS], summary=["takes", summary.WIDTH])
-    return outer.finish(inputs, values(take=["takes", hearing.WIDTH]))
+    return outer.finish(inputs, _outputs(""))
+
+
+def _outputs(prefix: str) -> list[onnx.ValueInfoProto]:
+    shapes: dict[str, list[int | str]] = {
+        "take": ["takes", hearing.WIDTH],
+        "frames": ["pairs", "width"],
+    }
+    return values(**{prefix + name: shape for name, shape in shapes.items()})
 
 
 def _move_weights(inner: GraphBuilder, outer: GraphBuilder) -> None:

@@ -83,6 +83,12 @@ def vowel_examples(
         closed = throats.closed(throats.excerpt(vowel, rng, EXCERPT), rng)
         yield OTHER_VOWEL, in_any_booth(closed, rng, ambience)
         yield NO_VOWEL, in_any_booth(throats.unhuman(vowel, rng, EXCERPT), rng, ambience)
+    if kind == OPEN_VOWEL and rng.random() < 0.15:
+        whisper = throats.voiceless(throats.excerpt(vowel, rng, EXCERPT), rng)
+        yield kind, in_any_booth(whisper, rng, ambience)
+    if kind == OPEN_VOWEL and rng.random() < 0.2:
+        laughter = throats.laughing(throats.excerpt(vowel, rng, EXCERPT), rng)
+        yield NO_VOWEL, in_any_booth(laughter, rng, ambience)
 
 
 def sound_examples(sound: Floats, rng: Generator, *, spoken: bool = False) -> Iterator[Example]:

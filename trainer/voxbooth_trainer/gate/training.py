@@ -26,8 +26,8 @@ from voxbooth_trainer.gate.network import (
 )
 from voxbooth_trainer.workers import SERIAL, Workers
 
-SYNTHETIC_PER_KIND = 600
-_LIKE_A_VOICE = ("machine", "engine", "airflow")
+SYNTHETIC_PER_KIND = 500
+_LIKE_A_VOICE = ("machine", "engine", "airflow", "instrument")
 _SYNTHETIC_S = 0.65
 _LONGEST_SOUND = 60 * RATE_HZ
 _MOST_RECORDINGS = 4000

@@ -1,5 +1,6 @@
 """The encoder and the judge as ONNX graphs, which a new model copies from the bundled one."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,12 +14,13 @@ from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features import summary
 from voxbooth.features.log_mel import BANDS, log_mel
+from voxbooth.listening.transcript import Encode
 from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, TIMBRE_WIDTH
 from voxbooth.model.loading import MAX_MODEL_BYTES, open_session
-from voxbooth.model.policy import Limits
+from voxbooth.model.policy import Following, Limits
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.gate.network import bundled_parts
-from voxbooth_trainer.graphs import GraphBuilder, as_model, values
+from voxbooth_trainer.graphs import GraphBuilder, as_model, needed_for, values
 
 # The columns of a take's description.
 VOICE = slice(0, 192)
@@ -60,6 +62,26 @@ class Encoder(_Network):
         row: Floats = self._session.run(None, inputs)[0][0]
         return row
 
+    @property
+    def frames_name(self) -> str:
+        """The value in the graph that holds the frames, just before they are pooled."""
+        norms = [node for node in self.graph.node if node.op_type == "LayerNormalization"]
+        return str(norms[-1].output[0])
+
+    @property
+    def sha256(self) -> str:
+        """Of its weights, and so the same in every model that holds it."""
+        weights = sorted((at.name, at.raw_data) for at in self.graph.initializer)
+        return hashlib.sha256(b"".join(values for _, values in weights)).hexdigest()
+
+    def framer(self) -> Encode:
+        """Return what a model's `encode` will be."""
+        part = GraphBuilder(np.float32)
+        part.nodes, part.constants = needed_for([self.frames_name], self.graph)
+        ends = ENCODER_ENDS[0][:1], values(**{self.frames_name: ["pairs", "width"]})
+        session = open_session(as_model(part.finish(*ends)).SerializeToString())
+        return lambda signal: session.run(None, {"log_mel": log_mel(signal)})[0]
+
 
 @dataclass(frozen=True)
 class Judge(_Network):
@@ -67,6 +89,7 @@ class Judge(_Network):
 
     encoder: Encoder
     limits: Limits
+    following: Following | None
     credits: tuple[str, ...] = ()
 
     def findings(self, descriptions: Floats) -> Floats:
@@ -86,7 +109,8 @@ def bundled_judge() -> Judge:
     graph, card = bundled_parts()
     encoder = Encoder(_part(graph, "encoder_").finish(*ENCODER_ENDS))
     credits = tuple(f"Encoder and judge: {credit}" for credit in card.credits)
-    return Judge(_part(graph, "judge_").finish(*JUDGE_ENDS), encoder, card.limits, credits)
+    judging = _part(graph, "judge_").finish(*JUDGE_ENDS)
+    return Judge(judging, encoder, card.limits, card.following, credits)
 
 
 def load_encoder(path: Path) -> Encoder:

@@ -16,7 +16,7 @@ from voxbooth.model.policy import Likeness, even_mismatch
 from voxbooth_trainer.arrays import Reals
 
 _FOLDS = 4
-_OWN_ACCEPTED = 0.985
+_OWN_ACCEPTED = 0.99
 _RIDGE = 1.5
 _SEX_PENALTY = 300
 _SEX_WEIGHT = 4.0

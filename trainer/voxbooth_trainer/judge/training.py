@@ -16,6 +16,7 @@ from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.graphs import GraphBuilder, require_parity
 from voxbooth_trainer.judge.examples import UNKNOWN, Described, joined
 from voxbooth_trainer.judge.network import JUDGE_ENDS, Encoder, Judge
+from voxbooth_trainer.judge.templates import fit_following
 from voxbooth_trainer.judge.timbre import Pair, fit_timbre
 from voxbooth_trainer.policy import judged_limits
 
@@ -48,7 +49,8 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     ]
     parts.append(graph.affine(standard, timbre.matrix, timbre.offset))
     graph.apply("Concat", *parts, output="judge_findings", axis=1)
-    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, judged_limits(timbre.likeness))
+    following = fit_following(encoder, [source.entry for source in sources if source.entry])
+    judge = Judge(graph.finish(*JUDGE_ENDS), encoder, judged_limits(timbre.likeness), following)
     probe = scaled[::50]
     expected = [
         np.mean([at.predict_proba(probe) for at in all_], 0) for all_ in (sounds, conditions)

@@ -1,8 +1,10 @@
 """Ridge regressions from a take's description to the label and to the clinicians' ratings."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -21,6 +23,7 @@ MIN_RATED_SPEAKERS = 3
 _COLUMNS = np.arange(network.SUMMARY.start + VOICE_COLUMNS)
 _AS_RECORDED_SHARE = 0.3
 _CORPUS_POWER = 0.5
+_FEWEST_SHIFTS = 20
 
 Heads = list[Ridge | None]
 """For the label and then for each rating; None where there was too little to learn from."""
@@ -33,6 +36,10 @@ class TaskTakes:
     entries: Sequence[Entry]
     labels: Indices
     descriptions: Sequence[Floats]
+    shifts: Sequence[Mapping[str, Floats]] = ()
+    """For each take, how some nuisances changed its description."""
+    blindness: float = 0.0
+    """How much a nuisance's mean effect on the label's head counts, against its error."""
 
     @property
     def as_recorded(self) -> Floats:
@@ -45,6 +52,13 @@ class TaskTakes:
         return np.array(rows, float).reshape(-1, len(RATINGS))
 
 
+class _Manner(NamedTuple):
+    penalty: float
+    steadiness: float
+    measure_weight: float
+    blindness: float = 0.0
+
+
 def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     """Return regressions that read a whole description, with their scaling folded in."""
     chosen = np.flatnonzero(among).tolist()
@@ -54,16 +68,27 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     copies = [takes.descriptions[at][:, _COLUMNS] for at in chosen]
     shares = np.concatenate([_shares(len(rows)) for rows in copies])
     take_of = np.repeat(np.arange(len(copies)), [len(rows) for rows in copies])
-    scale = _scale(takes.as_recorded[among][:, _COLUMNS], settings.measure_weight)
-    centres = (np.array([_shares(len(rows)) @ rows for rows in copies]) / scale)[take_of]
-    changes = np.concatenate(copies) / scale - centres
+    means = np.array([_shares(len(rows)) @ rows for rows in copies])[take_of]
+    changes, shifts = np.concatenate(copies) - means, _mean_shifts(takes, among)
 
-    def regression(targets: Reals, weights: Reals, penalty: float, steadiness: float) -> Ridge:
+    def regression(targets: Reals, weights: Reals, how: _Manner) -> Ridge:
+        scale = _scale(takes.as_recorded[among][:, _COLUMNS], how.measure_weight)
         # Exaggerating how one take's copies differ teaches the regression to ignore it.
-        rows = centres + steadiness * changes
+        rows, pushes = (means + how.steadiness * changes) / scale, shifts / scale
         used = weights[take_of] > 0
-        ridge = Ridge(penalty * len(_COLUMNS))
-        ridge.fit(rows[used], targets[take_of][used], (weights[take_of] * shares)[used])
+        rows, wanted, weights = (
+            rows[used],
+            targets[take_of][used],
+            (weights[take_of] * shares)[used],
+        )
+        # The mean voice, pushed each way by each nuisance, must still read as the mean voice.
+        pushed = np.average(rows, 0, weights) + np.concatenate([pushes, -pushes])
+        each = np.ones(len(pushed))
+        ridge = Ridge(how.penalty * len(_COLUMNS)).fit(
+            np.concatenate([rows, pushed]),
+            np.r_[wanted, each * np.average(wanted, 0, weights)],
+            np.r_[weights, each * how.blindness * weights.sum() / max(1, len(pushed))],
+        )
         whole = np.zeros(network.WIDTH)
         whole[_COLUMNS] = ridge.coef_ / scale
         ridge.coef_, ridge.n_features_in_ = whole, network.WIDTH
@@ -72,14 +97,29 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     heads: Heads = [None]
     if {0, 1} <= set(labels.tolist()):
         weights = fair_weights(entries, labels, settings.age_fairness)
-        heads = [regression(labels.astype(float), weights, settings.penalty, settings.steadiness)]
+        how = _Manner(
+            settings.penalty, settings.steadiness, settings.measure_weight, takes.blindness
+        )
+        heads = [regression(labels.astype(float), weights, how)]
     for ratings in takes.ratings[among].T:
         rated = ~np.isnan(ratings)
         weights = speaker_weights(entries) * rated
         enough = len({entries[at].speaker for at in np.flatnonzero(rated)}) >= MIN_RATED_SPEAKERS
-        how = settings.rating_penalty, settings.rating_steadiness
-        heads.append(regression(ratings, weights, *how) if enough else None)
+        how = _Manner(
+            settings.rating_penalty, settings.rating_steadiness, settings.rating_measure_weight
+        )
+        heads.append(regression(ratings, weights, how) if enough else None)
     return heads
+
+
+def _mean_shifts(takes: TaskTakes, among: Mask) -> Reals:
+    """Return a row for each nuisance and label, since echo and noise mask a hoarse voice less."""
+    groups: defaultdict[tuple[str, int], list[Floats]] = defaultdict(list)
+    for shifts, label in compress(zip(takes.shifts, takes.labels, strict=False), among):
+        for name, shift in shifts.items():
+            groups[name, label].append(shift[_COLUMNS])
+    means = [np.mean(rows, axis=0) for rows in groups.values() if len(rows) >= _FEWEST_SHIFTS]
+    return np.array(means, np.float64).reshape(-1, len(_COLUMNS))
 
 
 def predict(heads: Heads, descriptions: Floats) -> Reals:

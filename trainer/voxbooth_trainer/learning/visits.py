@@ -80,6 +80,7 @@ def train_visits(
         _learn(
             problem,
             trained,
+            task,
             [at for at in takes if at.task == task and recordings[at.recording]],
             judge,
         )
@@ -112,6 +113,7 @@ def train_visits(
         "fusion": fusions[""],
         "sentence": together,
         "limits": limits,
+        "following": judge.following,
         "summary_version": summary.VERSION,
         "rating_errors": errors,
         "healthy": _ranges(vowels, "") | _ranges(sentences, "speech_"),
@@ -122,7 +124,9 @@ def train_visits(
     )
 
 
-def _learn(problem: Problem, trained: Trained, whole: list[WholeTake], judge: Judge) -> _Learned:
+def _learn(
+    problem: Problem, trained: Trained, task: TaskName, whole: list[WholeTake], judge: Judge
+) -> _Learned:
     table, settings = problem.table, problem.recipe.takes
     assert settings
     recordings = np.array([take.recording for take in whole], np.intp)
@@ -130,6 +134,8 @@ def _learn(problem: Problem, trained: Trained, whole: list[WholeTake], judge: Ju
         [table.entries[at] for at in recordings.tolist()],
         problem.task.labels[recordings],
         [take.examples.descriptions[_answered(take, judge)] for take in whole],
+        [take.shifts for take in whole],
+        settings.blindness if task == "vowel" else settings.speech_blindness,
     )
     out_of_fold = np.full((len(whole), HEAD_WIDTH), np.nan)
     for fold in trained.search.folds:
@@ -189,7 +195,10 @@ def _fuse(
     shares = [1.0] if len(tasks) == 1 else [1 - limits.sentence_share, limits.sentence_share]
     ratings = np.clip(np.tensordot(shares, read, 1)[:, 1:], 0, 100)
     truth = tasks[-1].takes.ratings[places[-1]]
-    diplophonic = np.array(["diplophonia" in tasks[0].measures[at].findings for at in places[0]])
+    has_sign = [
+        [not set(limits.referring_findings).isdisjoint(task.measures[at].findings) for at in column]
+        for task, column in zip(tasks, places, strict=True)
+    ]
     clues = [
         evidence(window_scores[at], *(Head(row[0], tuple(row[1:])) for row in rows))
         for at, *rows in zip(places[0], *read, strict=True)
@@ -198,7 +207,7 @@ def _fuse(
         entries=[tasks[-1].takes.entries[at] for at in places[-1]],
         labels=tasks[0].takes.labels[places[0]],
         evidence=np.array(clues),
-        always_referred=diplophonic | (ratings[:, 0] >= limits.severe_rating),
+        always_referred=np.any(has_sign, axis=0) | (ratings[:, 0] >= limits.severe_rating),
         rated_severe=truth[:, 0] >= limits.severe_rating,
     )
     of_windows, *others = fusion.fit_weights(cases, settings.age_fairness)

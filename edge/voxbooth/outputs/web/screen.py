@@ -31,6 +31,7 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     progress: float | None = None
     level: float | None = None
     may_keep: bool = False
+    share_read: float = 0.0
 
 
 def visitor_view(snapshot: Snapshot, shown: Result | None, edition: str = "") -> View:
@@ -58,6 +59,7 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
     view = View(wording=_says("waiting"), buttons=("start",), code=turn.next_participant)
     if turn.prompt:
         view = _step(turn.prompt, turn.participant, turn.remaining)
+        view = replace(view, share_read=snapshot.share_read)
     elif turn.shown and not shown and turn.remaining > _JUST_ENDED:
         view = View(wording=_says("held"))
     if turn.prompt and snapshot.picture:

@@ -48,6 +48,19 @@ function labelOf(name, words) {
   return words[view.step ? "newcomer" : view.wording.screen === "consent" ? "agree" : "start"];
 }
 
+/** Marks the words that the booth has heard. Only their look changes, so a screen reader does not begin again. */
+function drawPassage(passage) {
+  const words = passage.match(/\S+\s*/g) ?? [];
+  if (byId("passage").textContent !== passage) {
+    byId("passage").replaceChildren(...words.map((textContent) => Object.assign(document.createElement("span"), { textContent })));
+  }
+  let before = 0;
+  words.forEach((word, place) => {
+    byId("passage").children[place].classList.toggle("read", before + word.length / 2 < (view.share_read ?? 0) * passage.length);
+    before += word.length;
+  });
+}
+
 function drawWords() {
   const words = wording[root.lang];
   const { screen, title, text, next, passage, choices = [] } = view.wording;
@@ -64,7 +77,7 @@ function drawWords() {
   each("button[lang]", (button) => button.setAttribute("aria-pressed", button.lang === root.lang));
   write(byId("where"), [counted("step"), counted("attempt"), view.code && `${words.code} ${view.code}`].filter(Boolean).join(" · "));
   for (const [id, name] of Object.entries({ title, text, next })) write(byId(id), words[name] ?? "");
-  write(byId("passage"), passage ?? "");
+  drawPassage(passage ?? "");
   write(byId("id"), view.id ?? "");
   write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
   byId("ticket").hidden = !view.id;

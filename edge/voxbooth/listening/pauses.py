@@ -1,0 +1,68 @@
+"""Taking the pauses out of speech, so that a halting reading is scored like a fluent one."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxbooth.core.clock import RATE_HZ, WINDOW, Floats
+from voxbooth.features.spectrum import mean_spectrum
+
+Mask = NDArray[np.bool_]
+
+# Breath on the microphone and traffic lie under this band, and nearly all of a voice within it.
+_VOICE_BAND_HZ = (200, 7000)
+_STEP = RATE_HZ // 50
+_KEPT_STEPS = 2
+_HALF_BREATH_STEPS = 4
+_FADE = (np.arange(75, dtype=np.float32) + 0.5) / 75
+
+
+def voice_band_db(rows: Floats) -> Floats:
+    """Return each row's level in dB of full scale, without rumble."""
+    taper = np.hanning(rows.shape[1]).astype(np.float32)
+    low, high = (round(hz * rows.shape[1] / RATE_HZ) for hz in _VOICE_BAND_HZ)
+    bins = mean_spectrum((rows - rows.mean(axis=1, keepdims=True)) * taper)[:, low:high]
+    power = 2 * np.vecdot(bins, bins).real / np.mean(np.square(taper))
+    return np.asarray(10 * np.log10(power + 1e-16), np.float32)
+
+
+def without_pauses(speech: Floats, pause_db: float) -> Floats:
+    """Cut down to 80 ms whatever lies `pause_db` under the speech. At least a window is left."""
+    steps, sounding = _steps(speech, pause_db)
+    words = spliced(steps, widened(sounding, _KEPT_STEPS))
+    return np.pad(words, (0, max(0, WINDOW - len(words))), "reflect")
+
+
+def bursts(speech: Floats, pause_db: float) -> list[Floats]:
+    """Cut speech at its pauses of 0.2 s or more. A cough, or a run of words, stays in one piece."""
+    steps, sounding = _steps(speech, pause_db)
+    return [steps[run].ravel() for run in runs(widened(sounding, _HALF_BREATH_STEPS))]
+
+
+def _steps(speech: Floats, pause_db: float) -> tuple[Floats, Mask]:
+    steps = speech[: len(speech) // _STEP * _STEP].reshape(-1, _STEP)
+    levels_db = voice_band_db(steps)
+    # The level under which half of the energy lies. No amount of silence moves it.
+    ordered_db = np.sort(levels_db)
+    energy = np.cumsum(10 ** (ordered_db / 10))
+    return steps, levels_db > ordered_db[np.searchsorted(energy, energy[-1] / 2)] - pause_db
+
+
+def widened(mask: Mask, reach: int) -> Mask:
+    """Return a mask that is also true within `reach` places of where it was."""
+    return np.convolve(mask, np.ones(2 * reach + 1))[reach : reach + len(mask)] > 0
+
+
+def runs(mask: Mask) -> list[slice]:
+    """Return the stretches in which a mask is true."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def spliced(rows: Floats, kept: Mask) -> Floats:
+    """Join the kept rows into one signal. Fades keep the joins from sounding like crackle."""
+    offset = rows[kept].mean()
+    parts = [rows[run].ravel() - offset for run in runs(kept)]
+    for part in parts:
+        part[: len(_FADE)] *= _FADE
+        part[-len(_FADE) :] *= _FADE[::-1]
+    return np.concatenate(parts)
