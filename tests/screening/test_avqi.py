@@ -64,12 +64,13 @@ def test_gain_polarity_and_an_offset_change_nothing(bundled_model, sounds):
 @pytest.mark.filterwarnings("error")
 def test_sound_with_no_period_has_no_parts():
     noise = np.random.default_rng(0).normal(0, 0.1, 2 * RATE_HZ).astype(np.float32)
-    assert avqi.measure_parts(noise) is None
-    assert avqi.measure_parts(0 * noise) is None
+    assert avqi.measure_parts(noise, noise) is None
+    assert avqi.measure_parts(noise[:0], 0 * noise) is None
     assert len(avqi.voiced_speech(noise)) == len(avqi.voiced_speech(0 * noise)) == 0
 
 
 def test_shimmer_is_that_which_was_put_in():
-    parts = avqi.measure_parts(vowel(2.0, RATE_HZ, f0_hz=120, shimmer_percent=6))
+    held = vowel(2.0, RATE_HZ, f0_hz=120, shimmer_percent=6)
+    parts = avqi.measure_parts(held[:0], held)
     assert parts.shimmer_percent == pytest.approx(6, rel=0.2)
     assert parts.shimmer_db == pytest.approx(0.52, rel=0.2)

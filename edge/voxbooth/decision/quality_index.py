@@ -40,7 +40,7 @@ def avqi_fields(takes: Sequence[Take], records: Sequence[TakeRecord]) -> dict[st
     if avqi.lacks_bandwidth(*held) or avqi.lacks_bandwidth(joined, min(rates_hz)):
         return {"avqi_reason": "narrowband"}
     voiced = avqi.voiced_speech(joined)
-    parts = avqi.measure_parts(np.concatenate([voiced, avqi.vowel_end(held.signal)]))
+    parts = avqi.measure_parts(voiced, avqi.vowel_end(held.signal))
     if parts is None:
         return {"avqi_reason": "voiceless"}
     values = {"avqi": parts.avqi} | {f"avqi_{name}": at for name, at in parts._asdict().items()}

@@ -74,13 +74,18 @@ def voiced_speech(speech: Floats) -> Floats:
     return voiced
 
 
-def measure_parts(sound: Floats) -> Parts | None:
+def measure_parts(speech: Floats, vowel: Floats) -> Parts | None:
     """Measure `voiced_speech` followed by `vowel_end`. None if the voice has no period at all."""
+    sound = np.concatenate([speech, vowel])
     bins = _whole_spectrum(sound)
     # A resampler's gentle edge under 5 kHz would show in the cepstrum, so the spectrum is cut.
     narrow = _signal_of(bins[: (len(bins) - 1) * CEPSTRUM_RATE_HZ // RATE_HZ + 1])
     narrow = narrow[: len(sound) * CEPSTRUM_RATE_HZ // RATE_HZ]
     periods = pitch.track(narrow, CEPSTRUM_RATE_HZ, highest_hz=_HIGHEST_PULSES_HZ).periods
+    # Pulses that run on from the speech meet the vowel at a chance phase, which can move its
+    # shimmer by half. Finding them anew there gives Praat's usual value without that chance.
+    join = int((len(speech) / RATE_HZ - pitch.FRAME_S / 2) / pitch.STEP_S)
+    periods[max(0, join)] = np.nan
     shimmers = shimmer(sound, periods * np.float32(RATE_HZ / CEPSTRUM_RATE_HZ))
     if shimmers is None or (hnr_db := _voiced_hnr_db(sound)) is None:
         return None
