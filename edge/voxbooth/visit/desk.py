@@ -95,7 +95,8 @@ class Desk:
     def add(self, take: Take) -> None:
         """Give an examined take to its owner."""
         began_s = self._on_clock(take, take.record.start_s)
-        may_be_talk = take.record.reason in FAULTS_OF_HOLDING and began_s < self._own_voice_until_s
+        is_badly_held = take.task.opens_visit and take.record.reason in FAULTS_OF_HOLDING
+        may_be_talk = is_badly_held and began_s < self._own_voice_until_s
         if take.record.reason == "too_long" and self.may_listen:  # A machine uses up no try.
             self.records.append(take.record)
             if self.visit and not (self.visit.takes or self.visit.passed):
