@@ -35,7 +35,12 @@ from voxbooth.settings.schema import ScreeningSettings
 
 ALL = Period()
 BOTH = ScreeningSettings(tasks="vowel,sentence", language="en")
-HEADLINES = {"typical": "Typical:", "refer": "Refer:", "retry": "No result:"}
+HEADLINES = {
+    "typical": "Typical:",
+    "refer": "Refer:",
+    "recheck": "Refer, recheck:",
+    "retry": "No result:",
+}
 STEPS = st.one_of(
     st.tuples(st.just("say"), st.sampled_from([0.1, 0.4996, 0.5, 0.9])),
     st.tuples(st.just("say"), st.sampled_from(["too_short", "noisy", "too_long"])),
@@ -151,7 +156,8 @@ def check_outputs(day):
             for query in (short_id(row["id"]), *row["takes"].split()):
                 assert search(index, query, ALL).only.visit.id == row["id"]
             page = printable_pages(index, [search(index, row["id"], ALL).only.visit], served=None)
-        assert re.search('class="headline">(.*?:)', page)[1] == HEADLINES[row["verdict"]]
+        headline = HEADLINES["recheck" if row["priority"] == "recheck" else row["verdict"]]
+        assert re.search('class="headline">(.*?:)', page)[1] == headline
     covered = []
     for row in day.export("participants"):
         covered += row["visits"].split()

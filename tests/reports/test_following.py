@@ -17,7 +17,7 @@ from voxbooth.reports.quantities import OF_SPEECH, RATINGS, SCORE
 BUNDLED = hashlib.sha256(BUNDLED_MODEL.read_bytes()).hexdigest()
 CLEAR, HOARSE = clear_voice(1.6, RATE_HZ), hoarse_voice(1.6, RATE_HZ)
 ILL = {"score": 0.95, "severity": 80.0, "cpps_db": 5.0, "f0_hz": 130.0}
-WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 190.0}
+WELL = {"score": 0.05, "severity": 5.0, "cpps_db": 17.0, "f0_hz": 220.0}
 
 
 def follow(log, *visits):

@@ -94,6 +94,7 @@ class Monitor:
         # Imported here because a booth has no use for libsndfile.
         from voxbooth.monitor.replay import open_source
 
+        self._claim_log()  # Before a pipe is waited for.
         self.booth.reception.may_stall = not os.path.isfile(source)  # noqa: PTH113  Never raises.
         with open_source(source, self.booth.settings.microphone.channel) as audio:
             self.play(audio)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -34,6 +35,8 @@ from voxbooth.tasks.base import (
 LONGEST_HEARD_S = 3.0
 """The encoder hears this much of a vowel, from its middle."""
 _HEARD_WINDOWS = int((LONGEST_HEARD_S - WINDOW_S) / HOP_S) + 1
+_UNBROKEN_WINDOWS = 6
+"""They span 0.6 s, which is enough to hear a codec in."""
 _TRACE_POINTS = 48
 _POOLED = ("level_dbfs", "level_db_spl", "distance_cm", "snr_db", *Measures._fields[:-1])
 
@@ -81,6 +84,7 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     hearing = context.model.hear(*heard, gate)
     if least and (hearing.held_vowel < least or _is_talk(sound, hearing, policy.limits)):
         return None
+    hearing = _without_breaks_as_codec(hearing, sound, context)
     level_db = mean_db([at.level_db for at in windows])
     signal = sound.signal(windows)
     harmonics = harmonics_of(table, signal)
@@ -125,6 +129,20 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     )
     audio = Audio(sound.signal(windows).copy(), context.source.rate_hz)
     return Take(VOWEL, record, voice, facts, audio)
+
+
+def _without_breaks_as_codec(hearing: Hearing, sound: HeldSound, context: Context) -> Hearing:
+    """A voice break sounds like a codec that drops out, but a codec is heard between breaks too."""
+    chance = hearing.conditions["compressed"]
+    if chance < context.policy.limits.least_suspicion:
+        return hearing
+    runs = groupby(enumerate(sound.voiced), lambda pair: pair[1].window - pair[0])
+    longest = max(([at for _, at in run] for _, run in runs), key=len)[:_HEARD_WINDOWS]
+    if not _UNBROKEN_WINDOWS <= len(longest) < min(len(sound.voiced), _HEARD_WINDOWS):
+        return hearing
+    unbroken = context.model.hear(sound.signal(longest), frames_of(longest))
+    least = min(chance, unbroken.conditions["compressed"])
+    return hearing._replace(conditions=hearing.conditions | {"compressed": least})
 
 
 def _is_talk(sound: HeldSound, hearing: Hearing, limits: Limits) -> bool:

@@ -173,7 +173,9 @@ def test_a_viewer_that_never_reads_loses_its_place(serve, monkeypatch):
 def test_every_language_has_every_sentence_and_advice_for_every_reason():
     wording = load_wording({})
     assert wording["en"].keys() == wording["de"].keys() == wording["es"].keys()
-    reasons = set(get_args(Reason)) - {"too_long", "unreadable", "no_glide", "faint", "other_voice"}
+    of_speech = {"faint", "other_voice", "other_words", "other_sound"}
+    reasons = set(get_args(Reason)) - {"too_long", "unreadable", "no_glide", *of_speech}
+    assert {"sentence_faint", "sentence_other_words"} <= wording["en"].keys()
     assert {f"retry_{reason}" for reason in reasons} <= wording["en"].keys()
 
 
