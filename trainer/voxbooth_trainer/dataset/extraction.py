@@ -10,9 +10,9 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation.booths import degrade
+from voxbooth_trainer.cache import FeatureCache, digest
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, Entry
-from voxbooth_trainer.dataset.cache import FeatureCache, digest
 from voxbooth_trainer.dataset.store import RowStore
 from voxbooth_trainer.dataset.table import FeatureTable
 from voxbooth_trainer.gate import Gate, bundled_gate

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxbooth.core.clock import Floats, Indices
 from voxbooth.core.errors import VoxboothError
-from voxbooth_trainer.dataset.cache import cache_folder
+from voxbooth_trainer.cache import cache_folder
 
 
 class RowStore:

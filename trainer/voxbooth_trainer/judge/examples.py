@@ -23,7 +23,7 @@ from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import acoustics, booths, nuisances, recorders, sounds, throats
 from voxbooth_trainer.augmentation.acoustics import log_uniform, muffled
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
-from voxbooth_trainer.dataset.cache import ArrayCache, digest, probe_sound
+from voxbooth_trainer.cache import ArrayCache, digest, probe_sound
 from voxbooth_trainer.judge.network import WIDTH, Encoder
 from voxbooth_trainer.policy import PAUSE_DB
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from voxbooth.features.front_end import Rows
-from voxbooth_trainer.dataset.cache import FeatureCache, cache_folder
+from voxbooth_trainer.cache import FeatureCache, cache_folder
 from voxbooth_trainer.dataset.store import RowStore
 
 
