@@ -25,6 +25,8 @@ from voxbooth.core.clock import HOP_S
 
 OPTIONS = ("--tasks", "vowel,sentence", "--language", "en")
 ALONE_S = 25
+GAP_S = 1.5
+"""After each sound at the page, and once more between two people."""
 TAKES = ("phonation", "sentence")
 
 
@@ -73,26 +75,31 @@ def with_page(visitors, folder):
     """Nobody presses Start. Whoever is asked if the visit is theirs answers truthfully."""
     from playwright.sync_api import sync_playwright
 
-    port, owners = free_port(), {}
+    port, arrivals_s = free_port(), []
     with VirtualMicrophone() as microphone, sync_playwright() as playwright:
         microphone.start_room_noise(30 * len(visitors))
         options = ("--device", DEVICE, "--listen", port, *OPTIONS)
         with RunningMonitor(*options, env=microphone.env) as monitor:
-            monitor.expect(event="listening")
+            began_s = monitor.seen_s[monitor.expect(event="listening")["seq"]]
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(has_touch=True)
             page.goto(f"http://127.0.0.1:{port}")
-            for number, visitor in enumerate(visitors):
+            for visitor in visitors:
+                arrivals_s.append(time.monotonic() - began_s - GAP_S)
                 for place, sound in enumerate([*visitor.sounds[::2], None]):
                     if sound is not None:
                         soundfile.write(folder / "sound.wav", sound, RATE_HZ)
                         microphone.play(folder / "sound.wav").wait()
-                    time.sleep(1.5)
+                    time.sleep(GAP_S)
                     if page.get_attribute("body", "data-screen") == "confirm":
                         page.click("#same-person" if place else "#start")
-                owners = {at.get("id"): number for at in monitor.records} | owners
             monitor.stop()
-    return outcomes(visitors, monitor.records, lambda take: owners[take["id"]], folder)
+
+    def owner_of(take):
+        """By when it was spoken, since a reading's record may come after the next person has."""
+        return sum(at < take["start_s"] for at in arrivals_s[1:])
+
+    return outcomes(visitors, monitor.records, owner_of, folder)
 
 
 if __name__ == "__main__":

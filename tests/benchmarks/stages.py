@@ -12,7 +12,9 @@ from voxbooth.features.booth import BoothFrontEnd
 from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth.model import loading
 from voxbooth.model.loading import Model, load_model
-from voxbooth.screening import pipeline
+from voxbooth.screening import ear
+from voxbooth.screening.screener import Screener
+from voxbooth.tasks import vowel
 
 STAGES = {
     "Resampling": [(Resampler, "process")],
@@ -23,14 +25,14 @@ STAGES = {
     "CPPS": [(frames, "cpps_db")],
     "Gate and model features": [
         (analysis, "frame_table"),
-        (pipeline, "gate_features"),
+        (ear, "gate_features"),
         (BoothFrontEnd, "rows"),
     ],
     "Gate and SVM": [(Model, "run")],
     "The encoder's features": [(loading, "log_mel"), (summary, "summarise")],
     "Encoder and judge": [(Model, "hear")],
-    "Checks and measures": [(pipeline, "judge_vowel")],
-    "Levels and tracking": [(pipeline.Screener, "feed")],
+    "Checks and measures": [(vowel, "measure"), (vowel, "harmonics_of"), (ear, "examined")],
+    "Levels and tracking": [(Screener, "feed")],
 }
 
 
@@ -55,7 +57,7 @@ def by_stage(samples, rate_hz, block_s):
             for owner, attribute in places:
                 timer = timed(name, getattr(owner, attribute))
                 patches.enter_context(patch.object(owner, attribute, timer))
-        screener, block = pipeline.Screener(model, rate_hz), round(block_s * rate_hz)
+        screener, block = Screener(model, rate_hz), round(block_s * rate_hz)
         for start in range(0, len(samples), block):
             screener.feed(samples[start : start + block], may_wait=True)
     return used_s
