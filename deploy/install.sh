@@ -14,15 +14,20 @@ CURRENT=$PREFIX/current
 COMMAND=/usr/local/bin/voxbooth
 SETTINGS=/etc/voxbooth
 UNITS=/etc/systemd/system
+KIOSK=voxbooth-kiosk.service
+CAME_WITH_KIOSK=$PREFIX/kiosk-packages
 PACKAGES=(python3-venv libportaudio2 alsa-utils)
+# cage takes the display through a login session, which logind grants only if polkitd is there.
+KIOSK_PACKAGES=(cage xwayland chromium polkitd libpam-systemd)
+KIOSK_NEEDS_MB=1200
 NEEDED_MB=400
 FFMPEG_NEEDS_MB=1000 # With room left for the booth's log.
 COME_UP_S=90
 STEADY_S=10
 
-config='' wheels='' action=install_or_upgrade
-scratch='' release='' switched='' finished=''
-booths=() replaced=() enabled=() networked=()
+config='' questions='' model='' wheels='' kiosk='' action=install_or_upgrade
+questions_place='' scratch='' release='' switched='' finished=''
+booths=() replaced=() enabled=() networked=() model_files=()
 declare -A tolerated=() was_active=()
 
 say() { printf '%s\n' "$*"; }
@@ -33,25 +38,35 @@ die() {
 
 usage() {
     cat <<END
-Usage: sudo deploy/install.sh [--config FILE] [--wheels FOLDER]
+Usage: sudo deploy/install.sh [OPTION]...
        sudo deploy/install.sh --uninstall
 
 Installs the voxbooth service, or upgrades it and keeps its settings, log, model and calibration.
 
-  --config FILE    Use these settings, and ask nothing.
-  --wheels FOLDER  Use no network. deploy/make-wheels.sh fills the folder on another machine.
-  --uninstall      Remove the program and the service, and keep all data.
+  --config FILE     Use these settings, and ask nothing.
+  --questions FILE  Put these questions where the settings look for them.
+  --model FILE      Make this the booth's model.
+  --kiosk           Show the visitor's page on this board's display. Upgrades keep the kiosk.
+  --no-kiosk        Remove the kiosk, and the packages that came with it.
+  --wheels FOLDER   Use no network. deploy/make-bundle.sh prepares that on another machine.
+  --uninstall       Remove the program, the service and the kiosk, and keep all data.
 END
 }
 
 read_options() {
     while (($#)); do
         case $1 in
-        --config=* | --wheels=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+        --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
         --config)
             [[ -f ${2:-} ]] || die "--config needs a settings file, and '${2:-}' is none."
             config=$(readlink -f "$2") && shift
             ;;
+        --questions | --model)
+            [[ -f ${2:-} ]] || die "$1 needs a file, and '${2:-}' is none."
+            printf -v "${1#--}" %s "$(readlink -f "$2")" && shift
+            ;;
+        --kiosk) kiosk=yes ;;
+        --no-kiosk) kiosk=no ;;
         --wheels)
             [[ -d ${2:-} ]] || die "--wheels needs a folder, and '${2:-}' is none."
             wheels=$(readlink -f "$2") && shift
@@ -65,8 +80,11 @@ read_options() {
         esac
         shift
     done
-    [[ $action != uninstall || -z $config$wheels ]] || die "--uninstall takes no other option."
+    [[ $action != uninstall || -z $config$questions$model$kiosk$wheels ]] ||
+        die "--uninstall takes no other option."
 }
+
+free_mb() { df --output=avail --block-size=1M "$1" | tail -n 1; }
 
 check_platform() {
     local cure="Use 64-bit Raspberry Pi OS or Debian, Bookworm or later."
@@ -78,48 +96,68 @@ check_platform() {
     done
     [[ $(python3 --version) =~ \ 3\.1[123]\. ]] ||
         die "This system has $(python3 --version), and voxbooth needs 3.11 to 3.13. $cure"
-    local free_mb
-    free_mb=$(df --output=avail --block-size=1M /opt | tail -n 1)
-    ((free_mb >= NEEDED_MB)) || die "/opt has $((free_mb)) MB free. Make room for $NEEDED_MB MB."
+    (($(free_mb /opt) >= NEEDED_MB)) ||
+        die "/opt has $(($(free_mb /opt))) MB free. Make room for $NEEDED_MB MB."
 }
 
-missing_packages() {
-    for package in "${PACKAGES[@]}"; do
-        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
-            say "$package"
-    done
+installed_packages() {
+    dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'
+}
+
+missing_packages() { printf '%s\n' "$@" | grep -vxFf <(installed_packages) || true; }
+
+apt_get() {
+    # A fresh system's own updates may hold apt's lock for some minutes.
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@" >/dev/null </dev/null
 }
 
 apt_install() {
-    apt-get -qq update || true
-    # A fresh system's own updates may hold apt's lock for some minutes.
-    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 \
-        install --no-install-recommends "$@" >/dev/null </dev/null
+    if [[ $wheels ]]; then
+        apt_install_offline "$@"
+    else
+        apt-get -qq update || true
+        apt_get install --no-install-recommends "$@"
+    fi
+}
+
+# Offers apt the .deb files beside the wheels as its only source. It takes those that are needed,
+# in the right order, and changes nothing if one is lacking.
+apt_install_offline() {
+    local source count=0
+    source=$(mktemp -d -p "$scratch")
+    mkdir -p "$source/lists/partial" "$source/none"
+    for deb in "$wheels"/*.deb; do
+        ln -s "$deb" "$source/$((++count)).deb"
+        dpkg-deb --field "$deb"
+        printf 'Filename: ./%s.deb\nSize: %s\nSHA256: %s\n\n' \
+            $count "$(stat -Lc %s "$deb")" "$(sha256sum <"$deb" | cut -c-64)"
+    done >"$source/Packages"
+    say "deb [trusted=yes] file:$source ./" >"$source/sources.list"
+    local options=(
+        -o "Dir::Etc::SourceList=$source/sources.list" -o "Dir::Etc::SourceParts=$source/none"
+        -o "Dir::State::Lists=$source/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+        -o APT::Sandbox::User=root
+    )
+    apt_get "${options[@]}" update &&
+        apt_get "${options[@]}" install --no-install-recommends --no-remove "$@"
 }
 
 install_packages() {
-    local missing debs
-    mapfile -t missing < <(missing_packages)
+    local missing
+    mapfile -t missing < <(missing_packages "$@")
     ((${#missing[@]})) || return 0
     say "Installing ${missing[*]}."
-    export DEBIAN_FRONTEND=noninteractive
-    if [[ $wheels ]]; then
-        debs=("$wheels"/*.deb)
-        ((${#debs[@]} == 0)) || dpkg --install --refuse-downgrade "${debs[@]}" >/dev/null || true
-        [[ -z $(missing_packages) ]] || die "This system needs ${missing[*]}. Put those .deb files," \
-            "and the ones that they depend on, in $wheels; docs/setup.md shows how."
-    else
-        apt_install "${missing[@]}" ||
-            die "apt could not install ${missing[*]}. Check the network, or see --help."
-    fi
+    apt_install "${missing[@]}" && return
+    [[ $wheels ]] || die "apt could not install ${missing[*]}. Check the network, or see --help."
+    die "This system needs ${missing[*]}. Bring those .deb files, and the ones that they depend" \
+        "on; docs/setup.md shows how."
 }
 
 # Only scoring files needs it, so a booth is not held up for it.
 install_ffmpeg() {
     command -v ffmpeg >/dev/null && return
-    local free_mb
-    free_mb=$(df --output=avail --block-size=1M /usr | tail -n 1)
-    if [[ -z $wheels ]] && ((free_mb >= FFMPEG_NEEDS_MB)); then
+    local brought=("$wheels"/ffmpeg_*.deb)
+    if [[ -z $wheels || ${brought[*]} ]] && (($(free_mb /usr) >= FFMPEG_NEEDS_MB)); then
         say "Installing ffmpeg, which reads recordings from phones."
         apt_install ffmpeg && return
     fi
@@ -143,6 +181,7 @@ build_release() {
     "$release/bin/pip" install "${options[@]}" --only-binary=:all: \
         --requirement "$CHECKOUT/deploy/requirements.txt" "$source" ||
         die "pip could not install voxbooth. $cure"
+    install -m 755 "$CHECKOUT/deploy/kiosk/voxbooth-kiosk" "$release/bin"
     "$release/bin/voxbooth" demo >/dev/null || die "The new version does not run on this machine."
 }
 
@@ -152,24 +191,32 @@ unit_of() { if [[ $1 == voxbooth ]]; then say voxbooth.service; else say "voxboo
 is_active() { systemd_runs && systemctl is-active --quiet "$(unit_of "$1")"; }
 is_enabled() { systemctl is-enabled --quiet "$(unit_of "$1")" 2>/dev/null; }
 
-all_booths() {
-    for file in "$SETTINGS"/*.toml; do basename "$file" .toml; done
-}
-
-# Has the new version check every booth's settings and model. A booth that is turned off stays off.
+# Has the new version check every booth's settings, questions and model. What the options bring is
+# for the first booth. A booth that is turned off stays off.
 prepare_booths() {
-    local names given needs
-    if [[ -z $config && -z $(all_booths) ]]; then
+    local found names given needs need place shown=''
+    # With changes of its own, the kiosk may show another booth.
+    if wants_kiosk && [[ ! -d $UNITS/$KIOSK.d ]]; then shown=--kiosk; fi
+    found=$(helper "$release" booths "$SETTINGS")
+    if [[ -z $config && ! -e $SETTINGS/voxbooth.toml && (-z $found || $questions$model || $kiosk == yes) ]]; then
         config=$scratch/voxbooth.toml
-        helper "$release" first-settings "$CHECKOUT/deploy/voxbooth.toml" "$config"
+        helper "$release" first-settings ${shown:+"$shown"} "$CHECKOUT/deploy/voxbooth.toml" "$config"
     fi
-    mapfile -t names < <({ all_booths && say ${config:+voxbooth}; } | grep . | sort -u)
+    mapfile -t names < <(printf '%s\n' "$found" ${config:+voxbooth} | grep . | sort -u)
     for name in "${names[@]}"; do
-        given=''
-        [[ $name != voxbooth ]] || given=$config
-        needs=$(helper "$release" prepare "$SETTINGS/$name.toml" ${given:+"--settings=$given"})
-        [[ $needs != network ]] || networked+=("$name")
-        if [[ $given || ! -e $CURRENT ]] || is_enabled "$name" || is_active "$name"; then
+        given=()
+        [[ $name != voxbooth ]] || given=(${config:+"--settings=$config"} ${shown:+"$shown"}
+            ${questions:+"--questions=$questions"} ${model:+"--model=$model"})
+        needs=$(helper "$release" prepare "$SETTINGS/$name.toml" "${given[@]}")
+        while read -r need place; do
+            case $need in
+            network) networked+=("$name") ;;
+            questions) questions_place=$place ;;
+            changes) model_files+=("$place") ;;
+            esac
+        done <<<"$needs"
+        if [[ ($name == voxbooth && $config) || ! -e $CURRENT ]] || is_enabled "$name" ||
+            is_active "$name"; then
             booths+=("$name")
         fi
     done
@@ -198,11 +245,16 @@ note_troubles() {
     done
 }
 
-# Puts a file or a link in place in one step, and keeps what it replaces for undo.
+keep_for_undo() {
+    mkdir -p "$scratch/before"
+    if [[ -e $1 || -L $1 ]]; then cp -a --parents "$1" "$scratch/before"; fi
+    replaced+=("$1")
+}
+
+# Puts a file or a link in place in one step.
 put() {
-    mkdir -p "$(dirname "$2")" "$scratch/before"
-    if [[ -e $2 || -L $2 ]]; then cp -a --parents "$2" "$scratch/before"; fi
-    replaced+=("$2")
+    mkdir -p "$(dirname "$2")"
+    keep_for_undo "$2"
     cp --no-dereference --no-preserve=mode --remove-destination "$1" "$2.new"
     if [[ ! -L $2.new ]]; then sync "$2.new"; fi
     mv -fT "$2.new" "$2"
@@ -213,19 +265,24 @@ put_link() {
     put "$scratch/link" "$2"
 }
 
+# Puts in place a file that the site may have edited, and leaves the one before it beside it.
+put_sites_file() {
+    cmp -s "$1" "$2" && return
+    if [[ -e $2 ]]; then
+        put "$2" "$2.previous"
+        say "What $2 held until now is kept as $2.previous."
+    fi
+    put "$1" "$2"
+}
+
 switch_over() {
     getent group voxbooth >/dev/null || groupadd --system voxbooth
     getent passwd voxbooth >/dev/null || useradd --system --gid voxbooth --groups audio \
         --home-dir /var/lib/voxbooth --no-create-home --shell /usr/sbin/nologin voxbooth
     sync -f "$release" # A power cut must not leave the link pointing at half a release.
     switched=yes
-    if [[ $config ]] && ! cmp -s "$config" "$SETTINGS/voxbooth.toml"; then
-        if [[ -e $SETTINGS/voxbooth.toml ]]; then
-            put "$SETTINGS/voxbooth.toml" "$SETTINGS/voxbooth.toml.previous"
-            say "The settings until now are kept as $SETTINGS/voxbooth.toml.previous."
-        fi
-        put "$config" "$SETTINGS/voxbooth.toml"
-    fi
+    [[ -z $questions ]] || put_sites_file "$questions" "$questions_place"
+    [[ -z $config ]] || put_sites_file "$config" "$SETTINGS/voxbooth.toml"
     put_link "$release" "$CURRENT"
     put_link "$CURRENT/bin/voxbooth" "$COMMAND"
     for unit in voxbooth.service voxbooth@.service; do
@@ -239,6 +296,57 @@ switch_over() {
         is_enabled "$name" || enabled+=("$(unit_of "$name")")
         systemctl enable --quiet "$(unit_of "$name")"
     done
+    if wants_kiosk; then put_kiosk; fi
+    if [[ $model ]]; then
+        for path in "${model_files[@]}"; do keep_for_undo "$path"; done
+        "$COMMAND" model install --config "$SETTINGS/voxbooth.toml" "$model"
+    fi
+}
+
+wants_kiosk() { [[ $kiosk == yes || (-z $kiosk && -e $UNITS/$KIOSK) ]]; }
+
+install_kiosk_packages() {
+    local before
+    [[ $(missing_packages "${KIOSK_PACKAGES[@]}") ]] || return 0
+    [[ -z $(missing_packages chromium) ]] || (($(free_mb /usr) >= KIOSK_NEEDS_MB)) ||
+        die "/usr has $(($(free_mb /usr))) MB free. Make room for the kiosk's $KIOSK_NEEDS_MB MB."
+    before=$(installed_packages)
+    install_packages "${KIOSK_PACKAGES[@]}"
+    installed_packages | grep -vxFf <(say "$before") >>"$CAME_WITH_KIOSK"
+}
+
+put_kiosk() {
+    getent passwd voxbooth-kiosk >/dev/null || useradd --system --create-home \
+        --home-dir /var/lib/voxbooth-kiosk --shell /usr/sbin/nologin voxbooth-kiosk
+    put "$CHECKOUT/deploy/kiosk/$KIOSK" "$UNITS/$KIOSK"
+    if [[ $kiosk == yes ]] && ! systemctl is-enabled --quiet $KIOSK; then
+        enabled+=("$KIOSK")
+        systemctl enable --quiet $KIOSK
+    fi
+}
+
+# This comes last, since it takes the first console, where the installer itself may be running.
+start_kiosk() {
+    local verb=try-restart
+    [[ $kiosk != yes ]] || verb=restart
+    systemctl --no-block $verb $KIOSK
+}
+
+remove_kiosk() {
+    local unused
+    if systemd_runs && [[ $(systemctl is-active $KIOSK) == activ* ]]; then
+        systemctl stop $KIOSK
+        systemctl --no-block start getty@tty1.service || true
+    fi
+    rm -f "$UNITS"/{,*.wants/}"$KIOSK" "$COMMAND-kiosk"
+    if systemd_runs; then systemctl daemon-reload; fi
+    [[ -s $CAME_WITH_KIOSK ]] || return 0
+    # Whatever another program has come to need since then stays.
+    installed_packages | grep -xFf "$CAME_WITH_KIOSK" | xargs -r apt-mark -qq auto >/dev/null || true
+    mapfile -t unused < <(apt-get --simulate autoremove | sed -n 's/^Remv \([^ :]*\).*/\1/p' |
+        grep -xFf "$CAME_WITH_KIOSK")
+    apt_get purge "${unused[@]}" || say "apt could not remove the kiosk's packages: ${unused[*]}" >&2
+    rm "$CAME_WITH_KIOSK"
 }
 
 # A booth has come up when one process has stayed free of new troubles for a while.
@@ -308,21 +416,26 @@ clean_up() {
 
 install_or_upgrade() {
     check_platform
-    install_packages
+    install_packages "${PACKAGES[@]}"
     build_release
     prepare_booths
+    if wants_kiosk; then install_kiosk_packages; fi
     note_troubles
     switch_over
     if systemd_runs; then start_booths; else say "systemd is not running: the service starts at boot."; fi
     finished=yes
     sync
     find "$PREFIX/releases" -mindepth 1 -maxdepth 1 ! -path "$release" -exec rm -rf {} +
+    rm -f "$COMMAND-kiosk" # Where 0.2.0 had operators put the kiosk's script.
+    [[ $kiosk != no ]] || remove_kiosk
     install_ffmpeg
     say "Installed $("$COMMAND" --version). The settings are in $SETTINGS."
     say "Now check the booth with: sudo voxbooth doctor"
+    if wants_kiosk && systemd_runs; then start_kiosk; fi
 }
 
 uninstall() {
+    remove_kiosk
     if systemd_runs; then systemctl stop 'voxbooth.service*' 'voxbooth@*'; fi
     rm -f "$UNITS"/{,*.wants/}voxbooth{,@*}.service "$UNITS"/voxbooth{,@*}.service.d/network.conf
     rmdir "$UNITS"/voxbooth{,@*}.service.d 2>/dev/null || true

@@ -59,6 +59,8 @@ def test_an_unfit_platform_is_named(difference, complaint):
         ("--config=absent.toml", "'absent.toml' is none"),
         ("--wheels .", "make-wheels.sh"),
         ("--uninstall --config 'my site.toml'", "no other option"),
+        ("--model absent.onnx", "--model needs a file"),
+        ("--uninstall --kiosk", "no other option"),
         ("--purge", "not an option"),
     ],
 )

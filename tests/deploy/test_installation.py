@@ -1,6 +1,7 @@
 """The installer's decisions about settings, microphones and models."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.calibrated import write_calibration_for
 from tests.support.running_monitor import other_model
 from voxbooth.audio.capture.devices import Device
 from voxbooth.model.loading import BUNDLED_MODEL
+from voxbooth.settings.questions_file import BUILT_IN
 from voxbooth.settings.schema import load_settings
 from voxbooth.site import installation
 from voxbooth.site.installed_model import booth_model, install_model, roll_back
@@ -81,3 +83,37 @@ def test_first_settings_name_a_microphone_that_is_certain(
     monkeypatch.setattr(installation.os, "isatty", lambda _: typed is not None)
     assert run("first-settings", EXAMPLE, config, typed=typed).exit_code == 0
     assert load_settings(config).microphone.device == chosen
+
+
+def test_a_file_of_questions_is_not_taken_for_a_booth(tmp_path):
+    (tmp_path / "voxbooth.toml").write_text('[screening]\nquestions = "short.toml"\n')
+    (tmp_path / "short.toml").write_text("format = 1\n")
+    shutil.copy(BUILT_IN, tmp_path / "draft.toml")
+    (tmp_path / "annex.toml").write_text("not = settings")
+    assert run("booths", tmp_path).stdout.split() == ["annex", "voxbooth"]
+
+
+def test_questions_go_where_the_settings_look_for_them(config):
+    assert "name no file" in str(run("prepare", config, "--questions", BUILT_IN).exception)
+    config.write_text('[screening]\nquestions = "ours.toml"\n')
+    said = run("prepare", config, "--questions", BUILT_IN).stdout
+    assert said == f"questions {config.parent / 'ours.toml'}\n"
+    assert "line 1" in str(run("prepare", config, "--questions", config).exception)
+
+
+def test_a_model_is_refused_if_it_would_not_be_used_or_would_void_the_calibration(config):
+    own, state = config.parent / "own.onnx", config.parent / "state"
+    own_sha256 = other_model(own, credits=["The site's own"])
+    write_calibration_for(digest(BUNDLED_MODEL), state / "calibration.json")
+    assert "calibrate --remove" in str(run("prepare", config, "--model", own).exception)
+    write_calibration_for(own_sha256, state / "calibration.json")
+    assert f"changes {state / 'model.onnx'}\n" in run("prepare", config, "--model", own).stdout
+    config.write_text('[screening]\nmodel = "own.onnx"\n')
+    assert "would not be used" in str(run("prepare", config, "--model", own).exception)
+
+
+def test_a_kiosk_needs_the_pages_and_first_settings_turn_them_on(config, monkeypatch):
+    assert "no page to show" in str(run("prepare", config, "--kiosk").exception)
+    monkeypatch.setattr(installation, "list_devices", list)
+    run("first-settings", "--kiosk", EXAMPLE, config)
+    assert load_settings(config).web.listen == "127.0.0.1:8080"

@@ -11,6 +11,7 @@ import pytest
 from tests.system.debian import run
 
 CHECKOUT = Path(__file__).parents[2]
+WITH_OUR_PYTHON = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +32,20 @@ def make_wheels(checkout, tmp_path_factory):
     @functools.cache
     def make(cpu, source=checkout):
         folder = tmp_path_factory.mktemp(f"wheels-{cpu}")
-        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        run(source / "deploy/make-wheels.sh", folder, cpu, env=os.environ | {"PATH": path})
+        run(source / "deploy/make-wheels.sh", folder, cpu, env=WITH_OUR_PYTHON)
         return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_bundle(checkout):
+    """Make a bundle for a PC, and leave its files as a USB stick does: none may be executed."""
+
+    def make(folder, *options):
+        command = [checkout / "deploy/make-bundle.sh", folder, "--cpu", "x86_64", *options]
+        run(*command, env=WITH_OUR_PYTHON)
+        for path in filter(Path.is_file, folder.rglob("*")):
+            path.chmod(0o644)
 
     return make

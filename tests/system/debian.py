@@ -74,6 +74,21 @@ def guest_system():
     return cached(f"guest-{GUEST_SUITE}", GUEST_PACKAGES, build)
 
 
+def debs_for(*packages):
+    """Return a folder with what the guest lacks of these, fetched as the set-up guide says."""
+
+    def build(folder):
+        root = folder / "root"
+        run("cp", "-a", guest_system() / "root", root)
+        options = ["-y", "--download-only", "--no-install-recommends"]
+        run("chroot", root, "apt-get", "install", *options, *packages)
+        for deb in root.glob("var/cache/apt/archives/*.deb"):
+            deb.rename(folder / deb.name)
+        shutil.rmtree(root)
+
+    return cached("debs", (guest_system(), packages), build)
+
+
 def guest_disk():
     def build(folder):
         run("mkfs.ext4", "-q", "-d", guest_system() / "root", folder / "disk.img", "3G")

@@ -10,6 +10,7 @@ STATUS=/run/voxbooth/status.json
 DRIVER=/sys/bus/platform/drivers/snd_aloop
 PATIENCE_S=90
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
+export PIP_COMPILE=false # Under emulation, that is most of an install's time.
 
 eventually() {
     local deadline=$((SECONDS + PATIENCE_S))
@@ -214,7 +215,6 @@ step_upgrades_and_keeps_settings_log_and_calibrated_model() {
     old=$(readlink /opt/voxbooth/current)
     calibrated=$(jq .model /mnt/calibration.json)
     verdicts=$(count .verdict)
-    export PIP_COMPILE=false # Under emulation, that is most of an install's time.
     $INSTALL --wheels /mnt/second </dev/null
     fails test -e "$old"
     cmp $SETTINGS /root/before.toml
@@ -247,7 +247,6 @@ step_erases_a_visit_from_the_staffs_page() {
 step_returns_to_the_old_version_when_the_new_one_dies() {
     local old
     old=$(readlink /opt/voxbooth/current)
-    export PIP_COMPILE=false
     fails $INSTALL --wheels /mnt/broken --config /root/site.toml </dev/null >/tmp/output 2>&1
     cat /tmp/output
     grep 'did not come up' /tmp/output
@@ -267,7 +266,7 @@ step_uninstalls_and_keeps_the_data() {
     more_than 0 .verdict $LOG-annex
 }
 
-mapfile -t steps < <(sed -n 's/^step_\(\w*\)().*/\1/p' "$0")
+mapfile -t steps </mnt/steps
 for step in "${steps[@]}"; do
     grep -qsx "$step" /root/done && continue
     echo "BEGIN $step"

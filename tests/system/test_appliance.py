@@ -1,6 +1,7 @@
 """A booth's life under a real systemd, with a kernel sound card and no network.
 
-One guest runs all the steps of scenario.sh, and each test here reads one step's outcome.
+One guest runs all the steps of scenario.sh, and each test here reads one step's outcome. With
+`-k` it runs only the chosen steps, which must include those that they build on.
 """
 
 import os
@@ -29,7 +30,7 @@ threading.Timer(8, os._exit, [1]).start()
 
 
 @pytest.fixture(scope="module")
-def transcript(checkout, make_wheels, tmp_path_factory):
+def transcript(request, checkout, make_wheels, tmp_path_factory):
     for program in ("debootstrap", "qemu-system-x86_64", "mkfs.ext4"):
         need_program(program)
     if os.geteuid() != 0:
@@ -38,6 +39,10 @@ def transcript(checkout, make_wheels, tmp_path_factory):
     payload = folder / "payload"
     shutil.copytree(checkout, payload / "checkout")
     shutil.copy(SCENARIO, payload)
+    chosen = [
+        test.callspec.params["step"] for test in request.session.items if test.path == request.path
+    ]
+    (payload / "steps").write_text("\n".join(chosen))
     add_releases(payload, make_wheels("x86_64"))
     add_site(payload, load_model(checkout / "edge/voxbooth/models/default.onnx"))
     run("mkfs.ext4", "-q", "-d", payload, folder / "payload.img", "1G")

@@ -1,4 +1,4 @@
-"""A booth that release 0.1.0 installed, calibrated and ran, upgraded by today's installer.
+"""A booth that an earlier release installed, calibrated and ran, upgraded by today's installer.
 
 It is in a chroot, with a real broker, so the test starts the monitor as the service would.
 test_appliance.py upgrades a booth that is running.
@@ -27,9 +27,14 @@ from tests.support.running_monitor import (
     wav_header,
 )
 from tests.system.debian import CHROOT_ENV, chroot, guest_system, inside, run
+from voxbooth.core.version import VERSION
+from voxbooth.outputs.mqtt.bookmark import FORMAT as BOOKMARK_FORMAT
 
 pytestmark = pytest.mark.timeout(3600)
-RELEASED = "634daee"
+RELEASES = {
+    "0.1.0": SimpleNamespace(commit="634daee", bookmark_format=1, sends_visits=False),
+    "0.2.0": SimpleNamespace(commit="7ef4f27", bookmark_format=2, sends_visits=True),
+}
 SETTINGS = "/etc/voxbooth/voxbooth.toml"
 AS_SERVICE = ["runuser", "-u", "voxbooth", "--", "voxbooth"]
 # The unit has systemd make these.
@@ -37,13 +42,19 @@ FOLDERS = ("/var/log/voxbooth", "/var/lib/voxbooth", "/run/voxbooth")
 VOICES = ("clear", "hoarse")
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def version(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def root(checkout, make_wheels, tmp_path_factory):
+def root(version, checkout, make_wheels, tmp_path_factory):
     folder = tmp_path_factory.mktemp("upgrade")
     root, released = folder / "root", folder / "root/old"
     run("cp", "-a", guest_system() / "root", root)
     released.mkdir()
-    run("git", "archive", "-o", folder / "old.tar", RELEASED, cwd=Path(__file__).parents[2])
+    commit = RELEASES[version].commit
+    run("git", "archive", "-o", folder / "old.tar", commit, cwd=Path(__file__).parents[2])
     run("tar", "-xf", folder / "old.tar", "-C", released)
     shutil.copytree(make_wheels("x86_64", released), root / "old/wheels")
     shutil.copytree(guest_system() / "debs", root / "old/wheels", dirs_exist_ok=True)
@@ -54,7 +65,7 @@ def root(checkout, make_wheels, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def broker(tmp_path_factory):
+def broker(version, tmp_path_factory):
     broker = Mosquitto(tmp_path_factory.mktemp("broker"))
     broker.start()
     yield broker
@@ -62,7 +73,7 @@ def broker(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def booth(root, broker):
+def booth(version, root, broker):
     """The old release logs four takes, the last two with its broker down. The new one logs two."""
     (root / "site.toml").write_text(f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\n')
     inside(root, "/old/deploy/install.sh", "--wheels", "/old/wheels", "--config", "/site.toml")
@@ -87,7 +98,8 @@ def booth(root, broker):
     said = inside(root, "sh", "-c", "/new/deploy/install.sh --wheels /new/wheels 2>&1")
     broker.start()
     with hearing_two_people(root):
-        until(lambda: len(broker.visits()) == 2, "the new release to publish")
+        visits = 6 if RELEASES[version].sends_visits else 2
+        until(lambda: len(broker.visits()) == visits, "the new release to publish")
     return SimpleNamespace(before=before, said=said, takes=takes(root))
 
 
@@ -117,9 +129,9 @@ def exported(root, *options):
     return list(csv.DictReader(table.splitlines()))
 
 
-def test_the_installer_moves_on_from_the_released_version(booth, root):
-    assert "0.1.0" in booth.before.version
-    assert "0.1.0" not in inside(root, "voxbooth", "--version")
+def test_the_installer_moves_on_from_the_released_version(version, booth, root):
+    assert version in booth.before.version
+    assert VERSION in inside(root, "voxbooth", "--version")
     assert len(list(root.glob("opt/voxbooth/releases/*"))) == 1
     assert (root / SETTINGS[1:]).read_text() == (root / "site.toml").read_text()
     assert "model rollback" in booth.said
@@ -144,7 +156,8 @@ def test_its_old_results_are_exported(booth, root):
     assert verdicts == [row["verdict"] for row in rows]
 
 
-def test_the_bookmark_carries_on_with_no_loss_and_no_repeat(booth, root, broker):
-    assert booth.before.bookmark["format"] == 1
+def test_the_bookmark_carries_on_with_no_loss_and_no_repeat(version, booth, root, broker):
+    assert booth.before.bookmark["format"] == RELEASES[version].bookmark_format
     assert broker.phonation_ids() == [take["id"] for take in booth.takes]
-    assert json.loads((root / "var/lib/voxbooth/mqtt-cursor.json").read_text())["format"] == 2
+    stored = json.loads((root / "var/lib/voxbooth/mqtt-cursor.json").read_text())
+    assert stored["format"] == BOOKMARK_FORMAT

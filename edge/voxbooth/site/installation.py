@@ -6,6 +6,7 @@ Standard output is for that script, and standard error for the operator.
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -14,10 +15,13 @@ from voxbooth.audio.capture.devices import MicrophoneError, stable_name
 from voxbooth.audio.capture.parent import list_devices
 from voxbooth.core.errors import VoxboothError
 from voxbooth.model.loading import ModelError
-from voxbooth.settings.folders import find_folders
-from voxbooth.settings.questions_file import booth_questions
-from voxbooth.settings.schema import load_settings
-from voxbooth.site.installed_model import MOVING_ON, booth_model, is_kept
+from voxbooth.settings.folders import beside, find_folders
+from voxbooth.settings.questions_file import booth_questions, load_questions
+from voxbooth.settings.schema import Settings, SettingsError, load_settings, read_table
+from voxbooth.site.calibration_file import read_calibration
+from voxbooth.site.installed_model import MOVING_ON, booth_model, is_kept, load_screening_model
+from voxbooth.site.kiosk import server_place
+from voxbooth.site.state_files import CALIBRATION, MODEL, PREVIOUS_MODEL, is_present
 
 _FILE = click.Path(path_type=Path)
 
@@ -28,11 +32,29 @@ def main() -> None:
 
 
 @main.command()
+@click.argument("folder", type=_FILE)
+def booths(folder: Path) -> None:
+    """Name the booths that have settings in FOLDER. Files of questions lie there too."""
+    files = {path.resolve(): path for path in sorted(folder.glob("*.toml"))}
+    for real, path in list(files.items()):
+        with suppress(SettingsError):  # `prepare` reports it.
+            if "question" in read_table(path, "settings"):
+                files.pop(real, None)
+            elif named := load_settings(path).screening.questions:
+                files.pop(beside(path, named).resolve(), None)
+    for path in files.values():
+        click.echo(path.stem)
+
+
+@main.command()
 @click.argument("example", type=_FILE)
 @click.argument("output", type=_FILE)
-def first_settings(example: Path, output: Path) -> None:
+@click.option("--kiosk", is_flag=True, help="Turn the pages on.")
+def first_settings(example: Path, output: Path, kiosk: bool) -> None:
     """Write the example settings, with the microphone filled in if that can be settled."""
     text = example.read_text(encoding="utf-8")
+    if kiosk:
+        text = re.sub(r"(?m)^# (listen = \S+)", r"\1  ", text)
     if microphone := _choose_microphone():
         line = f"device = {json.dumps(microphone, ensure_ascii=False)}  # From `voxbooth devices`."
         text = re.sub(r"(?m)^# device = .*$", lambda _: line, text)
@@ -45,11 +67,65 @@ def first_settings(example: Path, output: Path) -> None:
 @main.command()
 @click.argument("config_path", type=_FILE)
 @click.option("--settings", "given", type=_FILE, help="What is about to become CONFIG_PATH.")
-def prepare(config_path: Path, given: Path | None) -> None:
-    """Check that this version can run a booth, and print `network` if the booth needs that."""
+@click.option("--questions", type=_FILE, help="What is about to become the booth's questions.")
+@click.option("--model", type=_FILE, help="What is about to become the booth's model.")
+@click.option("--kiosk", is_flag=True, help="The kiosk is to show this booth.")
+def prepare(
+    config_path: Path, given: Path | None, questions: Path | None, model: Path | None, kiosk: bool
+) -> None:
+    """Check that this version can run a booth, and print what the booth needs, a line for each.
+
+    The lines are `network`, `questions PATH` for where those belong, and `changes PATH` for each
+    file that installing the model may change.
+    """
     settings = load_settings(given or config_path)
-    booth_questions(settings, config_path)
     state_dir = find_folders(settings, config_path).state
+    if kiosk:
+        server_place(settings, given or config_path)
+    if questions:
+        load_questions(questions)
+        click.echo(f"questions {_place_of_questions(settings, config_path)}")
+    else:
+        booth_questions(settings, config_path)
+    if model:
+        _check_new_model(model, settings, state_dir)
+        click.echo(f"changes {state_dir / MODEL}\nchanges {state_dir / PREVIOUS_MODEL}")
+    else:
+        _check_present_model(settings, config_path, state_dir)
+    if settings.web.listen is not None or settings.mqtt.host is not None:
+        click.echo("network")
+
+
+def _place_of_questions(settings: Settings, config_path: Path) -> Path:
+    named = settings.screening.questions
+    if not named or beside(config_path, named).resolve() == config_path.resolve():
+        raise SettingsError(
+            "The settings name no file for the questions, so they would not be asked. "
+            'Under [screening], set questions = "questions.toml".'
+        )
+    return beside(config_path, named)
+
+
+def _check_new_model(path: Path, settings: Settings, state_dir: Path) -> None:
+    model = load_screening_model(path)
+    if settings.screening.model:
+        raise SettingsError(
+            f"The settings name a model, so {path} would not be used. Remove `model` from them."
+        )
+    if model.card.comparison and model.card.comparison.is_worse:
+        raise VoxboothError(
+            f"{path} measured worse than the model that it was compared with. Install without it. "
+            "To take it anyway, use `voxbooth model install --yes` afterwards."
+        )
+    calibration = state_dir / CALIBRATION
+    if is_present(calibration) and read_calibration(calibration).model != model.sha256:
+        raise VoxboothError(
+            f"The booth is calibrated for another model than {path}. "
+            "Run `sudo voxbooth calibrate --remove`, install again, and then calibrate again."
+        )
+
+
+def _check_present_model(settings: Settings, config_path: Path, state_dir: Path) -> None:
     try:
         if is_kept(booth_model(settings, config_path, state_dir), state_dir):
             click.echo(f"{config_path}: {MOVING_ON}", err=True)
@@ -59,8 +135,6 @@ def prepare(config_path: Path, given: Path | None) -> None:
             "bundled model, run `voxbooth calibrate --remove`, and `voxbooth model rollback` if a "
             "model was installed. Then upgrade, and calibrate again."
         ) from error
-    if settings.web.listen is not None or settings.mqtt.host is not None:
-        click.echo("network")
 
 
 def _choose_microphone() -> str | None:

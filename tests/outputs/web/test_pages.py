@@ -1,11 +1,9 @@
 """The pages in Chromium, over a staged booth. test_live_booth.py has them over the real monitor."""
 
 import csv
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -22,7 +20,6 @@ from voxbooth.model.hearing import FAULTS
 from voxbooth.reports.spreadsheet import MEASURES
 from voxbooth.settings.schema import ScreeningSettings
 
-KIOSK = Path(__file__).parents[3] / "deploy" / "kiosk" / "voxbooth-kiosk"
 OVERFLOW = """() => {
     const page = document.documentElement;
     return Math.max(page.scrollHeight - innerHeight, page.scrollWidth - innerWidth);
@@ -155,7 +152,7 @@ def test_a_referral_outlasts_a_reload_and_new_wording_arrives_by_itself(serve, o
     expect(page.locator("h1")).to_have_text("Welcome")
 
 
-def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_path):
+def test_staff_sign_in(serve, open_page, tmp_path):
     token = "made-up+token/with%20odd=signs"
     (tmp_path / "token").write_text(token + "\n")
     served = serve(token_file="token")
@@ -177,17 +174,8 @@ def test_staff_sign_in_and_the_kiosk_does_so_by_itself(serve, open_page, tmp_pat
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{served.url}/history?from=2026-03-01")
     page.get_by_role("button", name="Sign out").click()
-
-    # `echo` stands where the compositor would, and so prints the browser's command line.
-    (tmp_path / "cage").symlink_to("/bin/echo")
-    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "RUNTIME_DIRECTORY": tmp_path}
-    env |= {"CREDENTIALS_DIRECTORY": tmp_path, "VOXBOOTH_URL": served.url}
-    command_line = subprocess.check_output([KIOSK], env=env, text=True)
-    assert "made-up" not in command_line
-    assert command_line.split()[2] == "--no-memcheck"  # The launcher reads its own options first.
-    kiosk = open_page(command_line.split()[-1])
-    expect(kiosk.locator("body")).to_have_attribute("data-screen", "waiting")
-    assert kiosk.url == f"{served.url}/"
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.wait_for_load_state("networkidle")
 
     served.close()
     page.get_by_label("Token").fill(token)

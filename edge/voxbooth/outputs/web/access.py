@@ -15,10 +15,9 @@ from voxbooth.reports.rendering import environment
 from voxbooth.settings.credentials import read_secret
 from voxbooth.settings.loopback import is_loopback
 from voxbooth.settings.schema import Settings, SettingsError
-from voxbooth.site import staff_token
+from voxbooth.site import kiosk, staff_token
 
 MIN_TOKEN_CHARACTERS = 16
-_VISITORS_AND_METRICS = ("/", "/live/visitor", "/metrics")
 
 HEADERS = {
     "Cache-Control": "no-store",
@@ -54,6 +53,7 @@ class Host(Protocol):
 class Access:
     """The settings' token guards every page. Without one, only this machine can reach the server,
     and a token of the booth's own making keeps its other users from the staff's pages.
+    The kiosk has a token of its own, which opens the visitor's page and no other.
     """
 
     def __init__(self, booth: Host, host: str, port: int, home: str = "/operator") -> None:
@@ -63,6 +63,8 @@ class Access:
         self._names = {name.lower() for name in (host, *settings.allowed_hosts)}
         # Cookies are shared between the ports of a host, and a host may run several booths.
         self._cookie = f"voxbooth-{port}"
+        self._kiosk_cookie = f"voxbooth-kiosk-{port}"
+        self._kiosk_token_file = booth.state_dir / kiosk.TOKEN_FILE
         if settings.token_file:
             self._token = read_secret(booth.config_path, settings.token_file, "[web] token_file")
             if len(self._token) < MIN_TOKEN_CHARACTERS or not self._token.isascii():
@@ -95,6 +97,8 @@ class Access:
             raise web.HTTPForbidden(text="Unknown host name. Add it to [web] allowed_hosts.")
         if _cross_origin(request):
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
+        if request.path == "/" and self._is_kiosks(request.query.get("kiosk")):
+            return self._admit_kiosk(request)
         if self._is_open(request) or self._authorised(request):
             if isinstance(request.protocol, Connection):
                 request.protocol.admit()
@@ -155,8 +159,24 @@ class Access:
 
     def _is_open(self, request: web.Request) -> bool:
         resource = request.match_info.route.resource
-        route = resource.canonical if resource and self.own_token_file else ""
-        return route in _VISITORS_AND_METRICS or route.startswith(("/visit/", "/demo"))
+        route = resource.canonical if resource else ""
+        is_visitors = route in ("/", "/live/visitor") or route.startswith("/visit/")
+        if self.own_token_file:
+            return is_visitors or route == "/metrics" or route.startswith("/demo")
+        return is_visitors and self._is_kiosks(request.cookies.get(self._kiosk_cookie))
+
+    def _is_kiosks(self, given: str | None) -> bool:
+        """The file is read each time, since the kiosk makes it when it first starts."""
+        token = staff_token.read_token(self._kiosk_token_file) if given else None
+        return bool(given and token and _same(given, token))
+
+    def _admit_kiosk(self, request: web.Request) -> web.Response:
+        response = web.Response(status=303, headers={hdrs.LOCATION: "/"})
+        response.set_cookie(
+            self._kiosk_cookie, request.query["kiosk"], httponly=True, samesite="Lax"
+        )
+        response.force_close()
+        return response
 
     def _authorised(self, request: web.Request) -> bool:
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")

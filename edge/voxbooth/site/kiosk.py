@@ -1,0 +1,66 @@
+"""What the browser on the board's own display is told: where the visitor's page is, and a token.
+
+That token opens the visitor's page alone. voxbooth-kiosk.service runs this as root, since the
+browser's user may read nothing of the booth's.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from voxbooth.core.atomic import write_whole
+from voxbooth.core.errors import VoxboothError
+from voxbooth.settings.folders import find_folders
+from voxbooth.settings.outputs import split_listen
+from voxbooth.settings.schema import Settings, SettingsError, load_settings
+from voxbooth.site.staff_token import new_token, read_token, store_token
+
+TOKEN_FILE = "kiosk-token"
+_OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def server_place(settings: Settings, config_path: Path) -> tuple[str, int]:
+    """Return the host and port at which the board reaches its own pages."""
+    host, port = split_listen(settings.web.listen or "0")
+    if not port:
+        raise SettingsError(
+            f"The kiosk has no page to show, since {config_path} names no port. "
+            'Under [web], set listen = "127.0.0.1:8080", or install with --no-kiosk.'
+        )
+    return _OWN_ADDRESS.get(host, host), port
+
+
+def write_directions(config_path: Path, folder: Path) -> None:
+    """Fill the kiosk's private folder with `server`, a host and a port, and `start.html`."""
+    settings = load_settings(config_path)
+    host, port = server_place(settings, config_path)
+    token = _token(find_folders(settings, config_path).state)
+    scheme = "https" if settings.web.certificate_file else "http"
+    # Any user can read a command line, so the browser opens a file that forwards it. The kiosk's
+    # script makes "localhost" mean the server's address.
+    link = f"{scheme}://localhost:{port}/?kiosk={token}"
+    page = f'<!doctype html><meta http-equiv="refresh" content="0; url={link}">\n'
+    write_whole(folder / "start.html", page.encode(), mode=0o644, sync=False)
+    write_whole(folder / "server", f"{host} {port}\n".encode(), mode=0o644, sync=False)
+
+
+def _token(state_dir: Path) -> str:
+    path, user = state_dir / TOKEN_FILE, os.geteuid()
+    if token := read_token(path):
+        return token
+    token = new_token()
+    try:
+        os.seteuid(state_dir.stat().st_uid)  # The monitor has to read it.
+        store_token(path, token)
+    except OSError as error:  # Unless the settings have a token, the page opens without this one.
+        print(f"Cannot store {path}: {error.strerror}. Make that folder writable.", file=sys.stderr)
+    finally:
+        os.seteuid(user)
+    return token
+
+
+if __name__ == "__main__":
+    try:
+        write_directions(*map(Path, sys.argv[1:]))
+    except VoxboothError as failure:
+        raise SystemExit(f"Error: {failure}") from failure
