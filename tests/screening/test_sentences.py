@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tests.benchmarks.booth.prompts import has_the_prompt
 from tests.support.praat_voice import praats_speech
+from tests.support.readers import has_the_prompt
 from tests.support.scenes import recording, scene, screen
 from voxbooth.core.clock import HOP, RATE_HZ
 from voxbooth.core.records import Phonation, Sentence

@@ -10,6 +10,13 @@ from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.resample import resample
 
 VOICE_DBFS = -25
+# A program cut PVQD's clips, and these lack one of the prompt's three sentences or have them in
+# another order. They are model-labelled, from whisper-base's transcripts of the worst matches.
+WITHOUT_THE_PROMPT = {
+    *("NYU1002", "NYU1004", "NYU1005", "NYU1011", "NYU1013", "NYU1018", "NYU1023", "PT001"),
+    *("PT006", "PT043", "PT056", "PT064", "PT067", "PT078", "PT079", "PT088", "PT093"),
+    *("PT101", "PT119", "PT125", "PT129", "SJ2003"),
+}
 
 
 class Reader(NamedTuple):
@@ -28,6 +35,10 @@ def readers(table, every=1, **wanted):
     for rows in [rows for rows in visits.values() if len(rows) == 2][::every]:
         takes = (_staged(table.parent / rows[task]["file"]) for task in ("vowel", "sentence"))
         yield Reader(rows["vowel"], *takes)
+
+
+def has_the_prompt(visit):
+    return visit.sentence.path.stem not in WITHOUT_THE_PROMPT
 
 
 def _staged(path):

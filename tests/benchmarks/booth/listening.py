@@ -10,8 +10,9 @@ import numpy as np
 from tests.benchmarks.booth import conditions
 from tests.benchmarks.booth.conditions import Booth, same_voices
 from tests.benchmarks.booth.held_out import WITHOUT_LA
-from tests.benchmarks.booth.prompts import Prompts, has_the_prompt, play
+from tests.benchmarks.booth.prompts import Prompts, play
 from tests.support.praat_voice import praats_measures, praats_speech
+from tests.support.readers import has_the_prompt
 from tests.support.scenes import phonations, recording, screen
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.core.clock import RATE_HZ

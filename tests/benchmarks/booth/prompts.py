@@ -7,6 +7,7 @@ import numpy as np
 from tests.benchmarks.booth import hall
 from tests.benchmarks.booth.conditions import LONGEST_VOWEL, QUIET_SNR_DB
 from tests.support.live_booth import LiveBooth
+from tests.support.readers import has_the_prompt
 from tests.support.scenes import recording
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.languages import SENTENCES
@@ -23,13 +24,6 @@ EVERYBODY = "everybody's reading"
 TAUGHT = {"Taught by one reading": 1, "Taught by two readers": 2}
 SYNTHETIC = "Taught by a synthesiser alone, as the Spanish is"
 DRAWS = 2
-# A program cut PVQD's clips, and these lack one of the prompt's three sentences or have them in
-# another order. They are model-labelled, from whisper-base's transcripts of the worst matches.
-WITHOUT_THE_PROMPT = {
-    *("NYU1002", "NYU1004", "NYU1005", "NYU1011", "NYU1013", "NYU1018", "NYU1023", "PT001"),
-    *("PT006", "PT043", "PT056", "PT064", "PT067", "PT078", "PT079", "PT088", "PT093"),
-    *("PT101", "PT119", "PT125", "PT129", "SJ2003"),
-}
 
 
 class Played(NamedTuple):
@@ -43,10 +37,6 @@ class Played(NamedTuple):
     @property
     def counts(self):
         return bool(self.visit) and "sentence" in self.visit.basis
-
-
-def has_the_prompt(visit):
-    return visit.sentence.path.stem not in WITHOUT_THE_PROMPT
 
 
 def play(model, signal, language, **options):
