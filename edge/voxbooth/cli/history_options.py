@@ -15,9 +15,10 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
 from voxbooth.core.wording import rests_on_vowel_alone
 from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
+from voxbooth.index.period import Period, last_days
 from voxbooth.index.queries import Index
 from voxbooth.reports.cards import booth_models
+from voxbooth.reports.job import TERM_DAYS
 from voxbooth.settings.folders import find_booth
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -94,6 +95,11 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
     if first and last and first > last:
         raise click.UsageError("--from is after --to. Swap them.")
     return Period(first.date() if first else None, last.date() if last else None)
+
+
+def term_or_period(first: datetime | None, last: datetime | None) -> Period:
+    """With neither day given, it is the term that ends today."""
+    return make_period(first, last) if first or last else last_days(TERM_DAYS)
 
 
 def visit_line(visit: Visit, remark: str = "") -> str:

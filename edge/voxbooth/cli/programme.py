@@ -8,16 +8,14 @@ import click
 from voxbooth.cli.history_options import (
     FILE,
     history_options,
-    make_period,
     mention_damage,
     models_of_booth,
     open_logs,
+    term_or_period,
     write_page,
 )
 from voxbooth.cli.text_output import printable
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.period import last_days
-from voxbooth.reports.job import TERM_DAYS
 from voxbooth.reports.programme import survey
 from voxbooth.reports.rendering import render
 
@@ -36,7 +34,7 @@ def command(
 
     The period is the last 120 days, unless you give another.
     """
-    period = make_period(first, last) if first or last else last_days(TERM_DAYS)
+    period = term_or_period(first, last)
     with open_logs(log_dirs, config_path, may_be_empty=True) as index:
         programme = survey(index, period, models_of_booth(config_path))
         mention_damage(index)

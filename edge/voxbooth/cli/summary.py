@@ -5,11 +5,15 @@ from pathlib import Path
 
 import click
 
-from voxbooth.cli.history_options import FILE, history_options, make_period, open_logs, write_page
+from voxbooth.cli.history_options import (
+    FILE,
+    history_options,
+    open_logs,
+    term_or_period,
+    write_page,
+)
 from voxbooth.cli.text_output import printable
-from voxbooth.index.period import last_days
 from voxbooth.reports.counts import count_people
-from voxbooth.reports.job import TERM_DAYS
 from voxbooth.reports.rendering import render
 
 
@@ -27,7 +31,7 @@ def command(
 
     The period is the last 120 days, unless you give another.
     """
-    period = make_period(first, last) if first or last else last_days(TERM_DAYS)
+    period = term_or_period(first, last)
     with open_logs(log_dirs, config_path) as index:
         counts = count_people(index, period)
     click.echo(period)

@@ -1,12 +1,13 @@
 """What the tasks share that measure for a clinician, and take no part in the verdict."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from voxbooth.core.clock import HOP_S
 from voxbooth.core.records import Exercise, TakeRecord
 from voxbooth.listening.held import HeldSound
-from voxbooth.tasks.base import Asking, Facts
+from voxbooth.tasks.base import Asking, Facts, Task
 
 Kind = TypeVar("Kind", bound=Exercise)
 
@@ -15,6 +16,17 @@ REST_S = 4.0
 LISTENING = {"longest_disliked_windows": round(60 / HOP_S), "voice_octaves": (5.5, 9.6)}
 """A voice at its limits is nothing like an ordinary vowel, and must not be taken for a machine."""
 _FAULTS = ("too_short", "no_glide", "faint")
+
+task = partial(
+    Task,
+    accepts="held sound",
+    tries=2,
+    wait_s=15.0,
+    rest_s=REST_S,
+    listening=LISTENING,
+    decides=False,
+    follows="vowel",
+)
 
 
 def answered(kind: type[Kind], records: Sequence[TakeRecord]) -> list[Kind]:

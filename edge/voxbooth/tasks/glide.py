@@ -16,7 +16,7 @@ from voxbooth.features.slides import slide, without_multiples
 from voxbooth.features.summary import VOICED_HNR_DB
 from voxbooth.listening.held import HeldSound, frames_of
 from voxbooth.tasks import exercise
-from voxbooth.tasks.base import Asking, Context, Take, Task
+from voxbooth.tasks.base import Asking, Context, Take
 from voxbooth.tasks.vowel import heard_part
 
 _PROMPTS = ("glide_up", "glide_down")
@@ -93,10 +93,9 @@ def _summarise(records: Sequence[Glide]) -> dict[str, Any]:
     }
 
 
-GLIDE = Task(
+GLIDE = exercise.task(
     name="glide",
     record_type=Glide,
-    accepts="held sound",
     hear=_hear,
     find=_find,
     say=_say,
@@ -104,10 +103,4 @@ GLIDE = Task(
     spoil=_spoil,
     summarise=_summarise,
     wants_more=_wants_more,
-    tries=2,
-    wait_s=15.0,
-    rest_s=exercise.REST_S,
-    listening=exercise.LISTENING,
-    decides=False,
-    follows="vowel",
 )

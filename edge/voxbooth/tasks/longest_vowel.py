@@ -8,7 +8,7 @@ from voxbooth.core.snapshot import Picture, Wording
 from voxbooth.listening.held import HeldSound
 from voxbooth.listening.levels import TICK_S
 from voxbooth.tasks import exercise
-from voxbooth.tasks.base import Asking, Context, Take, Task, Voice
+from voxbooth.tasks.base import Asking, Context, Take, Voice
 from voxbooth.tasks.vowel import VOWEL
 
 _BEST_OF = 3
@@ -53,19 +53,12 @@ def _summarise(records: Sequence[LongestVowel]) -> dict[str, Any]:
     return {"max_phonation_s": round(max(record.duration_s for record in records), 1)}
 
 
-LONGEST_VOWEL = Task(
+LONGEST_VOWEL = exercise.task(
     name="longest_vowel",
     record_type=LongestVowel,
-    accepts="held sound",
     hear=_hear,
     say=_say,
     draw=_draw,
     summarise=_summarise,
     wants_more=_wants_more,
-    tries=2,
-    wait_s=15.0,
-    rest_s=exercise.REST_S,
-    listening=exercise.LISTENING,
-    decides=False,
-    follows="vowel",
 )

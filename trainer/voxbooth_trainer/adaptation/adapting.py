@@ -46,7 +46,7 @@ def teach(kind: Kind, card: Card, specificity: float, seed: int) -> Taught:
     teacher = Teacher(kind, card, specificity, seed)
     folds = speaker_folds(kind.speakers, kind.labels, FOLDS, seed)
     lesson = teacher.learn(np.ones(len(folds), bool))
-    old = kind.results(card)
+    old = teacher.old_results
     ranks, scores, referred = old[0].copy(), old[0].copy(), old[1].copy()
     for fold in np.unique(folds) if lesson.fusion else ():
         its, held_out = teacher.learn(folds != fold), kind.only(folds == fold)

@@ -76,7 +76,7 @@ class Teacher:
             signs.append(bool(set(assess(takes, policy, kind.language).grounds) - {"score"}))
         self._logits, self._has_sign = np.array(logits), np.array(signs)
         self._descriptions = np.array([[at.description for at in its] for its in self._heads])
-        self._old_scores, _ = kind.results(policy)
+        self.old_results = kind.results(policy)
         self._is_new = policy.sentence is not None and kind.language not in (
             None,
             *policy.sentence.languages,
@@ -116,7 +116,7 @@ class Teacher:
         lifted = [
             np.where(self._has_sign[among], np.maximum(at, self._highest), at) for at in candidates
         ]
-        rankings = [Ranking(at, kind.labels) for at in (*lifted, self._old_scores[among])]
+        rankings = [Ranking(at, kind.labels) for at in (*lifted, self.old_results[0][among])]
         draws = speaker_draws(
             kind.speakers, kind.labels, np.ones(len(kind.labels), bool), self._seed
         )

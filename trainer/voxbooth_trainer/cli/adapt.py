@@ -80,7 +80,7 @@ def command(
     with reproducible_arithmetic():
         listener = Model(with_card(describing, card), name)
         heard = hear_site(listener, check.renamed(entries), workers)
-        teachable(heard, card)
+        teachable(heard, card)  # Too few people is a plainer refusal than an unfair sample.
         visits = heard if everyone_examined else weighed(heard, card)
         taught = workers.map(
             lambda kind: teach(kind, card, specificity, seed), teachable(visits, card), "learning"
