@@ -83,12 +83,13 @@ class Follower(Generic[Logged]):
         if not paths or paths == self._tidied_at:
             return False
         self._tidied_at, done = paths, followed.whole_files(paths)
+        before = msgspec.structs.replace(followed)
         if len(followed.marks) > _MOST_MARKS:
             done, rest = paths[:-_FILES_LEFT_TO_MARKS], paths[-_FILES_LEFT_TO_MARKS:]
             runs = {each.run for path in rest for each in self._log.records_in(path, self._kind)}
             followed.marks = {run: seq for run, seq in followed.marks.items() if run in runs}
         followed.through, followed.files = done[-1].name if done else "", len(done)
-        return True
+        return followed != before
 
     def _first(self, count: int) -> list[Logged]:
         while self._unread:
