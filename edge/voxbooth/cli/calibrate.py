@@ -155,7 +155,7 @@ def command(
 
 
 def _check_replaceable(path: Path) -> None:
-    """`-o *.wav` must not cost a recording."""
+    """Refuse to write over a file that is no calibration: `-o *.wav` must not cost a recording."""
     if is_present(path) and not (
         path.is_file() and (path.suffix == ".json" or not path.stat().st_size)
     ):

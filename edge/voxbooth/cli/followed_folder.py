@@ -25,7 +25,7 @@ def follow_folder(
     channel: int | None,
     min_duration_s: float,
 ) -> tuple[str, bool]:
-    """Return the page, and whether every file could be read."""
+    """Return the page that sets one person's recordings side by side, and whether all were read."""
     skipped, model = Skipped(), load_model(model_path)
     visits, warnings = visits_in(folder, skipped)
     warnings += [RESEARCH_NOTICE] if model.card.purpose == "research" else []

@@ -98,7 +98,7 @@ def make_period(first: datetime | None, last: datetime | None) -> Period:
 
 
 def term_or_period(first: datetime | None, last: datetime | None) -> Period:
-    """With neither day given, it is the term that ends today."""
+    """Return the period between two days or, with neither given, the term that ends today."""
     return make_period(first, last) if first or last else last_days(TERM_DAYS)
 
 

@@ -36,7 +36,7 @@ class Progress:
             self._logged_s = now_s
 
     def clear(self) -> None:
-        """Call this before anything else is printed."""
+        """Take the line off the terminal. Call it before anything else is printed."""
         if self._is_shown:
             click.echo("\r\x1b[K", err=True, nl=False)
             self._is_shown = False

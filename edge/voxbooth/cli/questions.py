@@ -76,7 +76,10 @@ def _questions(asked: Questionnaire, language: str) -> Iterator[str]:
 
 
 def _paths(asked: Questionnaire, voice: str, of_voice: Priority | None) -> Iterator[str]:
-    """A path is a set of the answers that decide what else is asked. Like ones share a line."""
+    """Yield a line for each path through the questions, with the result that it leads to.
+
+    A path is a set of the answers that decide what else is asked. Like ones share a line.
+    """
     also = [HOARSE_VOICE] * (voice != "typical")
     otherwise = "retry" if voice == "not judged" else "typical"
 

@@ -41,5 +41,5 @@ def printable(text: str) -> str:
 
 
 def _private(path: str, flags: int) -> int:
-    """These are health data: like the log, a new file is not for everyone to read."""
+    """Open a file as `open` would, but make a new one as private as the log: it has health data."""
     return os.open(path, flags, 0o640)

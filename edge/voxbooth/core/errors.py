@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class VoxboothError(Exception):
-    """The message names the cause and the cure."""
+    """An error that a user can cure. Its message names the cause and the cure."""
 
     exit_status = 1
 

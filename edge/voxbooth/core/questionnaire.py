@@ -15,7 +15,7 @@ HOARSE_VOICE = "hoarse_voice"
 Answers = Mapping[str, str | None]
 """From the questions that were put to the answers, with None for one that was skipped."""
 Texts = Mapping[str, str]
-"""By language."""
+"""One text in several languages, by the language's code."""
 
 
 class Choice(NamedTuple):
@@ -42,14 +42,17 @@ class Rule(NamedTuple):
 
 
 class Questionnaire(NamedTuple):
-    """The defaults are those of a booth, or a file, with no questions."""
+    """A site's questions, and the rules by which answers raise a referral.
+
+    The defaults are those of a booth, or a file, with no questions.
+    """
 
     version: str = ""
     plain_voice: Priority = "soon"
     borderline_voice: Priority = "recheck"
     questions: Mapping[str, Question] = {}
     groups: Mapping[str, tuple[str, ...]] = {}
-    """Each holds if any of its terms does."""
+    """Named groups of terms. A group holds if any of its terms does."""
     sums: Mapping[str, Sum] = {}
     rules: Mapping[str, Rule] = {}
     """By the ground that a referral then names."""
@@ -95,5 +98,5 @@ def most_pressing(priorities: Collection[Priority]) -> Priority | None:
 
 
 def in_language(texts: Texts, language: str | None) -> str:
-    """A text that a site wrote in only some languages is shown in the first of them."""
+    """Return a text in this language or, if the site wrote none, in the first that it did write."""
     return texts.get(language or "") or next(iter(texts.values()))

@@ -289,7 +289,10 @@ class Recording(Outcome, frozen=True, kw_only=True, tag="recording"):
 
 
 class Event(Stamped, frozen=True, kw_only=True, tag="event"):
-    """Each kind of event sets a few of the fields after `uptime_s`, and its JSON has only those."""
+    """Something that happened to a monitor, such as its start, a fault or a heartbeat.
+
+    Each kind of event sets a few of the fields after `uptime_s`, and its JSON has only those.
+    """
 
     event: str
     message: str = ""
@@ -330,7 +333,10 @@ _MONITORS_OWN = {
 
 
 def to_json(record: Stamped) -> bytes:
-    """Return a record's line. One that no monitor made lacks the fields that only those have."""
+    """Return a record as a line of JSON.
+
+    Unless a monitor made it, a monitor's fields are left out.
+    """
     if record.format:
         return msgspec.json.encode(record)
     fields = msgspec.to_builtins(record).items()

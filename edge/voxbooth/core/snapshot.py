@@ -8,7 +8,7 @@ import msgspec
 from voxbooth.core.records import CodeState, Reason, Visit
 
 FORMAT = 2
-"""Of the status file, which holds a snapshot."""
+"""The version of the status file, which holds a snapshot."""
 # Catches a scoring loop that is stuck, and so cannot report any fault itself.
 STALE_AUDIO_S = 3.0
 
@@ -26,7 +26,10 @@ COUNTERS = {
     "windows_dropped": "Window records that a full queue or a failing disk dropped",
     "unsent_deleted": "Takes and visits that the retention deleted before the MQTT broker had them",
 }
-"""Every snapshot has these, and `phonations_VERDICT` and `visits_VERDICT` as they arise."""
+"""What each counter counts.
+
+A snapshot has all of these, and also `phonations_VERDICT` and `visits_VERDICT` as they arise.
+"""
 
 DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
@@ -105,7 +108,10 @@ class Pages(msgspec.Struct, frozen=True):
 
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
-    """Never logged. Its times are monotonic, which all processes share and no clock jump moves."""
+    """The state of a booth at one moment. It is never logged.
+
+    Its times are monotonic, which all processes share and no clock jump moves.
+    """
 
     format: int = FORMAT
     pid: int = 0
@@ -159,6 +165,6 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
         return self.state == "holding" and (1.0 if is_reading else 0.0) <= self.held_s < 60
 
     def by_verdict(self, counted: Literal["phonations", "visits"]) -> dict[str, int]:
-        """Return how many of these the run has had."""
+        """Return how many phonations, or visits, have had each verdict in this run."""
         names = (name for name in self.counters if name.startswith(f"{counted}_"))
         return {name.partition("_")[2]: round(self.counters[name]) for name in names}

@@ -68,7 +68,7 @@ GROUNDS = {
     "complaint_with_warning_sign": "a complaint with a warning sign",
 }
 PRIORITIES = {"urgent": " now", "soon": " soon", "recheck": " if a recheck gives the same"}
-"""Each goes on from the meaning of `refer`."""
+"""For each priority, the words that follow those for the verdict `refer`."""
 ENDINGS = {
     "finished": "The visitor finished every step.",
     "skipped": "The visitor skipped a step.",
@@ -182,7 +182,7 @@ def rests_on_vowel_alone(visit: Visit) -> bool:
 
 
 def ground_in_words(name: str) -> str:
-    """A ground that a site named itself is given by that name."""
+    """Return a ground for a referral in words. One that a site named itself keeps that name."""
     return GROUNDS.get(name, name.replace("_", " "))
 
 

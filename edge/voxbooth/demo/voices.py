@@ -30,6 +30,6 @@ def held_vowel(voice: str, seed: int) -> Floats:
 
 
 def some_answer(question: Wording, chance: random.Random) -> str:
-    """Most people have nothing to complain of."""
+    """Pick a synthetic visitor's answer to a question. Most have nothing to complain of."""
     names = [name for name, _ in question.choices]
     return _HARMLESS if _HARMLESS in names and chance.random() < 0.94 else chance.choice(names)

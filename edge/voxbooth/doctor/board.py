@@ -31,7 +31,10 @@ def check_platform() -> Finding:
 
 
 def check_clock(known_past: Path) -> Finding:
-    """`known_past` is a file that was written before now, if the clock is right."""
+    """Check whether the wall clock can be believed.
+
+    `known_past` is a file that was written before now, if the clock is right.
+    """
     now = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
     if clock_synced():
         return Finding("clock", "ok", f"{now}, synchronised.")

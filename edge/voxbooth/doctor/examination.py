@@ -71,7 +71,7 @@ class Examination:
         return status
 
     def _check_model(self) -> Generator[Finding, None, Model | None]:
-        """Loading a model runs its self-test."""
+        """Check the booth's model by loading it, which runs its self-test. Return one to use."""
         try:
             model = booth_model(self._settings, self._config_path, self._folders.state)
         except VoxboothError as error:

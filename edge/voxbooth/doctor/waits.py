@@ -20,7 +20,10 @@ _LONGEST_PAUSE_S = 3.0
 
 
 class Waits(NamedTuple):
-    """Each is the pause that shows the take to be over, and then the time to judge it."""
+    """The seconds from a visitor's last sound to their verdict, after a vowel and a sentence.
+
+    Each is the pause that shows the take to be over, and then the time to judge it.
+    """
 
     vowel_wait_s: float
     sentence_wait_s: float | None

@@ -87,7 +87,10 @@ def _remove_drafts(log: LogReader) -> None:
 
 
 def main(folder: str, *options: str) -> str | None:
-    """Return what went wrong. With `--expired`, orphans go too."""
+    """Clear a log's folder of erased people, and return what went wrong, if anything did.
+
+    With `--expired`, the findings and corrections of expired visits go too.
+    """
     os.nice(19)
     log = LogReader(Path(folder))
     try:

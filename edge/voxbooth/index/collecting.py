@@ -180,7 +180,10 @@ def bytes_in(folder: Path) -> int:
 
 
 def _file_for(record: Stamped) -> str:
-    """Each day has a file, which retention can delete. Number 0 comes before a monitor's own."""
+    """Return the name of the file that a collected record goes in.
+
+    Each day has a file, which retention can delete. Number 0 comes before a monitor's own.
+    """
     day = datetime.fromtimestamp(unix_time(record) // 86_400 * 86_400, UTC)
     return file_name(KINDS[type(record)], 0, day)
 

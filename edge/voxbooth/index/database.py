@@ -25,7 +25,10 @@ _YEAR_2000_S = 946_684_800
 
 
 class Database:
-    """Use it while holding the logs. Unless `is_kept`, it lasts only until it is closed."""
+    """The SQLite database of an index. Use it while holding the logs.
+
+    Unless `is_kept`, it lasts only until it is closed.
+    """
 
     def __init__(self, logs: Sequence[LogReader], progress: Progress, *, is_kept: bool) -> None:
         self.logs = logs
@@ -38,7 +41,7 @@ class Database:
         self._is_open = self._is_discarded = False
 
     def catch_up(self) -> None:
-        """Raises LogError."""
+        """Import what is new in the logs, and start afresh if that fails. Raises LogError."""
         # A failure may be damage, which a new file cures, or a full disk, which a new file fills.
         for is_kept in (True, True, False) if self._is_kept else (False, False):
             try:
@@ -55,7 +58,7 @@ class Database:
         ) from failure
 
     def discard(self) -> None:
-        """Close it, and see to it that the next one is built from nothing."""
+        """Close the database and delete its file, so that the next is built from nothing."""
         self.close()
         self._is_discarded = True
         if self._is_kept:

@@ -42,7 +42,10 @@ class _File(NamedTuple):
 
 
 class Importer:
-    """One catching up. Any method may raise LogError or sqlite3.Error."""
+    """Reads the logs' new lines into the index, once.
+
+    Any method may raise LogError or sqlite3.Error.
+    """
 
     def __init__(self, connection: sqlite3.Connection, logs: Sequence[LogReader]) -> None:
         self._sql = connection
@@ -191,7 +194,7 @@ class Importer:
         return self._runs[name]
 
     def _insert(self, table: str, rows: list[tuple[Any, ...]]) -> int:
-        """Return how many of the rows were there already."""
+        """Insert rows into a table, and return how many of them were there already."""
         if table == "corrections":
             self._touched_keys.update(row[6] for row in rows)
         blanks = ",".join("?" * len(rows[0]))

@@ -23,7 +23,7 @@ class Period(NamedTuple):
 
     @property
     def bounds_s(self) -> tuple[float, float]:
-        """Its first moment, and the first moment after it, in Unix time."""
+        """The period's first moment, and the first moment after it, in Unix time."""
         return _midnight_s(self.first or date.min, 0), _midnight_s(self.last or date.max, 1)
 
     def __str__(self) -> str:

@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     score: float | None
     threshold: float
     model: str
-    """The start of its SHA-256."""
+    """The start of the SHA-256 of the model that judged the visit."""
     need: Need | None
     priority: Priority | None
     grounds: str | None
@@ -92,7 +92,7 @@ _COUNTS = f"{_IS_THERE} AND s.void IS NOT 1"
 
 
 class Index:
-    """index/opening.py makes one. Lists are oldest first."""
+    """Answers questions about one or many logs. `open_index` makes one. Lists are oldest first."""
 
     def __init__(self, database: Database, refusals: Mapping[LogReader, OSError | None]) -> None:
         self.database = database

@@ -19,7 +19,7 @@ Row = tuple[str, tuple[object, ...]]
 
 
 def rows_of(record: Any) -> Iterator[Row]:
-    """Raises ValueError if the record is unusable."""
+    """Yield a record's rows in the index. Raises ValueError if the record is unusable."""
     kind = type(record)
     if kind is Visit:
         yield _visit_row(record, is_stray=False)

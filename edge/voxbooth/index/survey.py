@@ -31,7 +31,10 @@ class Survey(NamedTuple):
 
 
 def survey(folder: Path, place: int, sql: sqlite3.Connection) -> Survey:
-    """`place` is the folder's number in the index. Raises LogError."""
+    """Find the files of a log that are new, changed or gone since the index read them.
+
+    `place` is the folder's number in the index. Raises LogError.
+    """
     try:
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         try:

@@ -56,7 +56,10 @@ def erase(index: Index, erasures: Sequence[Amendment]) -> int:
 
 
 def finish_erasing(index: Index) -> None:
-    """Opening a log does this too, but says nothing of a failure. Raises LogError."""
+    """Remove what is left of erased people from the index's logs. Raises LogError.
+
+    Opening a log does this too, but says nothing of a failure.
+    """
     _require_writable(index, index.logs)
     clear_erased(index.database)
 

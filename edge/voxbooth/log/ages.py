@@ -17,7 +17,7 @@ NOTES = ".undated.json"
 
 
 class _Notes(msgspec.Struct):
-    """Losing these only makes undated files stay longer."""
+    """What is stored about files with undated records. Losing it only makes them stay longer."""
 
     format: int = 1
     seen: dict[str, str] = {}

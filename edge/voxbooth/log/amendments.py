@@ -122,7 +122,7 @@ class AmendmentWatch:
         self._read_at: list[int | None] = []
 
     def current(self) -> Amendments:
-        """Return the same object for as long as nothing has changed. Raises LogError."""
+        """Return the log's amendments, as the same object until they change. Raises LogError."""
         folder = version_of(self._log.folder)
         if folder is None:
             return self._amendments  # Whoever was erased stays so while the volume is away.

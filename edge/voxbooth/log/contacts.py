@@ -43,5 +43,5 @@ def read_contacts(folder: Path) -> dict[str, Contact]:
 
 
 def store_contacts(log: LogReader, contacts: dict[str, Contact]) -> None:
-    """Call it while holding the log. Raises OSError."""
+    """Replace the file of the booths' contacts. Call it while holding the log. Raises OSError."""
     put(log, FILE_NAME, msgspec.json.encode(_Stored(FORMAT, contacts)))

@@ -21,7 +21,10 @@ class FolderGoneError(LogError):
 
 
 class LogFolder:
-    """Never makes a folder in the place of one that may come back and hide it."""
+    """The folder of a log, which one monitor at a time may claim.
+
+    It never makes a folder in the place of one that may come back and hide it.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path

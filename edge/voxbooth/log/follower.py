@@ -20,11 +20,14 @@ class Followed(msgspec.Struct):
     """Which of a log's records of one type have been dealt with. It does not grow with the log."""
 
     marks: dict[str, int] = {}
-    """By `run`, the `seq` of the last one."""
+    """By `run`, the `seq` of the last record that has been dealt with."""
     through: str = ""
     """The name of a file that is done, like all those before it. Their runs need no marks."""
     files: int = 0
-    """How many files that was. If there are more, some were copied in, and none counts as done."""
+    """How many files there were up to `through`.
+
+    If there are more now, some were copied in, and none counts as done.
+    """
 
     def has(self, record: Stamped) -> bool:
         return record.run in self.marks and record.seq <= self.marks[record.run]

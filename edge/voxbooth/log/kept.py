@@ -103,7 +103,7 @@ def path_of(log_dir: Path, name: str) -> Path | None:
 
 
 def delete_erased(log_dir: Path, amendments: Amendments) -> int:
-    """Return how many files went. Raises OSError or LogError."""
+    """Delete erased visits' recordings, and return how many. Raises OSError or LogError."""
     return _delete(each for each in _files(log_dir) if amendments.erases(each.visit))
 
 
@@ -127,7 +127,7 @@ def expire_recordings(log_dir: Path, days: int, max_mb: float, now: datetime) ->
 
 
 def _files(log_dir: Path) -> list[Kept]:
-    """Those that a kill left half written are among them."""
+    """Return a log's recordings, including those that a kill left half written."""
     folder = log_dir / FOLDER
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208  Most are not wanted as paths.

@@ -26,7 +26,7 @@ class Roster(msgspec.Struct, frozen=True):
 
 
 def read_roster(folder: Path) -> Roster:
-    """Return an empty one if the log has none. Raises LogError."""
+    """Return a log's roster, which is empty if none was loaded. Raises LogError."""
     path = folder / FILE_NAME
     try:
         roster = msgspec.json.decode(path.read_bytes(), type=Roster)

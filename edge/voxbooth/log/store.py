@@ -27,7 +27,10 @@ _FILE_TIME_STEP_S = 0.02
 
 
 class LogStore:
-    """Holds no file open between writes, so it follows one that is replaced or deleted."""
+    """Appends records to a log's files, and rotates those.
+
+    It holds no file open between writes, so it follows one that is replaced or deleted.
+    """
 
     def __init__(self, folder: Path, limits: LogSettings) -> None:
         self.folder = folder

@@ -33,7 +33,9 @@ def find_cards(wanted: Collection[str], paths: Iterable[Path]) -> dict[str, Card
 
 
 def _card_in(model: bytes) -> Card:
-    """Loading a model takes longer than the rest of a page, and its SHA-256 vouches for this one.
+    """Read the card out of a model file's bytes, without loading the model.
+
+    Loading a model takes longer than the rest of a page, and its SHA-256 vouches for this one.
 
     In the file, the card's key is followed by a tag and its text's length, seven bits to a byte.
     """

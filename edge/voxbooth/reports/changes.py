@@ -26,7 +26,10 @@ class Change(NamedTuple):
 
 
 def usable_value(result: Result, quantity: Quantity) -> float | None:
-    """A vowel with no verdict is shown and not compared: it may be an "eee", or a glide."""
+    """Return a result's figure, or None if it may not be compared with another visit's.
+
+    A vowel with no verdict is shown and not compared: it may be an "eee", or a glide.
+    """
     is_spoilt = quantity in OF_VOWEL and result.score is None
     return None if is_spoilt else value_of(result, quantity.key)
 
@@ -44,21 +47,28 @@ def distance(quantity: Quantity, one: float, other: float) -> float:
 
 
 def is_octave_jump(one_hz: float | None, other_hz: float | None) -> bool:
-    """A rough vowel's pitch can read an octave apart in two halves of the same breath."""
+    """Say whether two pitches lie so far apart that one may have been misread by an octave.
+
+    A rough vowel's pitch can read an octave apart in two halves of the same breath.
+    """
     return bool(one_hz and other_hz and abs(math.log2(other_hz / one_hz)) > _JUMP_OCTAVES)
 
 
 def limit_name(quantity: Quantity, result: Result) -> str:
-    """Ratings and scores vary less when more was heard, so each case has a limit of its own."""
+    """Return the name under which a model's card holds the repeatability of this figure.
+
+    Ratings and scores vary less when more was heard, so each case has a limit of its own.
+    """
     if quantity is SCORE:
         return f"score/{'both' if 'sentence' in result.basis else 'vowel'}"
     return f"{quantity.key}/{rated_from(result)}" if quantity in RATINGS else quantity.key
 
 
 def limit_of(quantity: Quantity, result: Result, card: Card | None) -> Repeatability | None:
-    """`card` is that of the result's model, if it is at hand.
+    """Return how much this figure varies between one voice's repeated takes, if that is known.
 
-    A score or a rating is one model's own. A measure varies alike under any model.
+    `card` is that of the result's model, if it is at hand. A score or a rating is one model's own.
+    A measure varies alike under any model.
     """
     name = limit_name(quantity, result)
     limit = card.repeatability.get(name) if card else None
@@ -70,9 +80,10 @@ def _is_models(quantity: Quantity) -> bool:
 
 
 def change(quantity: Quantity, earlier: Result, later: Result, card: Card | None) -> Change | None:
-    """Return None if something other than the voice may have moved the figure.
+    """Return how a figure moved between two results, or None if they cannot be compared.
 
-    `card` is that of the later result's model.
+    They cannot if something other than the voice may have moved it. `card` is that of the later
+    result's model.
     """
     one, other = usable_value(earlier, quantity), usable_value(later, quantity)
     name, limit = limit_name(quantity, later), limit_of(quantity, later, card)
@@ -93,7 +104,10 @@ def change(quantity: Quantity, earlier: Result, later: Result, card: Card | None
 
 
 def _has_older_hnr(result: Result) -> bool:
-    """Logs of formats 1 and 2 hold the ratio of 100 ms frames, which reads about 1 dB lower."""
+    """Say whether a result is of log format 1 or 2, whose HNR is from 100 ms frames.
+
+    That reads about 1 dB lower.
+    """
     return result.format in (1, 2)
 
 

@@ -19,7 +19,10 @@ SMALLEST = 10
 """No count under this is shown, and no group with fewer people screened is named."""
 STEP = 5
 MOST_BLUR = 3
-"""With less, a count that is a multiple of five would always be shown as it is."""
+"""The most by which a count is blurred.
+
+With less, a multiple of five would always be shown as it is.
+"""
 
 
 class Counted(NamedTuple):

@@ -36,7 +36,7 @@ class Erasure(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Differs if the same words would now erase something else."""
+        """A digest of what would be erased, which shows if that has changed since staff agreed."""
         return digest(repr(([visit.id for visit in self.visits], self.code, self.torn)))
 
 

@@ -19,7 +19,7 @@ _BY_ANSWERS_ALONE = ("answers", "alone")
 
 
 class Share(NamedTuple):
-    """With its 95% interval."""
+    """A share, from 0 to 1, with its 95% interval."""
 
     value: float
     low: float
@@ -64,7 +64,7 @@ class Group:
 @dataclass
 class FollowUp:
     referred: Group = field(default_factory=Group)
-    """With those whom the booth sent to staff because every try failed."""
+    """The people who were referred, and those sent to staff because every try failed."""
     typical: Group = field(default_factory=Group)
     left: Group = field(default_factory=Group)
     """Those who left with no result."""
@@ -91,7 +91,7 @@ class FollowUp:
 
     @property
     def sentences(self) -> list[str]:
-        """All of it in words, for the page and the terminal alike."""
+        """Return the follow-up's figures in words, for the page and the terminal alike."""
         referred, typical = self.referred, self.typical
         told = [f"People referred: {referred.people}. With a finding: {referred.examined}."]
         if self.failed:

@@ -84,7 +84,10 @@ def holds_findings(path: Path) -> bool:
 
 
 def by_visit(findings: Iterable[Finding]) -> dict[Entry, Finding]:
-    """A finding by code holds for each visit of that occasion, and one by number wins over it."""
+    """Return the finding that holds for each visit.
+
+    A finding by code holds for each visit of that occasion, and one by number wins over it.
+    """
     in_order = sorted(findings, key=lambda finding: not finding.whom.by_code)
     return {visit: finding for finding in in_order for visit in finding.whom.person.visits}
 
@@ -160,6 +163,9 @@ def _whom(row: Row, register: Register) -> Whom:
 
 
 def _words(cell: str) -> str:
-    """Drop only what cannot change the meaning. A question mark, a sign or a tick can."""
+    """Return a cell's words in lower case, less the punctuation that cannot change their meaning.
+
+    A question mark, a sign or a tick can, and stays.
+    """
     text = re.sub(r"(?<=\d)[.,]0+$|(?<=\w)[.!]+$", "", cell.casefold())
     return " ".join(re.sub(r"(?<=\w)[-_/.](?=\w)", " ", text).split())

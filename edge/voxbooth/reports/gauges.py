@@ -33,7 +33,7 @@ class Gauge(NamedTuple):
 
     @property
     def scale(self) -> tuple[float, float]:
-        """The usual one, widened for a value beyond it."""
+        """The gauge's ends: the quantity's usual ones, widened to take in whatever is drawn."""
         low, high = self.quantity.scale
         shown = (self.value, *self._ends)
         return min(low, math.floor(min(shown))), max(high, math.ceil(max(shown)))
@@ -64,7 +64,10 @@ def gauges(
     *,
     comparable: bool = True,
 ) -> list[Gauge]:
-    """Return those that have a value. `card` is that of the model that made the outcome."""
+    """Return a gauge for each of the quantities that the outcome has a value for.
+
+    `card` is that of the model that made the outcome.
+    """
     card = card if comparable else None
     errors = card.rating_errors.get(rated_from(outcome), {}) if card else {}
     found = []

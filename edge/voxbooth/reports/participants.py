@@ -14,7 +14,10 @@ _URGENCY = {"urgent": 0, "soon": 1, None: 1, "recheck": 2}
 
 
 def urgency(visit: Entry) -> int:
-    """Sorts the most pressing first. Failed tries and old logs have no priority, and go second."""
+    """Return a key that sorts the most pressing visit first.
+
+    Failed tries and old logs have no priority, and go second.
+    """
     return _URGENCY[visit.priority]
 
 

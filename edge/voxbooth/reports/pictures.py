@@ -116,7 +116,7 @@ class Illustrator:
 
 
 def draw(title: str, start_s: float, signal: Floats) -> Picture:
-    """`signal` is at 25 kHz, and holds at least one frame."""
+    """Return a signal's spectrogram and pitch track. It is at 25 kHz, and holds a frame or more."""
     table = frames.frame_table(signal)
     energy_db, octaves = table[:, frames.ENERGY_DB], table[:, frames.PITCH_OCTAVES]
     voiced = (table[:, frames.HNR_DB] > VOICED_HNR_DB) & (energy_db > energy_db.max() - _PAUSE_DB)
@@ -142,7 +142,10 @@ def _title(task: str, take: Phonation | Sentence) -> str:
 
 
 def _may_be_speakers(sentence: Sentence, result: Recording) -> bool:
-    """The examiner's talk, which the measures leave out, is not drawn either."""
+    """Say whether a stretch of speech may be that of the person who was screened.
+
+    The examiner's talk, which the measures leave out, is not drawn either.
+    """
     if result.speech_s is None:
         return result.speech_reason is not None and sentence.reason is not None
     if not (sentence.f0_hz and result.speech_f0_hz):

@@ -109,7 +109,10 @@ def whose_turn(index: Index, period: Period) -> list[dict[str, object]]:
 
 
 def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Programme | None:
-    """Return None if there is no roster. `models` may hold the visits' models."""
+    """Return how the people on the roster stand in a period, or None if there is no roster.
+
+    `models` are the files that may hold the visits' models.
+    """
     if not (people := people_on_roster(index, period)):
         return None
     screened = [Line(each, index.visit(each.screening)) for each in people if each.screening]
@@ -164,7 +167,10 @@ def tally(name: str, people: Sequence[Person]) -> Tally:
 
 
 def _last_screening(visits: Sequence[Entry]) -> Entry | None:
-    """Somebody whose every try failed was screened too: they were sent to staff."""
+    """Return the visit that stands for the last time that a person was screened, if they were.
+
+    Somebody whose every try failed was screened too: they were sent to staff.
+    """
     deciding = (person.deciding for person in reversed(list(find_people(visits))))
     return next((at for at in deciding if at.verdict != RETRY or at.need == "failed"), None)
 
@@ -210,7 +216,10 @@ def _last_two(index: Index, person: Person) -> tuple[Visit, Visit] | None:
 
 
 def _change_in_words(earlier: Visit, later: Visit, card: Card | None) -> str | None:
-    """Return "" if nothing moved by more than chance, and None if they cannot be compared."""
+    """Say which figures moved between two visits, and whether for better or worse.
+
+    Return "" if nothing moved by more than chance, and None if the visits cannot be compared.
+    """
     changes = {each: moved for each in _COMPARED if (moved := change(each, earlier, later, card))}
     marked = {quantity: moved for quantity, moved in changes.items() if moved.is_marked}
     if not marked:

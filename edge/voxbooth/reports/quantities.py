@@ -9,7 +9,7 @@ Heard = Literal["vowel", "sentence", "both"]
 
 class Quantity(NamedTuple):
     key: str
-    """A recording's field."""
+    """The name of the field that holds it in a `Recording`."""
     name: str
     layout: str
     unit: str
@@ -52,12 +52,12 @@ FOR_CLINICIANS = (
     Quantity("speech_level_db_spl", "Level of the speech", ".0f", "dB SPL", (40, 110)),
     Quantity("distance_cm", "Distance for these levels", "g", "cm", (0, 100)),
 )
-"""These take no part in the verdict, and have no healthy range here."""
+"""The measures that take no part in the verdict, and have no healthy range here."""
 SCORE = Quantity("score", "Score", ".2f", "", (0, 1))
 
 
 def value_of(outcome: Outcome, key: str) -> float | None:
-    """A single take has no fields for speech."""
+    """Return an outcome's figure, or None if it lacks it, as a single take lacks speech's."""
     value: float | None = getattr(outcome, key, None)
     return value
 

@@ -26,7 +26,10 @@ _HEAD_BYTES = 1024
 
 
 class PageFolder:
-    """A page replaces only an earlier page of the same files, and never another person's."""
+    """Writes a page for each recording into a folder, and then their index.
+
+    A page replaces only an earlier page of the same files, and never another person's.
+    """
 
     def __init__(
         self, folder: Path, given: Sequence[str], choices: Choices, sex: Sex | None

@@ -27,7 +27,7 @@ class Files(NamedTuple):
     name: str
     paths: Sequence[str]
     error: AudioError | None = None
-    """Why they could not be listed."""
+    """Why the visit's files could not be listed."""
 
 
 class Choices(NamedTuple):
@@ -64,7 +64,10 @@ def one_visit(name: str, found: Sequence[tuple[str, AudioError | None]]) -> File
 def score_files(
     files: Files, choices: Choices, on_record: Callable[[str, Found], None] = lambda *_: None
 ) -> Scored:
-    """If any file cannot be read, the visit is `unreadable`: a part may be the healthy part."""
+    """Score a visit's files together.
+
+    If any file cannot be read, the visit is `unreadable`: a part may be the healthy part.
+    """
     if files.error:
         return _unreadable(files, files.error, choices)
     visit = RecordedVisit(
@@ -114,7 +117,7 @@ def score_each(
 
 
 def _is_a_stream(path: str) -> bool:
-    """Only this process can read its own standard input."""
+    """Say whether a path may be a stream, such as standard input, which no worker can read."""
     return path == STANDARD_INPUT or path.startswith(("/dev/", "/proc/"))
 
 

@@ -26,7 +26,7 @@ class Referral(NamedTuple):
 
 
 class Referrals(NamedTuple):
-    """The most pressing come first, and otherwise the earliest."""
+    """The people whom staff must follow up, the most pressing first and then the earliest."""
 
     to_be_seen: list[Referral]
     """Every referral, and everybody whom the booth sent to staff after their last try."""

@@ -30,14 +30,17 @@ class Whom(NamedTuple):
 
 
 class Register:
-    """Every method raises VoxboothError unless the text surely means one person."""
+    """Finds the person whom a code or a visit's number means, within a period.
+
+    Every method raises VoxboothError unless the text surely means one person.
+    """
 
     def __init__(self, index: Index, period: Period) -> None:
         self._index = index
         self._period = period
 
     def find(self, text: str) -> Whom:
-        """A code wins over a number."""
+        """Return whom a text means as a code or, if nobody has that code, as a visit's number."""
         try:
             return self.by_code(text)
         except NotFoundError:

@@ -37,7 +37,10 @@ class Listed(NamedTuple):
 
 
 def read_roster_file(path: Path, content: bytes | None = None) -> Listed:
-    """With `content`, the path only names the file in messages. Raises TableError."""
+    """Return the codes and groups in a site's table. Raises TableError.
+
+    With `content`, the path only names the file in messages.
+    """
     sheets = read_sheets(path, _ALIASES, content)
     rows, column = _bare_list(sheets), "code"
     if not rows:

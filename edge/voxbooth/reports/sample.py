@@ -32,7 +32,7 @@ _FILE_NAME = re.compile(r".*\.[a-z]\w{1,3}|.*/", re.IGNORECASE)
 
 @dataclass
 class Given:
-    """The command's arguments, sorted."""
+    """The arguments of `voxbooth calibrate`, sorted by the way in which they name people."""
 
     recordings: list[str] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
@@ -157,7 +157,10 @@ def _named(given: Given, index: Index, period: Period) -> Iterator[tuple[str, En
 
 
 def _visit_of(person: Participant) -> Entry:
-    """A code's first answer counts, since whether somebody tries again depends on the verdict."""
+    """Return a person's first visit with a score, or else their first visit.
+
+    A later one would bias the sample, since whether somebody tries again depends on the verdict.
+    """
     return next((visit for visit in person.visits if visit.score is not None), person.visits[0])
 
 

@@ -73,7 +73,7 @@ _MISREAD = re.compile(
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]], *, decimal_comma: bool) -> None:
-    """`file` is UTF-8 with newline=""."""
+    """Write rows as CSV to a file that was opened as UTF-8 with newline=""."""
     if decimal_comma:
         csv.writer(file, delimiter=";").writerows(map(_with_decimal_commas, rows))
     else:

@@ -66,7 +66,7 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     @property
     def task_names(self) -> frozenset[str] | None:
-        """None leaves it to what the booth has to ask with."""
+        """The tasks that the settings list. With None, the booth asks what its screens allow."""
         return None if self.tasks is None else task_names(self.tasks)
 
 

@@ -17,11 +17,11 @@ _TOO_DEEP = f"nests its keys or lists more than {MAX_DEPTH} deep"
 
 
 class LimitError(Exception):
-    """Its text goes on from the file's name."""
+    """A TOML file is past a limit. The message lacks a subject: put the file's name before it."""
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Raise LimitError, or what opening, decoding and parsing the file raise."""
+    """Return a TOML file's content. Raises LimitError, or what opening and parsing it raise."""
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:

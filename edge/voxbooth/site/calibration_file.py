@@ -19,7 +19,11 @@ MAX_FILE_BYTES = 2**16
 
 
 class Calibration(SiteThreshold, frozen=True, kw_only=True, omit_defaults=True):
-    """The inherited fields are for the vowel alone. Defaults are left out, so old ids hold."""
+    """A site's thresholds, and the model and microphone that they hold for.
+
+    The inherited fields are for the vowel alone. Defaults are left out of the file, so that the ids
+    of older calibrations stay as they were.
+    """
 
     format: int
     model: str
@@ -30,7 +34,7 @@ class Calibration(SiteThreshold, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def id(self) -> str:
-        """What logged phonations name it by. The same on every booth that it is copied to."""
+        """The name that logged results give this calibration. A copy on any booth has the same."""
         return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
 
     def applied_to(self, policy: Policy) -> Policy:

@@ -29,7 +29,7 @@ class Named(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """One for each person: of the vowel alone, and with the sentence where that counted."""
+    """A score for each person from the vowel alone, and another where their sentence counted."""
 
     vowel: list[float]
     sentence: list[float]

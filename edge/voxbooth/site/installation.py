@@ -28,7 +28,7 @@ _FILE = click.Path(path_type=Path)
 
 @click.group()
 def main() -> None:
-    """For deploy/install.sh."""
+    """Steps that deploy/install.sh runs."""
 
 
 @main.command()

@@ -123,7 +123,10 @@ def _sha256(path: Path) -> str | None:
 
 
 def _is_whole(content: bytes) -> bool:
-    """A damaged model must not displace a good one that `rollback` could return to."""
+    """Say whether these bytes load as a model.
+
+    A damaged model must not displace a good one that `rollback` could return to.
+    """
     try:
         Model(content, MODEL)
     except ModelError:

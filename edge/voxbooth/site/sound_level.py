@@ -23,7 +23,10 @@ class SoundLevel(msgspec.Struct, frozen=True, kw_only=True):
     made: str
 
     def fields_for(self, level_dbfs: float | None, microphone: str | None) -> dict[str, float]:
-        """Return what it adds to a take's record. A file has no microphone, and gets nothing."""
+        """Return the fields that give a take's level in dB SPL.
+
+        There are none for a take from a file, or from another microphone than the measured one.
+        """
         if level_dbfs is None or microphone is None or self.mismatch(microphone):
             return {}
         level_db_spl = round(level_dbfs + self.full_scale_db_spl, 1)

@@ -15,7 +15,7 @@ def new_token() -> str:
 
 
 def read_token(path: Path) -> str | None:
-    """Return None if it is missing, damaged or another user's."""
+    """Return the stored token, or None if its file is missing, damaged or another user's."""
     try:
         content = path.read_bytes().strip()
     except OSError:
@@ -24,6 +24,6 @@ def read_token(path: Path) -> str | None:
 
 
 def store_token(path: Path, token: str) -> None:
-    """Raises OSError."""
+    """Write a token to a file that only its owner can read. Raises OSError."""
     path.parent.mkdir(0o750, parents=True, exist_ok=True)
     write_whole(path, f"{token}\n".encode(), mode=0o600)

@@ -16,14 +16,14 @@ FILE_NAME = "status.json"
 
 
 class StatusFile:
-    """Of several monitors that share a runtime folder, the first one writes it."""
+    """Writes the status file. Of several monitors that share a runtime folder, the first does."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         self._lock: int | None = None
 
     def write(self, status: Snapshot) -> None:
-        """Raises OSError."""
+        """Replace the file with this snapshot, unless another monitor holds it. Raises OSError."""
         if self._lock is None and not self._claim():
             return
         try:

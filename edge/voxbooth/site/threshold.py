@@ -36,7 +36,10 @@ class SiteThreshold(msgspec.Struct, frozen=True, kw_only=True):
 def site_threshold(
     scores: Sequence[float], scoring: Scoring, specificity: float = DEFAULT_SPECIFICITY
 ) -> SiteThreshold:
-    """Take one score for each healthy person. A score at or above the threshold is referred."""
+    """Return the threshold that the share `specificity` of a site's healthy people stay under.
+
+    Give one score for each healthy person. A score at or above the threshold is referred.
+    """
     people, needed = len(scores), people_needed(specificity)
     if people < needed:
         raise VoxboothError(

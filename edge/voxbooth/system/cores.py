@@ -16,13 +16,13 @@ BATCH = 4
 _BATCHES_AHEAD = 3
 """For each worker. More would only hold results in memory while they wait for their turn."""
 _NICENESS = 5
-"""A booth may be listening on the same board."""
+"""Workers run at this lower priority, since a booth may be listening on the same board."""
 
 _inherited: list[Callable[[Any], Any]] = []
 
 
 def workers_for(items: int) -> int:
-    """A worker must have enough to do to repay its start."""
+    """Return how many workers to start for so many items. Each needs enough to repay its start."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     return min(cores, items // (2 * BATCH))
 

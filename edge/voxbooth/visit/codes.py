@@ -17,7 +17,10 @@ class NextCode:
         """What became of the latest code, for staff to see."""
 
     def set(self, text: str | None, now_s: float) -> None:
-        """With None, end the code that waits, and clear the notice of one that was lost."""
+        """Make a code wait for the next visit.
+
+        With None, end the code that waits, and clear the notice of one that was lost.
+        """
         if text or self.state not in (None, "used"):
             self.state = "set" if text else "ended"
         self.waiting = Code(text, now_s) if text else None
@@ -32,7 +35,7 @@ class NextCode:
             self.state = state
 
     def give_back(self, code: Code) -> None:
-        """Its visit came to nothing."""
+        """Let a code wait again because its visit came to nothing, unless another already waits."""
         self.waiting = self.waiting or code
 
     def lapse(self, now_s: float, lapse_s: float) -> None:

@@ -21,7 +21,7 @@ _OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "micro
 
 
 def visit_record(decision: Decision, **known: Any) -> Visit:
-    """`known` are the fields that the takes cannot tell."""
+    """Return a visit's record from its decision. `known` has the fields that no take can tell."""
     fields, records = decision.fields(Visit), decision.records
     fields |= {"start_s": 0.0, "end_s": 0.0}
     if records:

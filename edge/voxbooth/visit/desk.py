@@ -78,13 +78,16 @@ class Desk:
             self.visit.steps = self.visit.steps if self.visit.passed else self.rules.steps
 
     def hear_sound(self, *, held: bool) -> None:
-        """A try may be under way, and is waited for."""
+        """Extend the present step's time because a sound, which may be a try, is under way."""
         if self.visit and (held or self.visit.step.accepts == "speech"):
             most_s = math.inf if held else self._entered_s + self._wait_s + LONGEST_TALK_S
             self._until_s = min(max(self._until_s, self._now_s + AFTER_SOUND_S), most_s)
 
     def add_window(self, window: Window) -> None:
-        """A window goes out at once if it can only be a new visit's, and else with its take."""
+        """Take a window's score, which may show that somebody has arrived.
+
+        It goes out at once if it can only be a new visit's, and otherwise with its take.
+        """
         if self._now_s > self._own_voice_until_s + AFTER_SOUND_S and self.may_listen:
             self._fire(Event.ARRIVAL)
         self._windows.append(window)
@@ -135,7 +138,7 @@ class Desk:
             self._accept(visit, take)
 
     def choose_language(self, language: str) -> None:
-        """It is that of the visit or the result on the screen, or else of the next visit."""
+        """Set the language of the visit or the result on the screen, or else of the next visit."""
         if self.visit:
             self.visit.language = language
         elif self._result:
@@ -145,7 +148,10 @@ class Desk:
         self._enter(self.state)
 
     def set_code(self, code: str | None) -> None:
-        """It waits for the next visit, even if one has just begun. None ends an unused code."""
+        """Make a code wait for the next visit, even if one has just begun.
+
+        None ends an unused code.
+        """
         if code is None and self.visit and not (self.visit.takes or self.codes.waiting):
             self.visit.code = None
         self.codes.set(code, self._now_s)
@@ -186,7 +192,7 @@ class Desk:
 
     @property
     def may_listen(self) -> bool:
-        """Where there is a notice, nothing is analysed until somebody has agreed to it."""
+        """Whether sound may be analysed. Where there is a notice, somebody must first agree."""
         return self.visit is not None or not self.rules.script.notice
 
     def _prompt(self, visit: OpenVisit) -> Prompt:
@@ -236,7 +242,10 @@ class Desk:
             self._accept(visit, take)
 
     def _is_too_late(self, visit: OpenVisit, pause_s: float) -> bool:
-        """A like voice is no proof. Where the visitor can be asked, any long pause is a doubt."""
+        """Say whether the pause before a take was so long that it may be somebody else's.
+
+        A like voice is no proof. Where the visitor can be asked, any long pause is a doubt.
+        """
         limits = visit.policy.limits
         most_s = limits.changeover_s if self.rules.can_touch else limits.absence_s
         return pause_s - visit.step.rest_s >= most_s
@@ -368,7 +377,7 @@ class Desk:
 
     @property
     def _language(self) -> str | None:
-        """That of the next visit."""
+        """The language of the next visit."""
         chosen, until_s = self._next_language
         return chosen if self._now_s < until_s else self.rules.language
 

@@ -35,9 +35,9 @@ class OpenVisit:
     id: str = field(default_factory=lambda: os.urandom(16).hex())
     takes: list[Take] = field(default_factory=list)
     place: int = 0
-    """Of the present step among the steps."""
+    """The index of the present step among the steps."""
     failures: int = 0
-    """At the present step."""
+    """How many tries at the present step have failed."""
     reason: Reason | None = None
     """Why the latest try at the present step failed."""
     passed: dict[str, Ending] = field(default_factory=dict)
@@ -78,7 +78,10 @@ class OpenVisit:
         )
 
     def spoken_language(self, *more: Take) -> str | None:
-        """Speech is judged in the language that it was read in, whatever the screen shows later."""
+        """Return the language that the sentence was read in, whatever the screen shows later.
+
+        With no usable sentence, it is the visit's language.
+        """
         answered = (take for take in (*self.takes, *more) if not take.record.reason)
         return next((at.language for at in answered if at.task.accepts == "speech"), self.language)
 

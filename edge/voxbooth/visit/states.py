@@ -36,7 +36,7 @@ class Event(Enum):
     NEWCOMER = auto()
     """The person at the booth is not the one whose visit is open."""
     UNAGREED_NEWCOMER = auto()
-    """The same, where nothing may begin until they have agreed to the site's notice."""
+    """A newcomer, for whom nothing may begin until they have agreed to the site's notice."""
     NEXT_STEP = auto()
     FAILED_TRY = auto()
     DOUBT = auto()

@@ -62,7 +62,10 @@ def weighed(visits: Sequence[HeardVisit], policy: Policy) -> list[HeardVisit]:
 
 
 def _jumps_at_the_threshold(margins: Sequence[float]) -> bool:
-    """Nature knows no threshold, so far more people just above it than under it were chosen."""
+    """Say whether far more scores lie just above the threshold than just under it.
+
+    Nature knows no threshold, so those people were then chosen by their result.
+    """
     near = [margin for margin in margins if abs(margin) < _NEAR_SCORE]
     above = sum(margin >= 0 for margin in near)
     return bool(stats.binom.sf(above - 1, len(near), _MOST_JUST_ABOVE) < _BY_CHANCE)

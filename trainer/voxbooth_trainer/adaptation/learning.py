@@ -178,7 +178,10 @@ class Teacher:
 
 
 def _starting_point(policy: Policy, language: str | None) -> tuple[Scoring, Fusion]:
-    """A language that the model does not know starts with the weights of one that it does."""
+    """Return the scoring and the fusion that a kind of visit starts from.
+
+    A language that the model does not know starts with the weights of one that it does.
+    """
     assert policy.fusion
     if language is None:
         return policy, policy.fusion
@@ -188,7 +191,10 @@ def _starting_point(policy: Policy, language: str | None) -> tuple[Scoring, Fusi
 
 
 def _quantile(values: Reals, weights: Reals, share: float) -> float:
-    """On new people, the k-th smallest of n is exceeded by a share of 1 - k / (n + 1)."""
+    """Return the value that this share of new people's values should stay under, by weight.
+
+    On new people, the k-th smallest of n is exceeded by a share of 1 - k / (n + 1).
+    """
     order = np.argsort(values)
     ranks = (np.cumsum(weights[order]) - weights[order] / 2) / weights.mean() + 0.5
     return float(np.interp(share * (len(values) + 1), ranks, values[order]))

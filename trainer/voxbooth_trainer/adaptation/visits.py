@@ -26,7 +26,7 @@ from voxbooth_trainer.workers import Workers
 
 class HeardVisit(NamedTuple):
     entry: Entry
-    """The vowel's, which has the label."""
+    """The manifest's entry for the visit's vowel, which has the label."""
     language: str | None
     vowels: Sequence[Take]
     """Those that count. None do in a visit that would be a retry."""
@@ -61,7 +61,7 @@ class Kind:
 
     @cached_property
     def weights(self) -> Reals:
-        """Somebody who came five times counts as much as somebody who came once."""
+        """Each visit's weight. Somebody who came five times counts as much as one who came once."""
         visits = np.bincount(self.speakers)[self.speakers]
         return np.asarray([visit.weight for visit in self.visits] / visits)
 
@@ -95,7 +95,10 @@ def hear_site(model: Model, entries: Sequence[Entry], workers: Workers) -> list[
 
 
 def kinds_of(visits: Sequence[HeardVisit], fewest: int) -> list[Kind]:
-    """Return those with so many people of each class, and the commonest language last."""
+    """Return the kinds of visit that have at least `fewest` people of each class.
+
+    The vowel alone comes first, and the commonest language last.
+    """
     usable = [visit for visit in visits if visit.entry.label and visit.vowels]
     read = [at for at in usable if at.language and any(t.task is SENTENCE for t in at.everything)]
     languages = Counter(visit.language for visit in read).most_common()[::-1]

@@ -59,7 +59,7 @@ MIN_PATIENTS_TO_TELL_SCALE = 10
 
 
 class ManifestError(VoxboothError):
-    """Lists everything that is wrong, by row."""
+    """A manifest that cannot be used. The message lists everything that is wrong, by row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -272,7 +272,10 @@ def _mixed_visits(entries: list[Entry]) -> Iterator[str]:
 
 
 def _ratings_on_another_scale(entries: list[Entry]) -> Iterator[str]:
-    """GRBAS has scales of the same names, whose worst grade would pass for a clear voice."""
+    """Yield a complaint for each rating that seems to run from 0 to 3, and not to 100.
+
+    GRBAS has scales of the same names, whose worst grade would pass for a clear voice.
+    """
     for scale in RATINGS:
         rated = [entry for entry in entries if getattr(entry, scale) is not None]
         patients = sum(entry.label == PATHOLOGICAL for entry in rated)

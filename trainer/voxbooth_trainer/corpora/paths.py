@@ -8,7 +8,7 @@ from voxbooth_trainer.corpora.values import fold
 
 
 class FileFinder:
-    """Looks from one folder, and lists each folder under it at most once."""
+    """Finds files from a manifest's folder, and lists each folder under it at most once."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -41,7 +41,10 @@ class FileFinder:
         return self._moved(windows)
 
     def _moved(self, windows: PureWindowsPath) -> Path | None:
-        """The corpus was copied from that drive, so the end of the path is under this folder."""
+        """Find a file that a Windows drive's path names, by looking for the path's end here.
+
+        That is where it lies if the corpus was copied from that drive.
+        """
         tails = (windows.parts[start:] for start in range(1, len(windows.parts)))
         found = next(filter(None, map(self._walk, tails)), None)
         if found is None:

@@ -17,7 +17,7 @@ from voxbooth_trainer.workers import Workers
 
 
 def is_small(fitted: Fitted, bundled: Model) -> bool:
-    """Say whether it would screen, and heard under half as many people as the bundled one."""
+    """Say whether a model is for screening, and heard under half the bundled one's people."""
     own, others = (sum(at.speakers for at in card.corpora) for card in (fitted.card, bundled.card))
     return fitted.card.purpose == "screening" and 2 * own < others
 
@@ -25,7 +25,10 @@ def is_small(fitted: Fitted, bundled: Model) -> bool:
 def against_bundled(
     fitted: Fitted, bundled: Model, seed: int, workers: Workers
 ) -> Comparison | None:
-    """Return None if the bundled model answers too few of the visits."""
+    """Compare a fitted model with the bundled one, on the same visits.
+
+    Return None if the bundled model answers too few of the visits.
+    """
     listed = [at for at in listed_visits(fitted.problem.table.entries) if at.vowel.label]
     screened = workers.map(lambda at: screen_visit(bundled, at), listed, "the bundled model")
     results: list[dict[Entry | None, Recording | None]] = [

@@ -63,7 +63,7 @@ def about(
 
 
 def distinct_warnings(summaries: Sequence[Summary]) -> list[str]:
-    """Recipes that were tested on the same recordings share the warnings about those."""
+    """Return each warning once. Recipes that were tested on the same recordings share some."""
     return list(dict.fromkeys(warning for summary in summaries for warning in summary.warnings))
 
 

@@ -47,7 +47,10 @@ def compare(study: Study, results: Sequence[Result]) -> list[Comparison]:
 def paired(
     task: str, cases: dict[str, list[Cases]], labels: Indices, speakers: Indices, seed: int
 ) -> Iterator[Comparison]:
-    """`cases` holds each recipe's repeats, from the same splits."""
+    """Yield the comparison of each pair of recipes on one task.
+
+    `cases` holds each recipe's repeats, from the same splits.
+    """
     # Most pairs have the same recordings in common, and so can share a recipe's draws.
     known: dict[tuple[str, bytes], Reals] = {}
 

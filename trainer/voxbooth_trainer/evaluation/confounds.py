@@ -165,7 +165,7 @@ def _matched_pairs(entries: Sequence[Entry], y: Indices) -> tuple[Indices, Indic
 
 
 def _sites(entries: Sequence[Entry], tested: Mask) -> list[str | None]:
-    """Where several corpora are pooled, one that names no sites counts as one."""
+    """Return each recording's site. Among pooled corpora, one that names none counts as a site."""
     manifests = {entries[index].manifest for index in np.flatnonzero(tested).tolist()}
     names = {manifest: corpus_name(manifest) for manifest in manifests if len(manifests) > 1}
     return [entry.site or names.get(entry.manifest) for entry in entries]

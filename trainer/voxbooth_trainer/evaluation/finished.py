@@ -47,7 +47,7 @@ class Finished(NamedTuple):
 
 
 def load_finished(typed: Sequence[str]) -> list[Finished]:
-    """Each is called by its file's name or, where two share that, by its path."""
+    """Load model files. Each is called by its file's name or, where two share that, by its path."""
     paths = list(dict.fromkeys(typed))
     names = Counter(Path(path).name for path in paths)
     return [
@@ -60,7 +60,10 @@ def load_finished(typed: Sequence[str]) -> list[Finished]:
 
 
 def _names_around(entry: Entry) -> set[str]:
-    """Importers start each speaker's name with the corpus's, which outlives a copied manifest."""
+    """Return the names that may tell a recording's corpus: of its manifest, speaker and folders.
+
+    Importers start each speaker's name with the corpus's, which outlives a copied manifest.
+    """
     folders = entry.manifest.absolute().parent.name, *entry.path.parent.parts[-2:]
     names = corpus_name(entry.manifest), entry.speaker.partition("-")[0], *folders
     return {name.casefold() for name in names}

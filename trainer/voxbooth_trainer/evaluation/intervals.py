@@ -27,7 +27,10 @@ def speaker_draws(speakers: Indices, labels: Indices, tested: Mask, seed: int) -
 
 
 def percentile_interval(draws: Reals) -> Interval | None:
-    """Return None where all draws agree: ten right out of ten does not prove 100%."""
+    """Return the middle 95% of bootstrap draws.
+
+    Return None where all draws agree: ten right out of ten does not prove 100%.
+    """
     draws = draws[~np.isnan(draws)]
     if not len(draws) or np.allclose(draws, draws[0]):
         return None

@@ -12,7 +12,7 @@ from voxbooth_trainer.metrics import Ranking
 
 
 class People(NamedTuple):
-    """One value for each visit."""
+    """The speaker, the label and the weight of each visit that is compared."""
 
     speakers: Indices
     labels: Indices
@@ -22,7 +22,10 @@ class People(NamedTuple):
 def compare(
     heard: str, people: People, old: tuple[Reals, Mask], new: tuple[Reals, Mask], seed: int
 ) -> Compared:
-    """`old` and `new` hold each visit's score, and whether it was referred."""
+    """Return two models' figures on the same visits, and the interval of the gain in AUC.
+
+    `old` and `new` hold each visit's score, and whether it was referred.
+    """
     speakers, labels, weights = people
     before, after = (Ranking(scores, labels) for scores, _ in (old, new))
     gains = [

@@ -36,7 +36,7 @@ class Cases(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """A visit is known by its vowel's recording."""
+    """What one split's test recordings scored. A visit is known by its vowel's recording."""
 
     split: Split
     threshold: float

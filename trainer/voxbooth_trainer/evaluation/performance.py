@@ -21,7 +21,7 @@ class Intervals(msgspec.Struct, frozen=True):
 
 
 class Confusion(msgspec.Struct, frozen=True):
-    """Counts in an average repeat."""
+    """The counts of right and wrong calls for each class, in an average repeat."""
 
     true_negatives: float
     false_positives: float

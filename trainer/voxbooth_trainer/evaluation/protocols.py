@@ -111,7 +111,10 @@ class OtherCorpus:
 
 @dataclass(frozen=True)
 class NoTraining:
-    """For finished models alone. It needs no labels, and gives the figures that they allow."""
+    """The protocol that tests finished models on every recording.
+
+    It needs no labels, and gives the figures that those at hand allow.
+    """
 
     def __str__(self) -> str:
         return "a test on every recording, with no training"

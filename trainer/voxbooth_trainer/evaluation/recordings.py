@@ -50,10 +50,13 @@ class Recordings:
 
     @cached_property
     def ratings(self) -> Reals:
-        """The clinicians', with shape (recordings, RATINGS). NaN where there is none."""
+        """The clinicians' ratings, with shape (recordings, RATINGS). NaN where there is none."""
         return np.array([[getattr(at, name) for name in RATINGS] for at in self.entries], float)
 
 
 def hold_vowels(entries: Sequence[Entry]) -> Mask:
-    """Every figure is by these recordings. A sentence is only ever tested with its vowel."""
+    """Return which recordings hold a vowel.
+
+    Every figure is by these recordings. A sentence is only ever tested with its vowel.
+    """
     return np.array([entry.task != SENTENCE for entry in entries], bool)

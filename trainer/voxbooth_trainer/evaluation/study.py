@@ -69,7 +69,10 @@ class _Tested(NamedTuple):
 
 
 def through_booth(recipe: Recipe, task: Task) -> bool:
-    """A recipe that names a user's own code makes no model file for a booth to run."""
+    """Say whether a recipe is tested through the booth's own pipeline.
+
+    A recipe that names a user's own code makes no model file for a booth to run.
+    """
     return fitting.hears_takes(recipe, task) and not recipe.import_paths
 
 
@@ -231,7 +234,7 @@ class Study:
 
     @cached_property
     def _visits(self) -> dict[int, ListedVisit]:
-        """By the place of the vowel among the entries."""
+        """The visits that can be tested, by the place of each one's vowel among the entries."""
         places = {id(entry): index for index, entry in enumerate(self.entries)}
         return {places[id(visit.vowel)]: visit for visit in listed_visits(self._testable)}
 

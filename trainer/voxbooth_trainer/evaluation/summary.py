@@ -30,7 +30,7 @@ from voxbooth_trainer.metrics import pearson_r
 
 
 class Counts(msgspec.Struct, frozen=True, kw_only=True):
-    """Of one class's tested recordings."""
+    """How many speakers and recordings of one class were tested, and how many got no score."""
 
     speakers: int
     recordings: int
@@ -39,7 +39,10 @@ class Counts(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Answered(msgspec.Struct, frozen=True, kw_only=True):
-    """Of the tested visits, with a label or without. Counts are those of an average repeat."""
+    """How many tested visits, with a label or without, got a verdict, and why others did not.
+
+    Counts are those of an average repeat.
+    """
 
     visits: float
     share: float

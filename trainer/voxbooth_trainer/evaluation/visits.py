@@ -38,7 +38,7 @@ def listed_visits(entries: Sequence[Entry]) -> list[ListedVisit]:
 
 
 def hear_visit(model: Model, listed: ListedVisit) -> tuple[RecordedVisit, list[float]]:
-    """Also return the window scores in the vowel's recording."""
+    """Return a visit as the booth's pipeline hears it, and the window scores of its vowel."""
     language = listed.sentence.language if listed.sentence else None
     visit = RecordedVisit(model, language=language, min_duration_s=CLIP_MIN_DURATION_S)
     windows = _screen(visit, listed.vowel)

@@ -29,7 +29,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def metrics_json(
     study: Study, results: Sequence[Result], comparisons: Sequence[Comparison] = ()
 ) -> bytes:
-    """The first result is also at the top level. An undefined figure is null."""
+    """Return the content of metrics.json.
+
+    The first result is also at the top level. An undefined figure is null.
+    """
     document = {
         "format": FORMAT,
         "voxbooth": version("voxbooth"),

@@ -9,7 +9,7 @@ from voxbooth_trainer.recipes.recipe import Recipe
 
 
 def count(value: float) -> str:
-    """An average repeat's counts need not be whole."""
+    """Format a count, with a decimal if it is not whole, as an average repeat's need not be."""
     return f"{round(value, 1):.10g}"
 
 
