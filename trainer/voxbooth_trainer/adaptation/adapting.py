@@ -16,7 +16,7 @@ from voxbooth_trainer.evaluation.old_and_new import People, compare
 from voxbooth_trainer.learning.sampling import speaker_folds
 
 FEWEST_PEOPLE = 5
-"""Of each class, so that every fold holds both."""
+"""The fewest people of each class to learn from, so that every fold holds both."""
 
 
 class Taught(NamedTuple):
@@ -24,25 +24,32 @@ class Taught(NamedTuple):
     lesson: Lesson
     compared: Compared
     patients_scores: Reals
-    """Out of fold."""
+    """The patients' new scores, each from the folds that left that patient out."""
 
 
-def teachable(visits: Sequence[HeardVisit], card: Card) -> list[Kind]:
-    kinds = kinds_of(visits, FEWEST_PEOPLE)
-    if not kinds:
-        usable = Kind(None, [visit for visit in visits if visit.entry.label and visit.vowels])
+def require_enough_people(visits: Sequence[HeardVisit]) -> None:
+    usable = Kind(None, [visit for visit in visits if visit.entry.label and visit.vowels])
+    if min(usable.people(0), usable.people(1)) < FEWEST_PEOPLE:
         raise VoxboothError(
             f"Too few speakers: {usable.people(0)} healthy and {usable.people(1)} pathological "
             f"have a finding and a usable vowel. It takes at least {FEWEST_PEOPLE} of each, and "
             "about 50 people to gain anything. Findings go in the column `label`. With healthy "
             "people alone, use `voxbooth calibrate`."
         )
+
+
+def teachable(visits: Sequence[HeardVisit], card: Card) -> list[Kind]:
+    """Return the kinds of visit that the model can hear, and that have enough people."""
+    kinds = kinds_of(visits, FEWEST_PEOPLE)
     hears_sentences = bool(card.sentence and card.sentence.languages)
     return [kind for kind in kinds if hears_sentences or kind.language is None]
 
 
 def teach(kind: Kind, card: Card, specificity: float, seed: int) -> Taught:
-    """The comparison repeats every choice without the people whom it then scores."""
+    """Learn from one kind of visit, and compare the result with the old model.
+
+    The comparison repeats every choice without the people whom it then scores.
+    """
     teacher = Teacher(kind, card, specificity, seed)
     folds = speaker_folds(kind.speakers, kind.labels, FOLDS, seed)
     lesson = teacher.learn(np.ones(len(folds), bool))

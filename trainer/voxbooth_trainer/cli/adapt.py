@@ -14,7 +14,13 @@ from voxbooth.model.card import Corpus
 from voxbooth.model.comparison import Comparison
 from voxbooth.model.loading import BUNDLED_MODEL, Model, load_model
 from voxbooth.site.threshold import DEFAULT_SPECIFICITY, people_needed
-from voxbooth_trainer.adaptation.adapting import Taught, adapted, teach, teachable
+from voxbooth_trainer.adaptation.adapting import (
+    Taught,
+    adapted,
+    require_enough_people,
+    teach,
+    teachable,
+)
 from voxbooth_trainer.adaptation.describing import with_descriptions
 from voxbooth_trainer.adaptation.fair_sample import weighed
 from voxbooth_trainer.adaptation.visits import HeardVisit, Kind, hear_site
@@ -80,7 +86,7 @@ def command(
     with reproducible_arithmetic():
         listener = Model(with_card(describing, card), name)
         heard = hear_site(listener, check.renamed(entries), workers)
-        teachable(heard, card)  # Too few people is a plainer refusal than an unfair sample.
+        require_enough_people(heard)  # A plainer refusal than that of an unfair sample.
         visits = heard if everyone_examined else weighed(heard, card)
         taught = workers.map(
             lambda kind: teach(kind, card, specificity, seed), teachable(visits, card), "learning"
