@@ -16,7 +16,9 @@ def test_a_short_distillation_gives_an_encoder_that_has_begun_to_learn(data_dir,
     output, teacher = tmp_path / "encoder.onnx", ("--teacher", "openai/whisper-tiny", "--blocks", 1)
     result = run_trainer("distil", manifest, "-o", output, *teacher, "--lessons", 40, "--passes", 5)
     assert result.exit_code == 0, result.output
-    assert all(int(share) > 10 for share in re.findall(r"(-?\d+)%", result.output))
+    shares = [int(share) for share in re.findall(r"(-?\d+)%", result.output)]
+    assert len(shares) >= 2
+    assert min(shares) > 10
     encoder = load_encoder(output)
     assert sum(np.prod(constant.dims) for constant in encoder.graph.initializer) < 1e6
     voices = clear_voice(1, RATE_HZ), clear_voice(1, RATE_HZ, seed=1), hoarse_voice(1, RATE_HZ)

@@ -92,6 +92,7 @@ def test_the_model_scores_as_it_did():
     *takes, pooled = lines("scores.jsonl")
     assert result.verdict == pooled["verdict"]
     assert result.severity == pytest.approx(pooled["severity"], abs=0.11)
+    assert takes
     for now, then in zip(result.takes, takes, strict=True):
         assert (now.verdict, now.threshold, now.model) == (
             then["verdict"],

@@ -58,7 +58,8 @@ def test_an_older_copy_of_the_log_undoes_no_correction(log, run, tmp_path):
     run("erase", "C", "--yes")
     assert column(run("export", "--log-dir", copy), "participant") == ["A", "D"]
     assert run("erase", "C", "--yes", "--log-dir", copy).exit_code == 0
-    assert not any(ids[2] in path.read_text() for path in copy.glob("*.jsonl"))
+    left = "".join(path.read_text() for path in copy.glob("*.jsonl"))
+    assert [each in left for each in ids] == [True, True, False]
 
 
 def test_a_days_referrals_are_listed_and_printed_together(log, run, tmp_path, time_zone):

@@ -21,7 +21,9 @@ def look(page, name):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("dispatchEvent(new Event('resize'))")
             assert page.evaluate(OVERFLOW) <= 0, (name, language, size)
-            for button in page.locator("#choices button").all():
+            buttons = page.locator("#choices button").all()
+            assert buttons or not name.startswith(("question", "permission"))
+            for button in buttons:
                 assert button.bounding_box()["height"] >= 40, (name, language, size)
             if folder := os.environ.get("VOXBOOTH_PICTURES"):
                 page.screenshot(path=f"{folder}/{size}-{language}-{name}.png")

@@ -72,6 +72,7 @@ def test_it_keeps_what_the_site_did_not_teach(adapted):
     old, new = load_model(), load_model(adapted[0])
     assert (new.card.sentence, new.card.limits) == (old.card.sentence, old.card.limits)
     for before, after in zip(results(old), results(new), strict=True):
+        assert None not in (before.severity, before.strain)
         assert (after.severity, after.strain) == (before.severity, before.strain)
 
 
@@ -91,6 +92,7 @@ def test_shuffled_labels_leave_the_model_as_it_was(site, tmp_path):
     result = run_trainer("adapt", manifest, "-o", output, "--everyone-examined")
     assert "Keep the old model" in result.output
     old, new = ([at.score for at in results(load_model(path))] for path in (None, output))
+    assert None not in old
     assert new == old
 
 

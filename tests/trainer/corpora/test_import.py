@@ -109,7 +109,7 @@ def test_pvqds_published_workbooks_give_the_reference_catalogue(tmp_path, record
     spellings = itertools.cycle(["{} ENSS", "{}_ENSS", "{}ENSS", "{}._E_NSS"])
     record(*(f"Audio_Files/{next(spellings).format(row['id'].title())}.wav" for row in catalogue))
     entries = {entry.speaker: entry for entry in imported("pvqd", tmp_path)[0]}
-    assert len(entries) == len(catalogue)
+    assert len(entries) == len(catalogue) > 0
     for row in catalogue:
         entry = entries[row["speaker"].lower()]
         assert (entry.label or "", entry.sex, entry.site) == (row["label"], row["sex"], row["site"])

@@ -85,6 +85,7 @@ def test_nobody_is_joined_across_a_test_set_or_below_the_fewest(guessed):
     test = np.arange(len(entries)) % 2 == 1
     check = check_speakers(entries, test=test)
     assert check.alike
+    assert check.joined
     assert all(len({int(name[3:]) % 2 for name in names}) == 1 for names in check.joined.values())
     check = check_speakers(entries, fewest=20)
     assert check.alike

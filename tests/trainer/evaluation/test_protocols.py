@@ -15,6 +15,8 @@ DURATION_S = np.where(TASK.labels == 0, 2.0, 1.0)
 
 def splits_of(protocol):
     [splits] = protocol.splits(ENTRIES, [TASK], DURATION_S, seed=0)
+    assert splits
+    assert all(s.training.any() and s.test.any() for s in splits)
     assert not any(set(SPEAKERS[s.training]) & set(SPEAKERS[s.test]) for s in splits)
     assert len({split.test.tobytes() for split in splits}) == len(splits)
     return splits
