@@ -10,6 +10,7 @@ def env(tmp_path):
 
 
 @pytest.fixture
-def microphone():
+def microphone(ram_path):
     with VirtualMicrophone() as microphone:
+        (microphone.folder / "state").symlink_to(ram_path)
         yield microphone

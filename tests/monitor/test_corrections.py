@@ -37,7 +37,7 @@ def everything_in(folder):
     return "".join(path.read_text() for path in folder.glob("*.jsonl"))
 
 
-def test_its_memory_follows_each_correction_and_so_does_the_next_runs(wired):
+def test_its_memory_follows_each_correction_and_so_does_the_next_runs(midday, wired):
     booth, recent = wired.booth, wired.booth.recent
     first, second, third = (say(wired, code, 0.9) for code in ("P1", "P2", "P3"))
     staff(booth.log_dir, "recode", first.id, "P9")

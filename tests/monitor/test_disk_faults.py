@@ -115,17 +115,17 @@ def test_takes_that_never_reach_the_disk_fail_the_run_and_leave_no_half_line(env
     assert logged(tmp_path, "phonation") == [saved]
 
 
-def test_no_result_shown_as_saved_is_lost_to_200_kills(env, tmp_path):
+def test_no_result_shown_as_saved_is_lost_to_200_kills(env, tmp_path, ram_path):
     soundfile.write(tmp_path / "takes.wav", visit(*["clear"] * 40, vowel_s=1.3), RATE_HZ)
     killer = [sys.executable, "-m", "tests.support.kill_monitors", "200"]
-    arguments = ["--json", "--input", tmp_path / "takes.wav", "--log-dir", tmp_path / "log"]
+    arguments = ["--json", "--input", tmp_path / "takes.wav", "--log-dir", ram_path]
     output = subprocess.run([*killer, *arguments], env=env, stdout=subprocess.PIPE, check=True)
     shown = [json.loads(line) for line in output.stdout.splitlines()]
     saved = [record for record in shown if record.get("saved")]
 
     assert len({record["run"] for record in shown}) == 200
     assert len({record["run"] for record in saved}) >= 100
-    reader = LogReader(tmp_path / "log")
+    reader = LogReader(ram_path)
     in_log = [record.id for kind in (Phonation, Visit) for record in reader.records(kind)]
     assert {record["id"] for record in saved} <= set(in_log)
     assert len(in_log) == len(set(in_log))

@@ -21,9 +21,8 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def keep_quiet_until(monitor, **fields):
-    """A pipe's monitor takes up a change only when audio comes."""
-    start = len(monitor.records)
+def keep_quiet_until(monitor, start, **fields):
+    """Wait for a record from `start` on. A pipe's monitor takes up a change only with audio."""
 
     def arrived():
         monitor.say(visit()[: RATE_HZ // 5])
@@ -45,17 +44,18 @@ def test_a_running_monitor_swaps_between_phonations_and_back(env, tmp_path):
         monitor.say(take[3 * RATE_HZ :])
         during = monitor.expect(type="phonation")
         assert (during["model"], during["verdict"]) == (bundled, "typical")
-        if not monitor.matching(event="model"):
-            keep_quiet_until(monitor, event="model", model=new)
+        keep_quiet_until(monitor, 0, event="model", model=new)
         monitor.say(take)
         after = monitor.expect(type="phonation")
         assert (after["model"], after["threshold"]) == (new, 0.4)
 
+        start = len(monitor.records)
         (tmp_path / "state/voxbooth/model.onnx").write_bytes(b"worn out")
-        assert new[:12] in keep_quiet_until(monitor, event="fault", fault="model")["message"]
+        assert new[:12] in keep_quiet_until(monitor, start, event="fault", fault="model")["message"]
+        start = len(monitor.records)
         assert voxbooth("model", "rollback", env=env).returncode == 0
-        keep_quiet_until(monitor, event="model", model=bundled)
-        assert monitor.matching(event="recovery", fault="model")
+        keep_quiet_until(monitor, start, event="model", model=bundled)
+        until(lambda: monitor.matching(start, event="recovery", fault="model"))
 
 
 def test_rollback_walks_back_to_the_bundled_model(tmp_path):

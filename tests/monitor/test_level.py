@@ -46,7 +46,8 @@ def test_pink_noise_sets_it_through_a_running_monitor(microphone, tmp_path):
     hz = np.fft.rfftfreq(10 * RATE_HZ, 1 / RATE_HZ)
     bins = np.fft.rfft(np.random.default_rng(0).standard_normal(10 * RATE_HZ))
     noise = np.fft.irfft(bins * (hz > 80) * (hz < 8000) / np.sqrt(hz + 1))
-    soundfile.write(tmp_path / "noise.wav", noise * 10 ** (-30 / 20) / noise.std(), RATE_HZ)
+    noise = np.tile(noise * 10 ** (-30 / 20) / noise.std(), 9)  # Longer than any slow start.
+    soundfile.write(tmp_path / "noise.wav", noise, RATE_HZ)
     with RunningMonitor("--device", "vmic", env=env) as monitor:
         monitor.expect(event="listening")
         microphone.play(tmp_path / "noise.wav")
@@ -59,14 +60,14 @@ def test_pink_noise_sets_it_through_a_running_monitor(microphone, tmp_path):
 
 def test_visits_have_db_spl_only_while_the_microphone_is_the_same(microphone, tmp_path):
     env = microphone.env | {"XDG_STATE_HOME": str(tmp_path / "state")}
-    tone = 10 ** (-30 / 20) * np.sqrt(2) * np.sin(np.arange(12 * RATE_HZ) * 2000 * np.pi / RATE_HZ)
+    tone = 10 ** (-30 / 20) * np.sqrt(2) * np.sin(np.arange(90 * RATE_HZ) * 2000 * np.pi / RATE_HZ)
     soundfile.write(tmp_path / "tone.wav", tone, RATE_HZ)
     soundfile.write(tmp_path / "take.wav", visit("clear"), RATE_HZ)
     (tmp_path / "booth.toml").write_text('[microphone]\ndevice = "vmic"\n')
     config, state = ("--config", tmp_path / "booth.toml"), tmp_path / "state/voxbooth"
-    player = microphone.play(tmp_path / "tone.wav")
+    microphone.play(tmp_path / "tone.wav")
     done = voxbooth("level", 74, "--distance-cm", 30, "--json", *config, env=env)
-    player.wait()
+    microphone.silence()
     assert done.returncode == 0, done.stderr
     made = json.loads(done.stdout)
     assert made["full_scale_db_spl"] == pytest.approx(104, abs=0.2)

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import tempfile
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.made_up_takes import held, read
-from tests.support.running_monitor import logged, until
+from tests.support.running_monitor import PATIENCE_S, logged, until
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.core.records import Window, short_id
 from voxbooth.index.opening import open_index
@@ -60,9 +61,11 @@ class Day:
         self.folder = folder
         self.now_s, self.offset_s = 0.0, 1.8e9
         self.on_screen, self.exported, self.published = {}, {}, []
-        link = SimpleNamespace(publish=self.published.extend)
-        link.open = link.tend = link.drop = link.leave = lambda: None
+        self.connected = threading.Event()
+        link = SimpleNamespace(publish=self.published.extend, open=self.connected.set)
+        link.tend = link.drop = link.leave = lambda: None
         patch.setattr(publisher, "Link", lambda *_, **__: link)
+        patch.setattr(publisher, "CLOSING_S", PATIENCE_S)
         clocks = SimpleNamespace(monotonic=lambda: self.now_s)
         clocks.time = lambda: self.now_s + self.offset_s
         patch.setattr(reception, "time", clocks)
@@ -74,7 +77,9 @@ class Day:
         self.booth = staged_booth(self.folder, mqtt=MqttSettings(host="127.0.0.1"), screening=BOTH)
         self.booth.event("start", "Started.")
         resume(self.booth)
+        self.connected.clear()
         self.wired = Wired(self.booth, publisher.Publisher(self.booth))
+        assert self.connected.wait(PATIENCE_S)  # One that is closed sooner sends nothing.
 
     def say(self, what):
         take = held(reason=what) if isinstance(what, str) else held(what)

@@ -1,5 +1,4 @@
 import signal
-import socket
 from urllib.error import URLError
 from urllib.request import ProxyHandler, build_opener
 
@@ -7,12 +6,12 @@ import pytest
 
 from tests.support.rigs import need_module
 from tests.support.running_monitor import RunningMonitor, visit
+from tests.support.staged_booth import free_port
 
 
 def test_a_reload_turns_the_pages_on_and_off_and_a_refused_one_leaves_them_up(env, tmp_path):
     need_module("aiohttp")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        listen = f"127.0.0.1:{probe.getsockname()[1]}"
+    listen = f"127.0.0.1:{free_port()}"
     config = tmp_path / "booth.toml"
     config.write_text("")
 

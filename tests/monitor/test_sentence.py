@@ -63,7 +63,9 @@ def man(data_dir):
 def severe(data_dir):
     """The vowels that clinicians rated over 80."""
     people = readers(data_dir / "pvqd/visits.csv")
-    return [each.vowel for each in people if float(each.row["severity"]) > 80]
+    vowels = [each.vowel for each in people if float(each.row["severity"]) > 80]
+    assert vowels
+    return vowels
 
 
 @pytest.fixture
@@ -102,6 +104,7 @@ def test_only_the_sentence_at_the_prompt_is_heard_whatever_the_blocks(hear, woma
     assert kinds(runs[0]) == [Phonation, Sentence, Visit, Phonation, Visit]
     vowel, read, both, _, alone = runs[0]
     assert (both.basis, both.takes) == (("vowel", "sentence"), (vowel.id, read.id))
+    assert None not in (read.score, read.severity, read.cpps_db, vowel.cpps_db)
     assert (both.score, both.severity) == (read.score, read.severity)
     assert (both.speech_cpps_db, both.cpps_db) == (read.cpps_db, vowel.cpps_db)
     assert (alone.basis, alone.speech_cpps_db) == (("vowel",), None)
@@ -112,6 +115,7 @@ def test_only_the_sentence_at_the_prompt_is_heard_whatever_the_blocks(hear, woma
 @pytest.mark.parametrize("language", ["fr", None])
 def test_a_language_that_the_model_does_not_know_gives_measures_only(hear, woman, language):
     vowel, read, result = hear(scene(woman.vowel, 1, woman.sentence), language=language)
+    assert None not in (vowel.score, read.f0_hz, read.severity)
     assert (result.basis, result.score, result.language) == (("vowel",), vowel.score, language)
     assert (result.speech_f0_hz, result.severity) == (read.f0_hz, read.severity)
 
@@ -191,9 +195,9 @@ def test_a_terminal_prompts_by_default_and_enter_skips(microphone, tmp_path, wom
     command = ["setsid", "--ctty", *VOXBOOTH, "monitor", "--device", "vmic"]
     env = microphone.env | {"TERM": "xterm", "COLUMNS": "200"}
 
-    def read_until(text):
+    def read_until(*texts):
         seen = b""
-        while text.encode() not in seen:
+        while not all(text.encode() in seen for text in texts):
             assert select.select([ours], [], [], PATIENCE_S)[0], seen[-500:]
             seen += os.read(ours, 65536)
         return seen.decode(errors="replace")
@@ -202,7 +206,7 @@ def test_a_terminal_prompts_by_default_and_enter_skips(microphone, tmp_path, wom
         try:
             read_until("Take a breath")
             microphone.play(tmp_path / "vowel.wav")
-            assert "Enter: Skip" in read_until(SENTENCES["en"])
+            read_until(SENTENCES["en"], "Enter: Skip")
             os.write(ours, b"\n")
             # Redrawn ten times a second, so the wait of 10 s would have drawn it a hundred times.
             assert read_until("(score").count(SENTENCES["en"]) < 20

@@ -19,7 +19,7 @@ def receive(systemd, wanted):
     return message
 
 
-def test_readiness_watchdog_status_and_reload(tmp_path):
+def test_readiness_watchdog_status_and_reload(tmp_path, ram_path):
     config = tmp_path / "voxbooth.toml"
     config.write_text('[microphone]\ndevice = "not plugged in"\n')
     with (
@@ -32,7 +32,7 @@ def test_readiness_watchdog_status_and_reload(tmp_path):
         env = microphone.env | {
             "NOTIFY_SOCKET": systemd.getsockname(),
             "WATCHDOG_USEC": "4000000",
-            **{f"{name}_DIRECTORY": str(tmp_path / name) for name in ("LOGS", "STATE", "RUNTIME")},
+            **{f"{name}_DIRECTORY": str(ram_path / name) for name in ("LOGS", "STATE", "RUNTIME")},
         }
         assert voxbooth("status", env=env).returncode == 3
         with RunningMonitor("--config", config, env=env) as monitor:
@@ -50,18 +50,21 @@ def test_readiness_watchdog_status_and_reload(tmp_path):
             config.write_text('microphone.device = "default"\nscreening.min_duraton_s = 1\n')
             monitor.process.send_signal(signal.SIGHUP)
             assert "min_duraton_s" in monitor.expect(event="fault", fault="settings")["message"]
-            soundfile.write(tmp_path / "take.wav", visit("clear", rate_hz=RATE_HZ), RATE_HZ)
+            # The third try ends the visit, which after one would wait for its visitor.
+            tries = visit(*["clear"] * 3, rate_hz=RATE_HZ, vowel_s=1.3)
+            soundfile.write(tmp_path / "take.wav", tries, RATE_HZ)
             microphone.play(tmp_path / "take.wav")
             take = monitor.expect(type="phonation")
             assert (take["reason"], take["microphone"]) == ("too_short", DEVICE)
 
+            monitor.expect(type="visit")
             until(lambda: "too_short" in voxbooth("status", env=env).stdout)
             result = voxbooth("status", "--json", env=env)
             status = json.loads(result.stdout)
             assert (result.returncode, status["hears"]) == (1, True)
             assert status["last_result"]["id"] == take["visit"]
             assert status["fault_counts"] == {"microphone": 1, "settings": 1}
-            assert status["log_dir"] == str(tmp_path / "LOGS")
+            assert status["log_dir"] == str(ram_path / "LOGS")
         assert voxbooth("status", env=env).returncode == 3, "a killed monitor left its file"
 
 

@@ -69,6 +69,7 @@ def test_a_phonation_is_synced_before_it_is_shown(tmp_path, monkeypatch):
 
 
 def test_a_hanging_disk_delays_no_result(tmp_path, monkeypatch):
+    monkeypatch.undo()  # The monitor's own patience is under test.
     booth, writer, output = start(tmp_path)
     disk_answers = threading.Event()
     monkeypatch.setattr(os, "fsync", lambda descriptor: disk_answers.wait())
@@ -78,7 +79,8 @@ def test_a_hanging_disk_delays_no_result(tmp_path, monkeypatch):
     assert [take.saved for take in output.phonations()] == [False, False]
     assert "slow" in booth.snapshot.faults["log"]
     disk_answers.set()
-    until(lambda: not booth.snapshot.faults)
+    until(lambda: any(getattr(each, "event", None) == "recovery" for each in output.records))
+    assert not booth.snapshot.faults
     assert writer.close() == 0
     assert [take["id"] for take in logged(tmp_path, "phonation")] == [
         take.id for take in output.phonations()

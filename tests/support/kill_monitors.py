@@ -1,7 +1,8 @@
 """`python -m tests.support.kill_monitors COUNT ARGUMENTS...`: run a monitor and kill it, again
 and again, and print every whole line that it printed.
 
-Each is forked from this process, which has done the imports, so hundreds take seconds.
+Each is forked from this process, which has done the imports and loaded the model, so hundreds
+take seconds.
 """
 
 import os
@@ -9,10 +10,12 @@ import random
 import signal
 import sys
 import time
+from functools import cache
 
 import voxbooth.monitor.life
 import voxbooth.monitor.replay  # noqa: F401
 from voxbooth.cli.monitor import command
+from voxbooth.model import loading
 
 LONGEST_DELAY_S = 0.03
 
@@ -37,6 +40,8 @@ def run_and_kill(arguments, lines_first, delay_s):
 
 
 if __name__ == "__main__":
+    loading.Model = cache(loading.Model)
+    loading.load_model()
     chance = random.Random(0)
     for _ in range(int(sys.argv[1])):
         moment = chance.randint(1, 50), chance.uniform(0, LONGEST_DELAY_S)

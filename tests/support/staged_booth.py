@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import time
+from collections import deque
 
 from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY, as_take
@@ -18,6 +19,9 @@ from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
 from voxbooth.tasks.base import Take
+
+_MOST_HELD_PORTS = 32
+_held_ports = deque()
 
 
 def staged_booth(folder, logged=True, **settings):
@@ -36,8 +40,18 @@ def hear(booth, **state):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Return a port that stays free for a server, however late that starts or restarts.
+
+    While a socket is bound to it and does not listen, Linux hands the port to nobody else and
+    refuses connections, and yet a server that sets SO_REUSEADDR may listen on it.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    _held_ports.append(holder)
+    if len(_held_ports) > _MOST_HELD_PORTS:
+        _held_ports.popleft().close()
+    return holder.getsockname()[1]
 
 
 def make_certificate(folder, name="tls"):

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
@@ -262,11 +261,13 @@ def test_at_rest_the_log_is_not_listed(broker, publish, log, monkeypatch):
     log.take(TIME)
     monkeypatch.setattr(publisher, "POLL_S", 0.01)
     broker.start()
-    publish()
+    booth, _ = publish()
     until(broker.visits)
-    listed, listdir = [], os.listdir
+    listed, listdir, looks = [], os.listdir, []
+    booth.recover = looks.append  # The publisher calls it after each look that finds nothing.
+    until(lambda: looks)
     monkeypatch.setattr(os, "listdir", lambda path: listed.append(path) or listdir(path))
-    time.sleep(0.3)
+    until(lambda: len(looks) > 30)
     assert listed == []
     log.take(TIME)
     until(lambda: len(broker.visits()) == 2)

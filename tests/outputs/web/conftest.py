@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.support.rigs import need_module, need_program
@@ -9,7 +11,11 @@ from voxbooth.settings.schema import RecordingSettings, ScreeningSettings
 
 
 class Served:
-    """The web output, over a staged booth."""
+    """The web output, over a staged booth.
+
+    Its visits' clock runs a hundred times slower than a browser's, so that no step and no result
+    times out on a busy machine. Add to `skipped_s` to let time pass.
+    """
 
     def __init__(
         self, folder, port=None, logged=True, tasks="vowel", consent=None, keep=False, **settings
@@ -23,6 +29,8 @@ class Served:
             screening=ScreeningSettings(tasks=tasks, consent=consent or {}),
             recordings=RecordingSettings(keep=keep),
         )
+        self.skipped_s = 0
+        self.booth.reception._now_s = lambda: time.monotonic() / 100 + self.skipped_s
         self._wired = Wired(self.booth, open_output(self.booth))
         self.say = self._wired.say
 

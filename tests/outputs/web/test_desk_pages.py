@@ -67,7 +67,7 @@ def test_a_link_or_a_visitor_changes_nothing(serve):
     assert codes(served) == ["P1"]
 
 
-def test_todays_referrals_print_on_a_sheet_each(serve, open_page):
+def test_todays_referrals_print_on_a_sheet_each(midday, serve, open_page):
     served = serve()
     list(screened(served, P1=0.9, P2=0.1, P3=0.8))
     page = open_page(served.link("/referrals"))
@@ -91,7 +91,7 @@ def test_back_and_reload_after_an_edit_show_the_visit_and_change_nothing(serve, 
 
 
 def test_the_longest_code_fits_the_printed_list_and_a_tablet_shows_a_person(
-    serve, open_page, bundled_model
+    midday, serve, open_page, bundled_model
 ):
     served, code, today = serve(), "W" * 32, datetime.now(UTC).replace(tzinfo=None)
     figures = {"severity": 55.0, "cpps_db": 12.3, "shimmer_percent": 10.25, "f0_hz": 210.0}

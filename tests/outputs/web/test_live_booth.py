@@ -28,6 +28,7 @@ from voxbooth.core.clock import HOP_S
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import short_id
 
+VOWEL_ALONE = ("--tasks", "vowel")
 # Every screen that the page shows, however briefly, so that no check depends on timing.
 WATCH = """() => {
     window.seen = [];
@@ -45,7 +46,7 @@ class LiveBooth:
         self.config.write_text(f'[web]\nlisten = "{self.port}"\nresult_s = 300\n')
         microphone.start_room_noise(240)
 
-    def start(self, tasks=("--tasks", "vowel")):
+    def start(self, tasks=VOWEL_ALONE):
         options = ("--device", DEVICE, "--config", self.config, "--log-dir", self.folder / "log")
         self.monitor = RunningMonitor(*options, *tasks, env=self.microphone.env)
         self.monitor.expect(event="listening")
@@ -60,10 +61,10 @@ class LiveBooth:
 
 
 @pytest.fixture
-def booth(tmp_path):
+def booth(request, midday, tmp_path):
     with VirtualMicrophone() as microphone:
         live = LiveBooth(tmp_path, microphone)
-        live.start()
+        live.start(getattr(request, "param", VOWEL_ALONE))
         yield live
         live.monitor.__exit__()
 
@@ -105,18 +106,17 @@ def test_a_visitors_screen_through_verdicts_retries_and_faults(booth, open_page)
     page.evaluate("seen.length = 0")
     booth.start()
     expect_screen(page, "waiting")
-    assert set(page.evaluate("seen")) <= {"offline", "deaf", "waiting"}
+    assert {"waiting"} <= set(page.evaluate("seen")) <= {"offline", "deaf", "waiting"}
     expect_screen(page, "typical", booth.say("clear"))
 
 
+@pytest.mark.parametrize("booth", [()], indirect=True, ids=["default tasks"])
 def test_an_open_page_asks_for_a_sentence_and_a_lost_microphone_leaves_the_vowel(
     booth, open_page, data_dir
 ):
     reader = next(readers(data_dir / "pvqd/visits.csv", label="healthy"))
     for name, sound in (("vowel", reader.vowel), ("sentence", reader.sentence[: 4 * RATE_HZ])):
         soundfile.write(booth.folder / f"{name}.wav", sound, RATE_HZ)
-    booth.monitor.__exit__()
-    booth.start(tasks=())
     page = open_page(booth.url)
     expect_screen(page, "waiting")
     for act, basis in (

@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.made_up_takes import held, read
-from tests.support.running_monitor import until
 from tests.support.staged_booth import hear
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Reason, Visit, short_id
@@ -33,10 +32,11 @@ LOWEST_CONTRAST = """() => {
         const colour = getComputedStyle(element).backgroundColor;
         return colour.startsWith("rgba") ? ground(element.parentElement) : colour;
     };
-    return Math.min(...[...document.body.querySelectorAll("*")]
+    const ratios = [...document.body.querySelectorAll("*")]
         .filter((each) => each.checkVisibility() && each.firstChild?.nodeValue?.trim())
         .map((each) => light(getComputedStyle(each).color) / light(ground(each)))
-        .map((ratio) => Math.max(ratio, 1 / ratio)));
+        .map((ratio) => Math.max(ratio, 1 / ratio));
+    return ratios.length ? Math.min(...ratios) : 0;
 }"""
 
 
@@ -183,7 +183,7 @@ def test_staff_sign_in(serve, open_page, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
 
 
-def test_the_operators_page_stays_true(serve, open_page):
+def test_the_operators_page_stays_true(midday, serve, open_page):
     served = serve()
     page = open_page(served.link("/operator"))
 
@@ -210,9 +210,10 @@ def test_the_operators_page_stays_true(serve, open_page):
     expect(page.locator("#lapse")).to_have_text("1 s")
     expect(page.locator("#refusal")).to_be_hidden()
     set_code("P2")
-    until(
-        lambda: served.booth.reception.tick() or served.booth.snapshot.turn.code_state == "lapsed"
-    )
+    expect(page.locator("#participant")).to_have_text("P2")
+    served.skipped_s += 1
+    served.booth.reception.tick()
+    assert served.booth.snapshot.turn.code_state == "lapsed"
     expect(page.locator("#lost")).to_contain_text("lapsed")
 
 

@@ -78,7 +78,7 @@ def test_promtool_accepts_the_metrics_and_they_are_all_that_deploy_asks_for(serv
     subprocess.run(command, input=scraped, text=True, check=True)
 
 
-def test_participant_codes_are_tidied_checked_and_ended(serve):
+def test_participant_codes_are_tidied_checked_and_ended(midday, serve):
     served = serve()
 
     def put(body):
