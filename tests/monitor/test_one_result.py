@@ -14,7 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.made_up_takes import held, read
@@ -127,10 +127,22 @@ class Day:
         return list(csv.DictReader(text.getvalue().splitlines()))
 
 
-@settings(max_examples=30)
-@given(st.lists(STEPS, min_size=8, max_size=30))
-def test_each_person_has_one_result_that_never_changes_and_all_outputs_agree(steps):
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+def test_each_person_has_one_result_that_never_changes_and_all_outputs_agree(ram_path):
+    shown = set()
+
+    @settings(max_examples=30)
+    @given(st.lists(STEPS, min_size=8, max_size=30))
+    @example([("code", "P1"), ("say", 0.1), ("code", "P2"), ("code", None), ("restart", "stop")])
+    @example([("say", "noisy")] * 3 + [("say", 0.1), ("read", 0.1), ("say", 0.9), ("read", 0.6)])
+    def any_day(steps):
+        shown.update(checked_day(ram_path, steps).on_screen.values())
+
+    any_day()
+    assert {"typical", "refer", "retry"} <= shown
+
+
+def checked_day(scratch, steps):
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, pytest.MonkeyPatch.context() as patch:
         day = Day(Path(folder), patch)
         try:
             for action, argument in steps:
@@ -140,6 +152,7 @@ def test_each_person_has_one_result_that_never_changes_and_all_outputs_agree(ste
             day.wired.close()
         day.look()
         check_outputs(day)
+    return day
 
 
 def check_outputs(day):

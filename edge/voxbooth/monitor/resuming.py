@@ -54,7 +54,7 @@ def unfinished_visits(log: LogReader) -> list[Visit]:
 def _lost_a_code(log: LogReader, latest: Visit | None) -> bool:
     """A code is not kept, since nobody knows who stands in the booth after a restart."""
     events = (event for event in log.newest(Event) if event.event in ("code", "start"))
-    if (event := next(events, None)) is None or event.state not in ("set", "used"):
+    if (event := next(events, None)) is None:
         return False
     was_cut = latest and latest.run == event.run and latest.ending == "interrupted"
     return event.state == "set" or bool(latest and was_cut and latest.participant)
