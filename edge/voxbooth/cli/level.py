@@ -46,7 +46,7 @@ def command(
     Play a steady sound, such as pink noise, from where a visitor's mouth would be. Hold the meter
     beside the microphone, set to C or Z weighting and slow. While it plays, give the reading:
 
-    voxbooth level 75 --distance-cm 30
+    voxbooth level 75 --distance-cm 10
     """
     settings, folders, _ = find_booth(config_path)
     if remove and reading_db is None:

@@ -76,7 +76,7 @@ ENDINGS = {
     "failed": "Every try at a step failed.",
     "gave_up": "The visitor gave up.",
     "left": "The visitor left before the end.",
-    "interrupted": "The booth stopped, or lost its microphone, during the visit.",
+    "interrupted": "The booth stopped, or its sound did, before the visit was over.",
 }
 _MOST_DIGITS = 4  # Scores and thresholds are rounded to these before they are compared.
 _MEASURES = (

@@ -153,11 +153,12 @@ def test_home_assistants_templates_read_the_real_messages(broker, publish, log):
     until(broker.visits)
     latest = dict(broker.messages)
     states = {}
-    for entity in map(json.loads, broker.payloads("config")):
-        template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
-        states[entity["name"]] = template.render(
-            value_json=json.loads(latest[entity["state_topic"]])
-        )
+    entities = [json.loads(body) for topic, body in broker.messages if topic.endswith("/config")]
+    for entity in (each for each in entities if "automation_type" not in each):
+        if entity["name"] != "Visit":
+            template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
+            told = json.loads(latest[entity["state_topic"]])
+            states[entity["name"]] = template.render(value_json=told)
         # An event would fire again each time that it became available.
         availability = latest.get(entity.get("availability_topic"))
         assert availability == (None if entity["name"] == "Visit" else b"online")
@@ -238,22 +239,33 @@ def test_a_backlog_arrives_at_a_broker_that_takes_ten_at_a_time(publish, log):
     assert [json.loads(payload)["id"] for payload in strict.payloads("phonation")] == ids
 
 
-def test_home_assistant_gets_an_event_for_each_refer_in_a_row(broker, publish, log):
-    ids = [log.take(TIME, 0.75)["visit"] for _ in range(2)]
+def test_home_assistant_gets_an_event_for_each_new_refer_and_for_no_old_one(
+    broker, publish, log, monkeypatch
+):
+    for _ in range(4):
+        log.take(TIME, 0.75)
+    _, stale, *fresh = visits_in(log.folder)
     broker.start()
-    publish(home_assistant=True)
-    until(lambda: len(broker.visits()) == 2)
+    _, output = publish(home_assistant=True)
+    until(lambda: len(broker.visits()) == 4)
+    with monkeypatch.context() as patch:
+        patch.setattr(publisher, "FRESH_S", 0)
+        output.send(stale)
+        until(lambda: not output._ended)
+        log.take(TIME)
+        until(lambda: len(broker.visits()) == 5)
+    for visit in fresh:
+        output.send(visit)
+    until(lambda: len(broker.payloads("ended")) >= 2)
     (entity,) = (json.loads(body) for topic, body in broker.messages if "/event/" in topic)
-    template = jinja2.Template(entity["value_template"], undefined=jinja2.StrictUndefined)
-    told = (json.loads(body) for topic, body in broker.messages if topic == entity["state_topic"])
-    events = [json.loads(template.render(value_json=visit)) for visit in told]
+    events = [json.loads(body) for topic, body in broker.messages if topic == entity["state_topic"]]
     alike = {
         "event_type": "refer",
         "score": 0.75,
         "priority": "soon",
         "time": "2026-03-01T09:00:00.000Z",
     }
-    assert events == [alike | {"id": each} for each in ids]
+    assert events == [alike | {"id": visit.id} for visit in fresh]
     assert "refer" in entity["event_types"]
 
 

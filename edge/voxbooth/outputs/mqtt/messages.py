@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from voxbooth.core.records import VERDICTS
+from voxbooth.core.records import VERDICTS, Visit
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.log.layout import format_time
 from voxbooth.system.disk import free_bytes
@@ -24,7 +24,7 @@ class Topics(NamedTuple):
     booth: str
 
     def of(self, leaf: str) -> str:
-        """`leaf` is `status`, `health` or a record's type."""
+        """`leaf` is `status`, `health`, `ended` or a record's type."""
         # Quoted, so that a name with / + or # stays one level and is no wildcard.
         return f"{self.prefix}/{quote(self.booth, safe='')}/{leaf}"
 
@@ -68,6 +68,12 @@ def health(snapshot: Snapshot) -> Health:
     )
 
 
+def ended(visit: Visit) -> _Config:
+    """Return a visit that has just ended, as an event of Home Assistant's."""
+    told = {name: getattr(visit, name) for name in ("id", "score", "priority", "time")}
+    return {"event_type": visit.verdict, **told}
+
+
 def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     """Return Home Assistant's configuration messages by topic."""
     # Its ids allow few characters, and two booths' names may differ only in others.
@@ -80,18 +86,12 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     count = health | {"state_class": "total_increasing"}
     # Without force_update, Home Assistant drops a verdict that is the same as the last one.
     visit: _Config = {"state_topic": topics.of("visit"), "force_update": True}
-    # An automation fires on a change of state, which only an event has for each visit.
-    event: _Config = {"state_topic": topics.of("visit"), "event_types": list(VERDICTS)}
-    # Its time tells a visit that has just ended from one in a backlog.
-    told = (
-        "{'event_type': value_json.verdict, 'id': value_json.id, 'score': value_json.score, "
-        "'priority': value_json.priority | default(none), 'time': value_json.time}"
-    )
+    event: _Config = {"state_topic": topics.of("ended"), "event_types": list(VERDICTS)}
     entities: list[tuple[str, str, str, _Config]] = [
         ("binary_sensor", "Deaf", "'OFF' if value_json.hearing else 'ON'", problem),
         ("binary_sensor", "Fault", "'ON' if value_json.faults else 'OFF'", problem),
         ("sensor", "Noise floor", "value_json.noise_floor_dbfs", level),
-        ("event", "Visit", f"{told} | tojson", event),
+        ("event", "Visit", "value", event),
         ("sensor", "Last verdict", "value_json.verdict", visit),
         ("sensor", "Last score", "value_json.score", visit | {"state_class": "measurement"}),
         *(
@@ -100,7 +100,10 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
             for verdict in VERDICTS
         ),
     ]
-    messages = {}
+    # Home Assistant restores an event when it restarts, which is a change. A trigger has no state.
+    trigger: _Config = {"automation_type": "trigger", "type": "Visit", "subtype": "ended"}
+    trigger |= {"topic": topics.of("ended"), "device": device}
+    messages = {f"homeassistant/device_automation/{node}/ended/config": trigger}
     for component, name, value, more in entities:
         key = name.lower().replace(" ", "_")
         messages[f"homeassistant/{component}/{node}/{key}/config"] = {

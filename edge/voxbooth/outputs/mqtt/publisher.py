@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from voxbooth.core.records import Record, Stamped, Window, to_json
+from voxbooth.core.records import Record, Stamped, Visit, Window, to_json
 from voxbooth.log.amendments import Amendments, AmendmentWatch
 from voxbooth.log.follower import Follower
 from voxbooth.log.layout import KINDS, RESULT_TYPES
@@ -23,6 +23,8 @@ MAX_UNLOGGED = 2000
 POLL_S = 1.0
 LONGEST_RETRY_S = 15.0
 CLOSING_S = 2.5
+FRESH_S = 30.0
+"""Home Assistant's automations act on a visit as if the visitor were still in the booth."""
 _encode = msgspec.json.encode
 
 
@@ -39,6 +41,8 @@ class Publisher:
         ]
         # While the disk fails, the broker may be the only place that a result can reach.
         self._unlogged: deque[Stamped] = deque()
+        self._ended: deque[tuple[float, Visit]] = deque(maxlen=BATCH)
+        """Visits that Home Assistant has yet to be told of, each with its monotonic time."""
         self._retry_s = 0.0
         self._news = threading.Event()
         self._closing = threading.Event()
@@ -49,6 +53,8 @@ class Publisher:
         has_room = len(self._unlogged) < MAX_UNLOGGED
         if type(record) in RESULT_TYPES and not getattr(record, "saved", None) and has_room:
             self._unlogged.append(record)
+        if isinstance(record, Visit) and self._booth.settings.mqtt.home_assistant:
+            self._ended.append((time.monotonic(), record))
         if not isinstance(record, Window):
             for follower in self._followers:
                 follower.expect_more()
@@ -92,6 +98,7 @@ class Publisher:
                 online = Message(self._topics.of("status"), b"online", retain=True)
                 link.publish([Message(self._topics.of("health"), _encode(health), True), online])
                 told, told_s = state, time.monotonic()
+            self._tell_of_ended(link)
             if self._publish_batch(link):
                 continue
             self._booth.recover("mqtt")
@@ -101,6 +108,13 @@ class Publisher:
             self._news.wait(POLL_S)
             self._news.clear()
             link.tend()
+
+    def _tell_of_ended(self, link: Link) -> None:
+        """Tell of each visit at most once, and of none that is old."""
+        while self._ended:
+            ended_s, visit = self._ended.popleft()
+            if time.monotonic() - ended_s < FRESH_S:
+                link.publish([Message(self._topics.of("ended"), _encode(messages.ended(visit)))])
 
     def _publish_batch(self, link: Link) -> bool:
         """Send the next few results, and return whether there were any."""

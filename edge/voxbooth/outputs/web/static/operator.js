@@ -106,7 +106,7 @@ function drawLatest(visits) {
   for (const visit of visits) {
     const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
     const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.verdict });
-    const remark = ` ${visit.remark}`;
+    const remark = Object.assign(document.createElement("span"), { className: visit.remark.startsWith("urgent") ? "alarm" : "", textContent: ` ${visit.remark}` });
     const row = byId("visits").insertRow();
     for (const parts of [[link], [timeOf(visit)], [visit.participant ?? ""], [verdict, remark], [visit.score]]) {
       row.insertCell().append(...parts);
