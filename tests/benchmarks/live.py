@@ -28,16 +28,15 @@ from voxbooth.audio.synthetic import room_noise
 from voxbooth.monitor.listening import RETRY_S
 
 PROMPTED = ("--tasks", "vowel,sentence", "--language", "en")
-READING_S = 4
 # Each is little more than the monitor needs to close the take before it.
 AFTER_VOWEL_S, AFTER_SENTENCE_S = 1.0, 1.5
 QUIET_S = 15
 STARTS = 3
 TARGETS = {
-    "quiet_over_bare": 2.5,
+    "quiet_over_bare": 1.7,
     "headless_over_opensmile": 0.5,
-    "headless_pss_mb": 90,
-    "pages_pss_mb": 120,
+    "pages_over_opensmile": 0.8,
+    "quiet_pss_mb": 80,
     "start_to_listening_s": 1,
     "return_to_listening_slowest_s": 5,
 }
@@ -114,7 +113,9 @@ def quiet(microphone, path):
         before_s = np.array([cpu_s(pid), cpu_s(bare.pid)])
         time.sleep(QUIET_S)
         ours, theirs = (np.array([cpu_s(pid), cpu_s(bare.pid)]) - before_s) / QUIET_S
+        memory_mb = pss_mb(pid)
     return {
+        "quiet_pss_mb": memory_mb,
         "quiet_cpu_percent": 100 * ours,
         "bare_capture_cpu_percent": 100 * theirs,
         "quiet_over_bare": ours / theirs,
@@ -179,8 +180,8 @@ def main():
     parser.add_argument("--visits", type=int, default=3, help="each lasts about 10 s")
     arguments = parser.parse_args()
     visits = [
-        joined(vowel, AFTER_VOWEL_S, sentence[: READING_S * RATE_HZ], AFTER_SENTENCE_S)
-        for vowel, sentence in people(arguments.visits)
+        joined(vowel, AFTER_VOWEL_S, sentence, AFTER_SENTENCE_S)
+        for vowel, sentence in people(arguments.visits, prompted=True)
     ]
     with VirtualMicrophone() as microphone, TemporaryDirectory(dir="/dev/shm") as runtime:
         microphone.env["XDG_RUNTIME_DIR"] = runtime  # The status file is in RAM, as under /run.

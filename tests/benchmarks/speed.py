@@ -19,7 +19,7 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from tests.benchmarks.stages import STAGES, by_stage, kernel_floor_s
-from tests.benchmarks.yardstick import RATE_HZ, against, joined, opensmile_s, people
+from tests.benchmarks.yardstick import RATE_HZ, against, joined, opensmile_s, people, short_vowels
 from tests.support.paper_spectrum import paper_spectrum
 from tests.support.praat_voice import praats_cpps
 from voxbooth.audio.resample import resample
@@ -38,9 +38,10 @@ MONITOR = ("monitor", "--json", "--log-dir", "log", "--input")
 SCORE = ("score", "--json", "--language", "en")
 VOWELS, VISITS = "voxbooth monitor --input", "voxbooth score --language"
 SMILE, SMILE_ON_VISITS = "openSMILE on the vowels", "openSMILE on vowels and sentences"
+SHORT, SMILE_ON_SHORT = "The same, on short vowels", "openSMILE on the short vowels"
 PRAAT, PAPER = "Praat's CPPS", "The paper's spectrum in plain NumPy"
-COMPARISONS = [(VOWELS, SMILE, 0.2), (VOWELS, PRAAT, 0.1), (VOWELS, PAPER, None)]
-COMPARISONS += [(VISITS, SMILE_ON_VISITS, 0.25)]
+COMPARISONS = [(VOWELS, SMILE, 0.15), (VOWELS, PRAAT, 0.1), (VOWELS, PAPER, None)]
+COMPARISONS += [(SHORT, SMILE_ON_SHORT, 0.15), (VISITS, SMILE_ON_VISITS, None)]
 
 
 def in_a_room(*takes):
@@ -87,16 +88,21 @@ def slow_tools_s(signal):
         yield name, time.process_time() - began_s
 
 
-def one_round(pairs, stream, folder):
+def one_round(pairs, short, stream, folder):
     """Return the CPU seconds for each second of voice, by name."""
     vowels = joined(*(vowel for vowel, _ in pairs))
     both = joined(*(take for pair in pairs for take in pair))
     vowels_s, both_s = len(vowels) / RATE_HZ, len(both) / RATE_HZ
-    monitor_s = without_start_s(folder, MONITOR, "vowels.wav", '"phonation".*"reason":null')
+    monitor_s, short_s = (
+        without_start_s(folder, MONITOR, name, '"phonation".*"reason":null')
+        for name in ("vowels.wav", "short.wav")
+    )
     score_s = without_start_s(folder, SCORE, "visits", '"recording".*"vowel","sentence"')
     shares = {
         VOWELS: monitor_s / VOWEL_COPIES / vowels_s,
         VISITS: score_s / VISIT_COPIES / both_s,
+        SHORT: short_s / VOWEL_COPIES / len(short) * RATE_HZ,
+        SMILE_ON_SHORT: opensmile_s(short) / len(short) * RATE_HZ,
         SMILE: opensmile_s(vowels) / vowels_s,
         SMILE_ON_VISITS: opensmile_s(both) / both_s,
     }
@@ -110,7 +116,7 @@ def one_round(pairs, stream, folder):
 
 
 def main():
-    pairs = people(PEOPLE)
+    pairs, short = people(PEOPLE), short_vowels(2 * PEOPLE)
     stream = in_a_room(*(vowel for vowel, _ in pairs))
     lengths_s = [sum(map(len, takes)) / RATE_HZ for takes in zip(*pairs, strict=True)]
     print("{} people, {:.0f} s of vowels, {:.0f} s of sentences".format(len(pairs), *lengths_s))
@@ -119,9 +125,10 @@ def main():
         (folder / "visits").mkdir()
         soundfile.write(folder / "empty.wav", stream[:4800], RATE_HZ)
         soundfile.write(folder / "vowels.wav", np.tile(stream, VOWEL_COPIES), RATE_HZ)
+        soundfile.write(folder / "short.wav", np.tile(in_a_room(*short), VOWEL_COPIES), RATE_HZ)
         for number, pair in enumerate(pairs * VISIT_COPIES):
             soundfile.write(folder / "visits" / f"{number}.wav", in_a_room(*pair), RATE_HZ)
-        rounds = [one_round(pairs, stream, folder) for _ in range(ROUNDS)]
+        rounds = [one_round(pairs, joined(*short), stream, folder) for _ in range(ROUNDS)]
     # A shared machine's speed comes and goes, so everything gets its best round.
     best = {name: min(shares[name] for shares in rounds) for name in rounds[0]}
 

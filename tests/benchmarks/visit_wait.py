@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.visit_wait [--visits 8]
 
-Needs pulseaudio, chromium, and VOXBOOTH_DATA. Each PVQD speaker holds a vowel and reads for 4 s.
+Needs pulseaudio, chromium, and VOXBOOTH_DATA. Each PVQD speaker holds a vowel and reads the prompt.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 import soundfile
 from playwright.sync_api import sync_playwright
 
-from tests.support.readers import VOICE_DBFS, readers
+from tests.support.readers import VOICE_DBFS, prompted_readers
 from tests.support.running_monitor import RATE_HZ, RunningMonitor
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
@@ -57,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=8)
     table = Path(os.environ["VOXBOOTH_DATA"]) / "pvqd/visits.csv"
-    people = islice(readers(table, every=17), parser.parse_args().visits)
+    people = list(islice(prompted_readers(table, every=13), parser.parse_args().visits))
     port, waits = free_port(), {"vowel": [], "sentence": []}
     with VirtualMicrophone() as microphone, sync_playwright() as playwright:
         microphone.start_room_noise(600)
@@ -73,8 +73,9 @@ def main():
                 rig = microphone, page, ear
                 waits["vowel"].append(wait_after(person.vowel, ["sentence", "retry"], *rig))
                 if page.evaluate("last.screen") == "sentence":
-                    read = person.sentence[: 4 * RATE_HZ]
-                    waits["sentence"].append(wait_after(read, ["typical", "refer"], *rig))
+                    waits["sentence"].append(
+                        wait_after(person.sentence, ["typical", "refer"], *rig)
+                    )
                 page.dispatch_event("#done", "click")
             for name in ("overflows", "windows_dropped", "sentences_asked", "sentences_answered"):
                 print(f"{name}: {metric(port, f'voxbooth_{name}_total'):.0f}")

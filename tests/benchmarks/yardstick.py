@@ -9,21 +9,29 @@ import numpy as np
 import opensmile
 import soxr
 
-from tests.support.readers import readers
+from tests.support.readers import prompted_readers, readers
 from tests.support.virtual_microphone import RATE_HZ
 from voxbooth.core import clock
 
 SHORTEST_VOWEL_S = 2.5
 
 
-def people(count):
+def people(count, *, prompted=False):
     """Return the vowels and the sentences of so many PVQD speakers, in pairs, at 48 kHz."""
-    found = readers(Path(os.environ["VOXBOOTH_DATA"], "pvqd", "visits.csv"), every=3)
+    table = Path(os.environ["VOXBOOTH_DATA"], "pvqd", "visits.csv")
+    found = (prompted_readers if prompted else readers)(table, every=3)
     able = (at for at in found if len(at.vowel) >= SHORTEST_VOWEL_S * clock.RATE_HZ)
     return [
         [soxr.resample(take, clock.RATE_HZ, RATE_HZ) for take in (at.vowel, at.sentence)]
         for at in islice(able, count)
     ]
+
+
+def short_vowels(count):
+    """Return the vowels of so many SVD speakers, which are just long enough, at 48 kHz."""
+    found = readers(Path(os.environ["VOXBOOTH_DATA"], "svd", "visits.csv"), every=5)
+    able = (at.vowel for at in found if len(at.vowel) >= 1.2 * clock.RATE_HZ)
+    return [soxr.resample(vowel, clock.RATE_HZ, RATE_HZ) for vowel in islice(able, count)]
 
 
 def joined(*parts):

@@ -5,7 +5,7 @@ import pytest
 
 from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.listening.alignment import align, averaged
+from voxbooth.listening.alignment import Alignment, averaged
 from voxbooth.listening.pauses import bursts, without_pauses
 from voxbooth.model.templates import Template, template_key, unit_rows
 from voxbooth_trainer.policy import PAUSE_DB, following
@@ -16,7 +16,7 @@ WORDS, TALK = (unit_rows(RNG.standard_normal((count, 192))) for count in (40, 60
 
 
 def test_a_reading_is_found_around_whatever_interrupts_it():
-    found = align(
+    found = Alignment(
         WORDS, np.vstack([TALK[:9], WORDS[:25], TALK[9:39], WORDS[25:], TALK[39:]]), LIMITS
     )
     assert found.places.tolist() == [*range(9, 34), *range(64, 79)]
@@ -26,15 +26,15 @@ def test_a_reading_is_found_around_whatever_interrupts_it():
 @pytest.mark.parametrize("pace", [0.4, 1.5])
 def test_a_slow_and_a_hurried_reading_match(pace):
     heard = WORDS[np.arange(0, len(WORDS), pace).astype(int)]
-    assert align(WORDS, heard, LIMITS).gains.mean() > 0.5
+    assert Alignment(WORDS, heard, LIMITS).mean_gain > 0.5
 
 
 def test_other_talk_and_the_words_backwards_do_not_match():
-    assert max(align(WORDS, at, LIMITS).gains.mean() for at in (TALK, WORDS[::-1])) < 0.15
+    assert max(Alignment(WORDS, at, LIMITS).mean_gain for at in (TALK, WORDS[::-1])) < 0.15
 
 
 def test_half_a_reading_shows_how_far_it_came():
-    beginnings = align(WORDS, WORDS[:20], LIMITS).best_beginnings
+    beginnings = Alignment(WORDS, WORDS[:20], LIMITS).best_beginnings
     assert np.argmax(beginnings - 0.3 * np.arange(len(beginnings))) == 20
 
 

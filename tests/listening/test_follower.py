@@ -57,7 +57,7 @@ def test_what_else_is_heard_at_the_prompt_hardly_moves_the_score(bundled_model, 
         )
         assert clean.basis == disturbed.basis == ("vowel", "sentence")
         changes.append(abs(clean.score - disturbed.score))
-    assert np.mean(changes) < 0.07
+    assert np.mean(changes) < 0.05
 
 
 def test_a_fluent_reader_has_the_result_within_half_a_second(bundled_model, data_dir):
@@ -74,6 +74,14 @@ def test_the_record_says_how_much_was_left_out(bundled_model, data_dir):
         for at in visit(bundled_model, prompt.vowel, sound)[0].left_out
     )
     assert (task, reason, duration_s) == ("sentence", "other_sound", pytest.approx(1.2, abs=0.25))
+
+
+def test_a_long_closed_sound_that_runs_into_the_reading_is_no_newcomer(bundled_model, data_dir):
+    for prompt in prompts(data_dir):
+        hum = hall.levelled(throats.closed(throats.faster(prompt.filler(4), 1.5), prompt.rng))
+        sound = hall.said(hall.faded(hum), hall.pause(0.1), prompt.reading)
+        result, booth = visit(bundled_model, prompt.vowel, sound)
+        assert (result.basis, len(booth.records(Phonation))) == (("vowel", "sentence"), 1)
 
 
 def test_a_whispered_reading_is_referred(bundled_model, data_dir):
@@ -140,7 +148,7 @@ def test_a_files_sneeze_is_left_out_of_its_speech_and_reported(bundled_model, da
         assert clean.left_out == ()
         ((reason, duration_s),) = ((at.reason, at.duration_s) for at in sneezed.left_out)
         assert (reason, duration_s) == ("other_sound", pytest.approx(0.6, abs=0.2))
-    assert np.mean(changes) < 0.05
+    assert max(changes) < 0.05
 
 
 def test_a_whispered_aside_in_a_file_is_no_finding(bundled_model, data_dir):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from tests.support.readers import readers
 from tests.support.scenes import phonations, scene
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
+from voxbooth.core.records import Phonation, Window
 from voxbooth.model.loading import Model
 from voxbooth.screening.screener import Screener
 from voxbooth.tasks.sentence import SENTENCE
@@ -87,3 +88,28 @@ def test_waiting_for_a_batch_saves_runs_and_delays_nothing(bundled_model, data_d
     assert len(runs) - runs_at_once < 0.85 * runs_at_once
     kinds = {record["type"] for records, _ in at_once for record in records}
     assert kinds == {"window", "phonation", "sentence"}
+
+
+def test_with_nobody_watching_hops_are_batched_and_no_take_is_late(
+    bundled_model, data_dir, monkeypatch
+):
+    runs, run = [], Model.run
+    monkeypatch.setattr(Model, "run", lambda *given: runs.append(1) or run(*given))
+    people = list(islice(readers(data_dir / "svd/visits.csv", every=60), 4))
+
+    def heard(lag_hops):
+        runs.clear()
+        for person in people:
+            screener = Screener(bundled_model, 25_000, min_duration_s=0.3)
+            screener.ear.lag_hops = lag_hops
+            signal = scene(clear_voice(3, 25_000), 1, person.vowel, 1, person.sentence)
+            for hop, start in enumerate(range(0, len(signal), 1600)):
+                for record in screener.feed(signal[start : start + 1600], may_wait=True):
+                    yield (None if isinstance(record, Window) else hop), without_ids([record])
+                    if isinstance(record, Phonation) and record.start_s > 4:
+                        screener.expect_sentence("de")
+
+    watched, runs_watched = list(heard(0)), len(runs)
+    assert list(heard(4)) == watched
+    assert len(runs) < 0.6 * runs_watched
+    assert sum(record["type"] == "sentence" for _, (record,) in watched) == len(people)

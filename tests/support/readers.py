@@ -8,6 +8,12 @@ import numpy as np
 
 from voxbooth.audio.files.opening import read_audio
 from voxbooth.audio.resample import resample
+from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.languages import SENTENCES
+from voxbooth.model.loading import load_model
+from voxbooth.screening.ear import Ear
+from voxbooth.tasks.base import Take
+from voxbooth.tasks.sentence import SENTENCE
 
 VOICE_DBFS = -25
 # A program cut PVQD's clips, and these lack one of the prompt's three sentences or have them in
@@ -35,6 +41,17 @@ def readers(table, every=1, **wanted):
     for rows in [rows for rows in visits.values() if len(rows) == 2][::every]:
         takes = (_staged(table.parent / rows[task]["file"]) for task in ("vowel", "sentence"))
         yield Reader(rows["vowel"], *takes)
+
+
+def prompted_readers(table, every=1):
+    """Yield PVQD's speakers who read the booth's sentence, with whatever followed it cut off."""
+    model = load_model()
+    for reader in readers(table, every):
+        ear = Ear(model, RATE_HZ)
+        ear.listen_for(SENTENCE, VOICE_DBFS, SENTENCES["en"])
+        heard = ear.feed(np.pad(reader.sentence, (0, RATE_HZ)))
+        if take := next((at for at in heard if isinstance(at, Take) and at.recognised), None):
+            yield reader._replace(sentence=reader.sentence[: round(take.record.end_s * RATE_HZ)])
 
 
 def has_the_prompt(visit):

@@ -160,3 +160,19 @@ def test_with_a_notice_nobody_is_logged_who_has_not_agreed_themselves():
     assert (visit.takes, len(visit.consent)) == ((own,), 12)
     assert {record.visit for record in booth.records if record is not visit} == {visit.id}
     assert not any(isinstance(record, Response) for record in booth.records)
+
+
+def test_the_quality_index_is_measured_while_a_question_is_read_and_not_again(monkeypatch):
+    measured = []
+
+    def measure(takes, records):
+        measured.append(len(takes))
+        return {"avqi": 3.5}
+
+    monkeypatch.setattr("voxbooth.visit.open_visit.avqi_fields", measure)
+    booth = asked(TYPICAL)
+    assert (booth.screen, measured) == ("question", [])
+    booth.answer("no")
+    assert measured == [2]
+    booth.answer("no")
+    assert ([visit.avqi for visit in booth.visits], measured) == ([3.5], [2])

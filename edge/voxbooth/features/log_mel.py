@@ -33,6 +33,7 @@ def _filters() -> Floats:
 
 
 _FILTERS = _filters()
+_COSINES = np.cos(np.pi * np.outer(np.arange(1, 13), np.arange(BANDS) + 0.5) / BANDS)
 
 
 def log_mel(signal: Floats) -> Floats:
@@ -49,5 +50,4 @@ def log_mel(signal: Floats) -> Floats:
 
 def colour(signal: Floats) -> tuple[float, ...]:
     """Return the outline of a sound's mean spectrum, as twelve cepstral coefficients."""
-    cosines = np.cos(np.pi * np.outer(np.arange(1, 13), np.arange(BANDS) + 0.5) / BANDS)
-    return tuple((cosines @ log_mel(signal).mean(axis=0) * np.sqrt(2 / BANDS)).tolist())
+    return tuple((_COSINES @ log_mel(signal).mean(axis=0) * np.sqrt(2 / BANDS)).tolist())

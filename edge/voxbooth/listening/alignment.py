@@ -5,24 +5,16 @@ anywhere, and may leap over whatever interrupted it.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from voxbooth.core.clock import Floats, Indices
 from voxbooth.model.policy import Following
 from voxbooth.model.templates import unit_rows
 
 _MEAN_REACH = 25
-
-
-class Alignment(NamedTuple):
-    places: Indices
-    """For each frame of the template, the heard frame that it was given."""
-    gains: Floats
-    """For each, the cosine between the two, less the cost of the step that led there."""
-    best_beginnings: Floats
-    """Element n is the most that the template's first n frames can gain, anywhere."""
 
 
 def contrasted(frames: Floats) -> Floats:
@@ -34,29 +26,54 @@ def contrasted(frames: Floats) -> Floats:
     return unit_rows(frames - (sums[stops] - sums[starts]) / (stops - starts).astype("f")[:, None])
 
 
-def align(template: Floats, heard: Floats, limits: Following) -> Alignment:
-    """Find the best path. Both arguments are `contrasted` frames, one in each row."""
-    costs, leap = np.array(limits.step_costs[::-1], np.float32), np.float32(limits.leap_cost)
-    margin = len(costs) - 1
-    cosines = template @ heard.T
-    totals = np.full((len(template) + 1, margin + len(heard)), -np.inf, np.float32)
-    totals[0] = 0
-    for before, now, cosine in zip(totals, totals[1:, margin:], cosines, strict=False):
-        np.subtract(np.maximum.accumulate(before[: len(heard)]), leap, out=now)
-        for start, cost in enumerate(costs):
-            np.maximum(now, before[start : start + len(heard)] - cost, out=now)
-        now += cosine
-    path = [int(totals[-1].argmax())]
-    for before in totals[-2:0:-1]:
-        reached = before[: path[-1] + 1] - leap
-        reached[-len(costs) :] += leap - costs
-        path.append(int(reached.argmax()))
-    columns = np.array(path[::-1])
-    gains = np.diff(totals[np.arange(1, len(totals)), columns], prepend=np.float32(0))
-    return Alignment(columns - margin, gains, totals.max(axis=1))
+class Alignment:
+    """The best path of a template through what was heard. Both are `contrasted` frames in rows."""
+
+    def __init__(self, template: Floats, heard: Floats, limits: Following) -> None:
+        self._costs = np.array(limits.step_costs[::-1], np.float32)
+        self._leap = np.float32(limits.leap_cost)
+        margin, count = len(self._costs) - 1, len(heard)
+        totals = np.full((len(template) + 1, margin + count), -np.inf, np.float32)
+        totals[0] = 0
+        # A row for each length of step, and last a row for a leap.
+        ways = np.empty((margin + 2, count), np.float32)
+        steps, leaps, costs = ways[:-1], ways[-1], self._costs[:, None]
+        origins = sliding_window_view(totals, count, axis=1)
+        for before, now, cosine in zip(
+            origins, totals[1:, margin:], template @ heard.T, strict=False
+        ):
+            np.subtract(before, costs, out=steps)
+            np.maximum.accumulate(before[0], out=leaps)
+            leaps -= self._leap
+            np.add(np.maximum.reduce(ways), cosine, out=now)
+        self._totals = totals
+        self.best_beginnings: Floats = totals.max(axis=1)
+        """Element n is the most that the template's first n frames can gain, anywhere."""
+        self.mean_gain = float(self.best_beginnings[-1]) / len(template)
+
+    @property
+    def places(self) -> Indices:
+        """For each frame of the template, the heard frame that it was given."""
+        return self._columns - (len(self._costs) - 1)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """For each frame of the template, its cosine with the heard one, less its step's cost."""
+        reached = self._totals[np.arange(1, len(self._totals)), self._columns]
+        return np.diff(reached, prepend=np.float32(0))
+
+    @cached_property
+    def _columns(self) -> Indices:
+        """Tracing the path back costs as much as finding it, and only a match needs it."""
+        path, refunds = [int(self._totals[-1].argmax())], self._leap - self._costs
+        for before in self._totals[-2:0:-1]:
+            reached = before[: path[-1] + 1].copy()
+            reached[-len(refunds) :] += refunds
+            path.append(int(reached.argmax()))
+        return np.array(path[::-1])
 
 
 def averaged(first: Floats, readings: Sequence[Floats], limits: Following) -> Floats:
     """Return a template with the timing of `first`, and the mean of the readings in each frame."""
-    warped = [frames[align(first, frames, limits).places] for frames in readings]
+    warped = [frames[Alignment(first, frames, limits).places] for frames in readings]
     return unit_rows(np.mean(warped, axis=0))

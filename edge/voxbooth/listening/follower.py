@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from voxbooth.core.clock import HOP, RATE_HZ, Floats
-from voxbooth.listening.alignment import Alignment, align
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
+from voxbooth.listening.alignment import Alignment
 from voxbooth.listening.levels import CONSTANT_DB, LEAD, mean_db
 from voxbooth.listening.noise import NoiseFloor
 from voxbooth.listening.pauses import Mask, runs, spliced, widened
@@ -45,10 +45,17 @@ class Follower:
     def speaking(self) -> bool:
         return self._active_s is not None
 
-    @property
-    def spare_hops(self) -> int:
-        """How many more hops cannot end a reading."""
-        return 0 if self.speaking else _SPARE_HOPS
+    def spare_hops(self, lag_hops: int) -> int:
+        """Return how many more hops can wait, if `share_read` may be `lag_hops` late."""
+        heard = self._heard
+        if not self.speaking:
+            return max(_SPARE_HOPS, lag_hops)
+        if self._match():
+            return 0
+        # Sound that has no frames yet may hold the last word.
+        is_followed = len(heard) == len(heard.sounding)
+        since_s = 0.0 if is_followed else self._now_s - self._time_s(heard.sounding[-1] + 1)
+        return min(lag_hops, int((self._limits.after_s - since_s) / HOP_S))
 
     def add(self, hop: int, samples: Floats, level_db: float, floor: NoiseFloor) -> None:
         heard = self._heard
@@ -107,7 +114,7 @@ class Follower:
         if len(self._heard) == self._aligned_frames:
             return
         self._aligned_frames = len(self._heard)
-        self._alignment = align(self._template, self._heard.frames, self._limits)
+        self._alignment = Alignment(self._template, self._heard.frames, self._limits)
         beginnings = self._alignment.best_beginnings
         leads = beginnings - self._least_match * np.arange(len(beginnings))
         share = float(leads.argmax() / len(self._template))
@@ -118,13 +125,13 @@ class Follower:
     def _match(self) -> Alignment | None:
         """Return the alignment, if it is good enough to be a reading."""
         alignment = self._alignment
-        return alignment if alignment and alignment.gains.mean() >= self._least_match else None
+        return alignment if alignment and alignment.mean_gain >= self._least_match else None
 
     def _ends_well(self) -> bool:
         """Say whether the last words match nearly as well as the others, and so were said."""
         if (match := self._match()) is None:
             return False
-        least = self._limits.least_ending * float(np.quantile(match.gains, 0.75))
+        least = self._limits.least_ending * np.sort(match.gains)[3 * len(match.gains) // 4]
         return all(match.gains[-count:].mean() >= least for count in self._limits.ending_slices)
 
     def _is_finished(self) -> bool:
@@ -160,7 +167,7 @@ class Follower:
         )
 
     def _sounding(self) -> Mask:
-        return np.isin(np.arange(len(self._heard.slices)), self._heard.sounding)
+        return np.bincount(self._heard.sounding, minlength=len(self._heard.slices)) > 0
 
     def _under(self, match: Alignment) -> Mask:
         """Say for each slice whether it belongs to the reading."""
@@ -180,5 +187,9 @@ class Follower:
 
 def _room_db(before_db: Floats, after_db: Floats) -> float | None:
     """Return the quieter side's level, since talk on one side was not there during the reading."""
-    sides = [np.quantile(at, 0.3) for at in (before_db, after_db) if len(at) >= _FEWEST_ROOM_SLICES]
+    sides = [
+        np.sort(side)[3 * len(side) // 10]
+        for side in (before_db, after_db)
+        if len(side) >= _FEWEST_ROOM_SLICES
+    ]
     return float(min(sides)) if sides and min(sides) > CONSTANT_DB else None

@@ -1,5 +1,7 @@
 """Taking the pauses out of speech, so that a halting reading is scored like a fluent one."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,11 +20,18 @@ _FADE = (np.arange(75, dtype=np.float32) + 0.5) / 75
 
 def voice_band_db(rows: Floats) -> Floats:
     """Return each row's level in dB of full scale, without rumble."""
-    taper = np.hanning(rows.shape[1]).astype(np.float32)
-    low, high = (round(hz * rows.shape[1] / RATE_HZ) for hz in _VOICE_BAND_HZ)
-    bins = mean_spectrum((rows - rows.mean(axis=1, keepdims=True)) * taper)[:, low:high]
-    power = 2 * np.vecdot(bins, bins).real / np.mean(np.square(taper))
-    return np.asarray(10 * np.log10(power + 1e-16), np.float32)
+    taper, band = _analysis(rows.shape[1])
+    centred = rows - rows.sum(axis=1, keepdims=True) / np.float32(len(taper))
+    bins = mean_spectrum(centred * taper)[:, band]
+    return np.asarray(10 * np.log10(np.vecdot(bins, bins).real + 1e-16), np.float32)
+
+
+@cache
+def _analysis(length: int) -> tuple[Floats, slice]:
+    """Return a taper under which one side of a spectrum sums to the power, and the voice's bins."""
+    taper = np.hanning(length)
+    taper *= np.sqrt(2 / np.mean(np.square(taper)))
+    return taper.astype(np.float32), slice(*(round(hz * length / RATE_HZ) for hz in _VOICE_BAND_HZ))
 
 
 def without_pauses(speech: Floats, pause_db: float) -> Floats:

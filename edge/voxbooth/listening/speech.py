@@ -49,8 +49,7 @@ class SpeechFinder:
     def speaking(self) -> bool:
         return len(self._hops) - self._quiet_hops > self.limits.click_hops
 
-    @property
-    def spare_hops(self) -> int:
+    def spare_hops(self, lag_hops: int) -> int:
         """How many more hops can neither begin `speaking` nor end an utterance."""
         if not self.speaking:
             return 0 if self._hops else self.limits.click_hops

@@ -7,7 +7,7 @@ import numpy as np
 from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.features.frames import frame_table
-from voxbooth.listening.alignment import align, averaged
+from voxbooth.listening.alignment import Alignment, averaged
 from voxbooth.listening.pauses import without_pauses
 from voxbooth.listening.transcript import SLICE_S, frames_of_reading
 from voxbooth.model.loading import Model
@@ -26,7 +26,7 @@ def taught_template(model: Model, sentence: str, readings: Sequence[Floats]) -> 
     frames = [_frames(model, sentence, at, number) for number, at in enumerate(readings, 1)]
     first = sorted(frames, key=len)[(len(frames) - 1) // 2]
     for number, other in enumerate(frames, 1):
-        if align(first, other, limits).gains.mean() < limits.least_taught_match:
+        if Alignment(first, other, limits).mean_gain < limits.least_taught_match:
             raise VoxboothError(
                 f"Reading {number} does not have the same words as the others. "
                 "Read the sentence exactly as it is written, each time."

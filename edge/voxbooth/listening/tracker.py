@@ -60,6 +60,8 @@ class Tracker:
         self.levels = Levels()
         self.is_asleep = False
         """While it is, no window is analysed."""
+        self.lag_windows = 0
+        """How late progress may be: the windows of a held vowel, and the words of a reading."""
         self.sound: HeldSound | None = None
         self.speech: SpeechFinder | Follower | None = None
         """Talk is followed, and kept in memory, only while this is set."""
@@ -105,11 +107,13 @@ class Tracker:
         return (self._next_window + spare_windows) * HOP + WINDOW
 
     def _spare_windows(self) -> int:
-        """Return how many of the next windows can neither be reported nor end an attempt."""
+        """Return how many of the next windows can wait, since no attempt can end in them."""
         sound, run, window = self.sound, self._run, self._next_window
-        if sound and sound.sustained:
-            return 0
         spare = [self.limits.syllable_windows]
+        if sound and sound.sustained:
+            silent_ticks = window * TICKS_PER_HOP + TICKS_PER_WINDOW - sound.end_tick
+            bridged = (self.limits.bridge_ticks - silent_ticks) // TICKS_PER_HOP
+            return max(0, min(*spare, bridged, self.lag_windows))
         if run and window - run[-1].window <= _OVERLAPPING_WINDOWS:
             spare.append(self.limits.sustained_windows - len(run))
         if self._burst:
@@ -118,7 +122,8 @@ class Tracker:
             spare.append(self.limits.syllable_windows - len(sound.scored))
             spare.append(sound.first_window + self.limits.bridge_ticks // TICKS_PER_HOP - window)
         if self.speech:
-            spare.append(self.speech.spare_hops if window else 0)  # The first brings four hops.
+            # The stream's first window brings four hops.
+            spare.append(self.speech.spare_hops(self.lag_windows) if window else 0)
         return max(0, min(spare))
 
     def _step(self, window: int, available: int) -> Iterator[Found]:
@@ -240,7 +245,8 @@ class Tracker:
         if sound.is_open_vowel:
             changed = (
                 len(sound.scored) >= self.limits.spoilt_windows
-                and heard.other_vowel >= self.limits.certainty
+                and heard.any_vowel >= self.limits.least_vowel
+                and heard.other_vowel >= self.limits.certainty * heard.any_vowel
             )
         else:
             changed = (

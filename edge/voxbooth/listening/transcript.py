@@ -22,7 +22,7 @@ Encode = Callable[[Floats], Floats]
 """From a signal to the encoder's frames, which are 20 ms apart."""
 
 # The encoder is run on this many new slices, with some before and after them to go by.
-_NEW_SLICES, _EARLIER_SLICES, _LATER_SLICES = 6, 18, 2
+_NEW_SLICES, _EARLIER_SLICES, _LATER_SLICES = 10, 14, 2
 _PAUSE_SLICES = 4
 _ROOM_SLICES = round(5 / SLICE_S)
 # Unbroken speech has no pause, so only the very faintest slices are taken for the room.
@@ -52,7 +52,7 @@ class Transcript:
 
     @property
     def frames(self) -> Floats:
-        """Ready for `align`."""
+        """Ready for an `Alignment`."""
         return contrasted(np.array(self._frames, np.float32, ndmin=2))
 
     def add(self, samples: Floats) -> None:

@@ -116,6 +116,11 @@ class RunningBooth:
         """Whether somebody may be waiting for each window, as nobody does for a file's."""
         return self.live or self.reception.may_stall
 
+    @property
+    def awaits_windows(self) -> bool:
+        """Whether an output passes on each window as it comes."""
+        return self.records.window_batch == 1
+
     def make_queue(self, capacity: int) -> RecordQueue:
         def count_drop(record: Record) -> None:
             self.count("windows_dropped" if isinstance(record, Window) else "records_dropped")

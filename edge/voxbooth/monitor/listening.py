@@ -24,6 +24,9 @@ OVERFLOW_OVER_S = 3.0
 EARLY_S = 0.1 * HOP_S
 """A doze ends this long before the block that may give a record."""
 VIEWED_S = 1.0
+PAGE_LAG_HOPS = 1
+"""A page is redrawn for every second hop."""
+UNWATCHED_LAG_HOPS = 4
 CARD_DRIFT = 1.002
 
 
@@ -83,16 +86,19 @@ class Listener:
             self._report(no_answer())
 
     def _doze(self, capture: Capture, blocks: list[Block]) -> None:
-        """Sleep through the blocks that can give no record: waking costs more than they do."""
+        """Sleep through the blocks that nobody waits for: waking costs more than they do."""
         heard_s = sum([HOP_S + block.lost_s for block in blocks])
         self._sounded_s = min(
             blocks[-1].arrived_monotonic_s, self._sounded_s + CARD_DRIFT * heard_s
         )
         is_viewed = time.monotonic() - self._booth.viewed_monotonic_s < VIEWED_S
-        if self._booth.meters.holding or self._on_terminal or is_viewed:
-            return  # A page or a terminal shows the level hop by hop.
-        hops = min(math.ceil(self._scorer.spare_s / HOP_S), capture.pipe_blocks // 2)
-        if hops > 2:
+        lag_hops = PAGE_LAG_HOPS if is_viewed else UNWATCHED_LAG_HOPS
+        self._scorer.allow_lag(0 if self._booth.awaits_windows else lag_hops)
+        if self._on_terminal:
+            return  # It shows the level hop by hop.
+        most = PAGE_LAG_HOPS + 1 if is_viewed else capture.pipe_blocks // 2
+        hops = min(math.ceil(self._scorer.spare_s / HOP_S), most)
+        if hops > 1:
             time.sleep(max(0, self._sounded_s + hops * HOP_S - EARLY_S - time.monotonic()))
 
     def _start_capture(self) -> None:

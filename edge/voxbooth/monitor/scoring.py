@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import HOP_S, RATE_HZ, Floats
 from voxbooth.core.records import Window
+from voxbooth.features.front_end import BATCH_WINDOWS
 from voxbooth.monitor.booth import InUse, Meters, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.reception import Step
@@ -40,8 +41,8 @@ class Scorer:
         stop = len(samples) if self._booth.live else len(samples) // hop * hop
         self._unfed, start = samples[stop:].copy(), 0
         while start < stop:
-            # Nothing can be found in the spare hops, and no wait is as short as a second.
-            hops = int(self.spare_s / HOP_S) + 1 if self._step else round(1 / HOP_S)
+            # Nothing can be found in the spare hops, and no step's wait is as short as a batch.
+            hops = int(self.spare_s / HOP_S) + 1 if self._step else BATCH_WINDOWS
             end = min(stop, start + max(1, hops) * hop)
             self._feed(samples[start:end], arrived_monotonic_s)
             start = end
@@ -50,6 +51,10 @@ class Scorer:
     def spare_s(self) -> float:
         """How much more audio must come before there can be a record."""
         return self._ear.spare_s
+
+    def allow_lag(self, hops: int) -> None:
+        """Let windows and the meters be this late. Several hops cost little more than one."""
+        self._ear.lag_hops = hops
 
     def gap(self, lost_s: float = 0.0, *, rate_hz: int | None = None) -> None:
         """Audio was lost, or a stream begins: a take that is under way ends as a retry."""

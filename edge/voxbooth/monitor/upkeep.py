@@ -14,7 +14,7 @@ from voxbooth.monitor.signals import Signals
 from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site.state_files import state_version
 from voxbooth.system import systemd
-from voxbooth.system.memory import release_memory
+from voxbooth.system.memory import release_memory, reuse_freed_memory
 
 
 class Upkeep:
@@ -44,11 +44,13 @@ class Upkeep:
 
     def _run(self) -> None:
         self._reporter.report(time.monotonic())
+        reuse_freed_memory()
         tidied_after = None
         while not self._closing.wait(1.0):
             self._booth.reception.tick()
             latest = self._booth.in_use, self._booth.recent.last_of_run
-            if tidied_after != latest and not self._booth.meters.holding:
+            is_busy = self._booth.meters.holding or self._booth.reception.step
+            if tidied_after != latest and not is_busy:
                 tidied_after = latest
                 release_memory()
             if self._signals.reload_wanted:

@@ -69,6 +69,8 @@ class Ear:
         """The tasks whose takes are looked for in every held sound, though nobody asked."""
         self.is_asleep = False
         """While it is, only the level is measured, so that the room's noise is known."""
+        self.lag_hops = 0
+        """With `may_wait`, windows and `live` may be this late. The end of a take never is."""
         self.taught: Mapping[str, Template] = {}
         """The site's own sentences, by `template_key`."""
         self.other_sound_s = 0.0
@@ -112,9 +114,9 @@ class Ear:
         return SpeechFinder(policy.listening, *(level_db - at for at in falls_db))
 
     def feed(self, samples: Floats, *, may_wait: bool = False) -> Iterator[Window | Take]:
-        """With `may_wait`, small blocks cost less. Nothing is found later, but `live` may lag."""
+        """With `may_wait`, small blocks cost less, and `live` may lag."""
         self._received += len(samples)
-        self._tracker.is_asleep = self.is_asleep
+        self._tracker.is_asleep, self._tracker.lag_windows = self.is_asleep, self.lag_hops
         resampled = self._resampler.process(samples)
         return self._heard(self._tracker.feed(resampled, may_wait=may_wait))
 
@@ -215,7 +217,8 @@ class Ear:
         task = self.step if self.step.accepts == "held sound" else VOWEL
         # If its first part was reported, that is enough: one take is one retry.
         is_skipped = (remainder and self._cut_a_take) or self._is_filler(sound)
-        if take := None if is_skipped else self._take(task, sound):
+        take = None if is_skipped else self._take(task, sound)
+        if take and not self._is_filler(sound, take):
             # What is too short for a vowel may be the first words of a halting reading.
             if speech and not (isinstance(speech, Follower) and take.record.reason == "too_short"):
                 yield from self._heard(speech.leave_out(sound.start_s))
@@ -240,12 +243,16 @@ class Ear:
         take = task.hear(sound, self._context)
         return take and examined(take._replace(found_s=self.position_s), self.policy)
 
-    def _is_filler(self, sound: HeldSound) -> bool:
-        """Say whether a held sound is an "uh" or a drawl among the words of a reading."""
+    def _is_filler(self, sound: HeldSound, take: Take | None = None) -> bool:
+        """Say whether a held sound is an "uh", an "mm" or a drawl among the words of a reading.
+
+        A long one is only if its `take` shows that it was no "aaah".
+        """
         follower = self._tracker.speech
+        is_closed = take is not None and take.record.reason == "no_vowel"
         return (
             isinstance(follower, Follower)
-            and sound.duration_s < self.policy.limits.longest_filler_s
+            and (is_closed or sound.duration_s < self.policy.limits.longest_filler_s)
             and (follower.was_reading(sound.start_s) or not sound.alone)
         )
 

@@ -2,10 +2,20 @@
 
 import ctypes
 
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # Only glibc has it.
+_libc = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_libc, "malloc_trim")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_KEPT_BYTES = 2**25
+
+
+def reuse_freed_memory() -> None:
+    """Keep freed arrays' pages until `release_memory`. New ones cost more than the arithmetic."""
+    if _IS_GLIBC:
+        _libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
+        _libc.mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES)
 
 
 def release_memory() -> None:
     """Give the system back what loading a model or judging a take has left free in the heap."""
-    if _trim:
-        _trim(0)
+    if _IS_GLIBC:
+        _libc.malloc_trim(0)

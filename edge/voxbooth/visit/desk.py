@@ -27,6 +27,7 @@ CONFIRMING_S = 10.0
 LANGUAGE_LAPSE_S = 30.0
 AFTER_SOUND_S = 3.0
 """A step's time does not run out until this long after a sound."""
+_DRAWN_S = 0.3
 LONGEST_TALK_S = 15.0
 """Talk extends a step by this and no more, since a hall may never be quiet."""
 
@@ -76,6 +77,8 @@ class Desk:
         elif not self.visit.takes:
             self.visit.policy, self.visit.model = self.rules.policy, self.rules.model
             self.visit.steps = self.visit.steps if self.visit.passed else self.rules.steps
+        elif now_s > self._entered_s + _DRAWN_S and self.visit.step.accepts != "speech":
+            self.visit.measure_index()  # While the visitor reads the screen, nobody waits for it.
 
     def hear_sound(self, *, held: bool) -> None:
         """Extend the present step's time because a sound, which may be a try, is under way."""

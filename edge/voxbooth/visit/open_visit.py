@@ -43,6 +43,7 @@ class OpenVisit:
     passed: dict[str, Ending] = field(default_factory=dict)
     """The steps that were left unanswered, and how."""
     _is_hoarse: bool = True
+    _avqi: dict[str, Any] | None = None
 
     @property
     def step(self) -> Task:
@@ -102,6 +103,8 @@ class OpenVisit:
             take = with_assessment(take, decision.assessment)
         if take.task.accepts != "touch":
             self._is_hoarse = decision.assessment.verdict != TYPICAL
+        if take.task.accepts != "touch" and take.task.decides:
+            self._avqi = None
         known: dict[str, Any] = {"visit": self.id, "participant": self.code and self.code.text}
         known["model"] = self.model
         if not take.task.opens_visit:
@@ -121,6 +124,12 @@ class OpenVisit:
                 return True
         return False
 
+    def measure_index(self) -> dict[str, Any]:
+        """Return the fields of the voice quality index, which is slow and so is measured once."""
+        if self._avqi is None:
+            self._avqi = avqi_fields(self.takes, self.decision().records)
+        return self._avqi
+
     def sounds(self) -> Sounds:
         """Return the takes that count. Any other may hold somebody else's voice."""
         return [
@@ -133,10 +142,9 @@ class OpenVisit:
         if ending == "finished" or (ending == "silence" and not self.step.decides):
             passed = (self.passed.get(step.name) for step in self.steps if step.decides)
             ending = next(filter(None, passed), "finished")
-        decision = self.decision()
         return visit_record(
-            decision,
-            **avqi_fields(self.takes, decision.records),
+            self.decision(),
+            **self.measure_index(),
             id=self.id,
             model=self.model,
             participant=self.code and self.code.text,

@@ -185,7 +185,9 @@ def read_blocks(stream: Any, frames: int) -> Iterator[tuple[Any, bool]]:
             due_s = time.monotonic() + BLOCK_S - EARLY_S
             yield stream.read(frames)
         if available < 2 * frames:
-            time.sleep(max(due_s - time.monotonic(), POLL_S))
+            # A sound server sends bursts. The later a block is, the less often it is looked for.
+            left_s = due_s - time.monotonic() if due_s else 0.0
+            time.sleep(max(left_s, POLL_S, min(-2 * left_s, BLOCK_S / 2)))
 
 
 def _tell(kind: bytes, content: object) -> None:

@@ -11,8 +11,10 @@ from collections.abc import Callable
 import msgspec
 from aiohttp import web
 
+from voxbooth.core.clock import HOP_S
+
 MAX_VIEWERS = 64
-TICK_S = 0.1
+TICK_S = 2 * HOP_S
 # An unchanged view is repeated this often. The pages take three missed repeats for a lost link.
 REPEAT_S = 1.0
 STALLED_S = 10.0
