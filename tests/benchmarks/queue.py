@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import soundfile
 
 from tests.support.queue import length_s, queue
@@ -21,7 +22,7 @@ from tests.support.running_monitor import RATE_HZ, VOXBOOTH, RunningMonitor
 from tests.support.scenes import LEAD_S, scene
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
-from voxbooth.core.clock import HOP_S
+from voxbooth.core.clock import HOP, HOP_S
 
 OPTIONS = ("--tasks", "vowel,sentence", "--language", "en")
 ALONE_S = 25
@@ -58,12 +59,13 @@ def headless(visitors, gap_s, folder):
 
 def streamed(visitors, gap_s, folder):
     """Return the monitor's records, and a function that says who made one."""
-    sounds, ends_s = [], []
+    turns, ends_s = [scene()], []
     for visitor in visitors:
-        # Everybody meets the windows alike whatever the gap, so that only neighbours differ.
-        sounds += [*visitor.sounds, gap_s - (length_s(visitor.sounds) + gap_s) % HOP_S]
-        ends_s.append(LEAD_S + length_s(sounds) - gap_s / 2)
-    soundfile.write(folder / "queue.wav", scene(*sounds), RATE_HZ)
+        # Everybody meets the windows and the noise alike whatever the gap: only neighbours differ.
+        length = round((length_s(visitor.sounds) + gap_s) / HOP_S) * HOP
+        turns.append(scene(*visitor.sounds, ALONE_S)[round(LEAD_S * RATE_HZ) :][:length])
+        ends_s.append(length_s(turns) - gap_s / 2)
+    soundfile.write(folder / "queue.wav", np.concatenate([*turns, scene()]), RATE_HZ)
     with (folder / "queue.wav").open("rb") as stream:
         command = [*VOXBOOTH, "monitor", "--input", "-", "--json", *OPTIONS]
         printed = subprocess.run(command, stdin=stream, capture_output=True, check=True).stdout
