@@ -178,8 +178,7 @@ def test_a_file_is_logged_and_a_kill_at_the_prompt_loses_no_verdict(env, tmp_pat
 
     arguments = [tmp_path / "visit.wav", "--language", "de", "--json"]
     scored = json.loads(voxbooth("score", *arguments, env=env).stdout.splitlines()[-1])
-    # The booth cuts the sentence out by its words, and a file by its level.
-    assert scored["score"] == pytest.approx(whole["score"], abs=0.03)
+    assert scored["score"] == pytest.approx(whole["score"], abs=0.02)
 
 
 def test_a_files_bit_rate_is_judged_as_by_score(env, data_dir):

@@ -22,7 +22,9 @@ from voxbooth_trainer.augmentation import acoustics, recorders, throats
 def healthy(data_dir):
     found = real_sounds(data_dir / "pvqd" / "manifest.csv", every=4, label="healthy")
     vowels = [resample(signal, rate_hz)[: 2 * RATE_HZ] for _, signal, rate_hz in found]
-    return [0.05 * (at - at.mean()) / at.std() for at in vowels if len(at) == 2 * RATE_HZ]
+    levelled = [0.05 * (at - at.mean()) / at.std() for at in vowels if len(at) == 2 * RATE_HZ]
+    assert len(levelled) >= 8
+    return levelled
 
 
 def heard(model, data_dir, change):
@@ -41,8 +43,9 @@ def filtered(signal, *design):
 
 @pytest.mark.parametrize("f0_hz", [55, 420])
 def test_a_creak_and_a_high_note_are_heard_at_their_own_pitch(bundled_model, data_dir, f0_hz):
-    for (take,) in heard(bundled_model, data_dir, lambda at: scene(throats.at_pitch(at, f0_hz))):
-        assert take.f0_hz is None or take.f0_hz == pytest.approx(f0_hz, rel=0.06)
+    takes = heard(bundled_model, data_dir, lambda at: scene(throats.at_pitch(at, f0_hz)))
+    for (take,) in takes:
+        assert take.f0_hz == pytest.approx(f0_hz, rel=0.06)
         assert take.reason != "clipped"
 
 
@@ -102,16 +105,12 @@ def test_at_a_site_that_was_never_trained_on_nobody_is_met_with_silence(bundled_
     assert sum(result.reason is None for _, result in results) >= 25
 
 
-@pytest.mark.xfail(strict=True, reason="25 are answered: see docs/model-card.md")
-def test_that_site_reaches_the_target_of_28_answers(bundled_model, data_dir):
-    assert sum(result.reason is None for _, result in minsk(bundled_model, data_dir)) >= 28
-
-
 @pytest.mark.parametrize("name", ["field/vowel-then-talk.flac", "pvqd/whole/PT064.flac"])
 def test_the_visitors_talk_is_not_the_rooms_noise(data_dir, name):
     result = screen_file(data_dir / name)
     assert result.reason is None
-    assert all(take.snr_db is None or take.snr_db > 20 for take in result.takes)
+    known_db = [take.snr_db for take in result.takes if take.snr_db is not None]
+    assert min(known_db) > 20
 
 
 def test_pitch_glides_are_no_held_vowels(bundled_model, data_dir):

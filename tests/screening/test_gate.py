@@ -12,12 +12,8 @@ from voxbooth.audio.synthetic import vowel
 from voxbooth.core.clock import RATE_HZ
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
 
-LEAKS = pytest.mark.xfail(strict=True, reason="One note in twenty passes for a clear voice.")
 
-
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=[LEAKS] * (kind == "instrument")) for kind in KINDS]
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_synthetic_distractor_gets_no_verdict(bundled_model, kind):
     for seed in range(12):
         sound = synthesise(kind, 2.5, np.random.default_rng(seed))

@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import inspect
 import os
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -28,6 +30,12 @@ def cache_folder() -> Path:
 
 def digest(signal: Floats) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(signal).data).digest()
+
+
+def fingerprint(modules: Iterable[ModuleType], signals: Iterable[Floats]) -> str:
+    """Return a key that changes with the code of any of these modules, and with any signal."""
+    parts = [*(inspect.getsource(module).encode() for module in modules), *map(digest, signals)]
+    return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 class ArrayCache:

@@ -42,12 +42,16 @@ def following(encoder: str, templates: dict[str, Template]) -> Following:
 def judged_limits(likeness: Likeness) -> Limits:
     """Return the limits of a model whose judge hears whole takes."""
     return Limits(
-        most_spoilt={"vowel": 0.95, "sentence": 0.7},
-        # Most phones suppress a little, and harmlessly, so that needs more proof. So does echo,
-        # since `suspicion_margin` already holds back the referrals that a little of it can cause.
-        most_of_one_fault={**dict.fromkeys(FAULTS, 0.5), "suppressed": 0.8, "echo": 0.9},
+        most_spoilt={"vowel": 0.995, "sentence": 0.7},
+        # Most phones suppress a little, and harmlessly, so that needs more proof. Echo in a vowel
+        # clears no patient, and `suspicion_margin` holds back the referrals that it can cause.
+        most_of_one_fault={**dict.fromkeys(FAULTS, 0.5), "suppressed": 0.8, "echo": 0.99},
         least_bit_rates={"": 56_000, "opus": 40_000},
-        least_voiceless_vowel=0.95,
+        least_rare_vowel=0.95,
+        gate_say=0.5,
+        # The training vowels' jitter is 0.11% or more, and their pitch is 430 Hz or less.
+        least_jitter_percent=0.09,
+        highest_try_hz=450,
         least_whisper=0.95,
         least_other=0.7,
         least_short_attempt=0.65,

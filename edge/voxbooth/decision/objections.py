@@ -42,8 +42,11 @@ def _is_excused(facts: Facts, policy: Policy) -> bool:
     return facts.severity >= policy.limits.excusing_rating
 
 
-def _may_be_a_breath(facts: Facts, policy: Policy) -> bool:
-    return facts.voiceless and facts.open_vowel < policy.limits.least_voiceless_vowel
+def _may_be_no_throat(facts: Facts, policy: Policy) -> bool:
+    """The gate knows little of the rarest voices, so here the judge alone is asked."""
+    chance = facts.hearing.sounds["open_vowel"] if facts.hearing else 1.0
+    is_rare = facts.voiceless or facts.hnr_db > policy.limits.flawless_hnr_db
+    return is_rare and chance < policy.limits.least_rare_vowel
 
 
 def _is_unsteady(facts: Facts, policy: Policy) -> bool:
@@ -93,7 +96,7 @@ OBJECTIONS: tuple[tuple[Reason, Callable[[Facts, Policy], bool]], ...] = (
     *((fault, partial(_worst_fault_is, fault)) for fault in FAULTS),
     # Did the visitor do what was asked?
     ("no_vowel", lambda it, policy: it.open_vowel < policy.limits.least_open_vowel),
-    ("no_vowel", _may_be_a_breath),
+    ("no_vowel", _may_be_no_throat),
     ("no_vowel", lambda it, policy: it.gate < policy.limits.least_gate),
     ("too_short", lambda it, _: it.words == "some"),
     ("other_words", lambda it, _: it.words == "none"),

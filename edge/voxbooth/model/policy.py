@@ -9,11 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from voxbooth.model.hearing import FAULTS, Fault, Head, evidence
+from voxbooth.model.hearing import FAULTS, Fault, Head, Hearing, evidence
 from voxbooth.model.templates import Template
 
 SCORE_DIGITS = 4
 """Scores and thresholds are rounded to these before they are compared."""
+# The gate doubts the very hoarsest voices too, so its doubt counts only so far.
+_GATE_RANGE = (0.5, 0.999)
 
 
 class Listening(msgspec.Struct, frozen=True, kw_only=True):
@@ -150,11 +152,21 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     most_speech_share: float = 0.25
     """Of speech, as a share of a held vowel's, in a long sound that has talk around it."""
 
+    highest_try_hz: float = 0.0
+    least_jitter_percent: float = 0.0
+    """A long note between pauses, with a lower pitch and more jitter, always gets an answer."""
+
     least_open_vowel: float = 0.6
-    least_voiceless_vowel: float = 0.0
-    """The same for a sound with no voice in it, which is much like a breath."""
+    least_rare_vowel: float = 0.0
+    flawless_hnr_db: float = 33.0
+    """A sound with no voice in it is much like a breath, and one above this harmonics-to-noise
+    ratio much like an instrument. Of both, the judge must be as sure as `least_rare_vowel`."""
     least_gate: float = 0.1
     """The gate's mean probability of a vowel. Only a sound that it flatly rejects is refused."""
+    gate_say: float = 0.0
+    even_gate: float = 0.9
+    """The gate is a second opinion on whether a held sound is a voice or some other sound. Its
+    odds against those of `even_gate`, to the power `gate_say`, multiply the judge's."""
     least_speech: float = 0.5
     least_whisper: float = 1.1
     """Of speech, for voiceless sound in unknown words to be the visitor's whisper, not a breath."""
@@ -208,6 +220,14 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """A held sound that is shorter, and is among the words of a reading, is an "uh"."""
     absence_s: float = 12.0
     """After a pause this long, no likeness of the voice shows that it is the same person."""
+
+    def with_gate(self, hearing: Hearing, gate: float) -> Hearing:
+        """Weigh in the gate's mean probability that a held sound is any vowel."""
+        gate = min(max(gate, _GATE_RANGE[0]), _GATE_RANGE[1])
+        odds = gate / (1 - gate) * (1 - self.even_gate) / self.even_gate
+        sounds = hearing.sounds | {"other": hearing.sounds["other"] / odds**self.gate_say}
+        total = sum(sounds.values())
+        return hearing._replace(sounds={name: chance / total for name, chance in sounds.items()})
 
     def spoils(self, task: str, faults: Mapping[Fault, float]) -> bool:
         plain = any(chance > self.most_of_one_fault[fault] for fault, chance in faults.items())

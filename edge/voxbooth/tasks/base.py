@@ -66,6 +66,7 @@ class Facts(NamedTuple):
     least_duration_s: float = 0.0
     open_vowel: float = 1.0
     voiceless: bool = False
+    hnr_db: float = 0.0
     gate: float = 1.0
     held_s: float = inf
     windows: float = inf

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,8 +34,6 @@ from voxbooth.tasks.base import (
 LONGEST_HEARD_S = 3.0
 """The encoder hears this much of a vowel, from its middle."""
 _HEARD_WINDOWS = int((LONGEST_HEARD_S - WINDOW_S) / HOP_S) + 1
-_UNBROKEN_WINDOWS = 6
-"""They span 0.6 s, which is enough to hear a codec in."""
 _TRACE_POINTS = 48
 _POOLED = ("level_dbfs", "level_db_spl", "distance_cm", "snr_db", *Measures._fields[:-1])
 
@@ -50,7 +47,8 @@ def least_chance(sound: HeldSound, limits: Limits) -> float | None:
         return 0.0  # The screen has shown it being held, so it must be answered.
     if sound.held_s >= limits.long_held_s and sound.duration_s >= limits.long_sound_s:
         return limits.least_attempt
-    stands_alone = (sound.alone or sound.interrupted) and len(sound.held) > 1
+    begins_alone = sound.after_pause and sound.sustained
+    stands_alone = (sound.alone or sound.interrupted or begins_alone) and len(sound.held) > 1
     # The judge alone takes some single words for a vowel.
     gate = max(at.heard.any_vowel for at in sound.held.values())
     is_no_word = sound.duration_s >= limits.long_sound_s or gate >= sound.limits.faintly_vowel
@@ -82,13 +80,19 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     table, gate = frames_of(windows), _windows_heard(windows)
     heard = heard_part(sound, table)
     hearing = context.model.hear(*heard, gate)
-    if least and (hearing.held_vowel < least or _is_talk(sound, hearing, policy.limits)):
+    any_vowel = gate.open_vowel + gate.other_vowel + gate.drowned_vowel
+    both = policy.limits.with_gate(hearing, any_vowel)
+    is_doubted = max(hearing.held_vowel, both.held_vowel) < least
+    if is_doubted and not _is_lone_note(sound, hearing, policy.limits):
         return None
-    hearing = _without_breaks_as_codec(hearing, sound, context)
-    level_db = mean_db([at.level_db for at in windows])
+    if least and _is_talk(sound, hearing, policy.limits):
+        return None
     signal = sound.signal(windows)
     harmonics = harmonics_of(table, signal)
     measures = Measures() if sound.endless else measure(table, signal, harmonics)
+    if is_doubted and not _may_be_sung(measures, policy.limits):
+        return None
+    level_db = mean_db([at.level_db for at in windows])
     scores = [round(at.heard.score, SCORE_DIGITS) for at in windows]
     record = Phonation(
         **context.placed(sound.start_s, sound.end_s),
@@ -109,9 +113,10 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
         interrupted=sound.interrupted,
         duration_s=sound.duration_s,
         least_duration_s=context.min_duration_s,
-        open_vowel=hearing.sounds["open_vowel"],
+        open_vowel=both.sounds["open_vowel"],
         voiceless="voiceless" in measures.findings,
-        gate=gate.open_vowel + gate.other_vowel + gate.drowned_vowel,
+        hnr_db=measures.hnr_db or 0.0,
+        gate=any_vowel,
         held_s=sound.held_s,
         windows=len(windows),
         glide_semitones=glide_semitones(table),
@@ -131,18 +136,15 @@ def _hear(sound: HeldSound, context: Context) -> Take | None:
     return Take(VOWEL, record, voice, facts, audio)
 
 
-def _without_breaks_as_codec(hearing: Hearing, sound: HeldSound, context: Context) -> Hearing:
-    """A voice break sounds like a codec that drops out, but a codec is heard between breaks too."""
-    chance = hearing.conditions["compressed"]
-    if chance < context.policy.limits.least_suspicion:
-        return hearing
-    runs = groupby(enumerate(sound.voiced), lambda pair: pair[1].window - pair[0])
-    longest = max(([at for _, at in run] for _, run in runs), key=len)[:_HEARD_WINDOWS]
-    if not _UNBROKEN_WINDOWS <= len(longest) < min(len(sound.voiced), _HEARD_WINDOWS):
-        return hearing
-    unbroken = context.model.hear(sound.signal(longest), frames_of(longest))
-    least = min(chance, unbroken.conditions["compressed"])
-    return hearing._replace(conditions=hearing.conditions | {"compressed": least})
+def _is_lone_note(sound: HeldSound, hearing: Hearing, limits: Limits) -> bool:
+    is_long = sound.sustained and sound.held_s >= limits.long_held_s and not sound.endless
+    return sound.alone and is_long and hearing.sounds["speech"] < limits.least_speech
+
+
+def _may_be_sung(measures: Measures, limits: Limits) -> bool:
+    """A bright, sung vowel can pass for a violin. Advice harms no violin, and silence a singer."""
+    f0_hz, jitter_percent = measures.f0_hz or math.inf, measures.jitter_percent or 0
+    return f0_hz < limits.highest_try_hz and jitter_percent > limits.least_jitter_percent
 
 
 def _is_talk(sound: HeldSound, hearing: Hearing, limits: Limits) -> bool:

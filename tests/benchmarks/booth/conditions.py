@@ -182,6 +182,8 @@ USABLE = {
     "white noise, 20 dB": _noise("white", 20),
     "pink noise, 20 dB": _noise("pink", 20),
     "cafe noise, 20 dB": _noise("cafe", 20),
+    "8-bit samples": each(lambda booth: np.rint(booth.quiet * 128) / 128),
+    "noise at 20 dB, gated": each(lambda booth: booth.gated(20)),
     "MP3 at 128 kbit/s": codec("libmp3lame", 128),
     "Opus at 64 kbit/s": codec("libopus", 64),
 }
@@ -201,8 +203,13 @@ NEVER_TRAINED_ON = {
     "AAC at 128 kbit/s": codec("aac", 128),
     "AAC at 64 kbit/s": codec("aac", 64),
     "AAC at 32 kbit/s": codec("aac", 32),
-    "8-bit samples": each(lambda booth: np.rint(booth.quiet * 128) / 128),
-    "noise at 20 dB, gated": each(lambda booth: booth.gated(20)),
+    "an automatic gain control, ffmpeg's": through_ffmpeg(
+        *("-af", "speechnorm=p=0.3:e=8:r=0.002", "-c:a", "pcm_f32le")
+    ),
+    "noise at 25 dB, ffmpeg's gate": through_ffmpeg(
+        *("-af", "agate=threshold=0.008:ratio=10:attack=2:release=100", "-c:a", "pcm_f32le"),
+        stage=lambda booth: booth.noisy("cafe", 25),
+    ),
     "noise at 20 dB, WebRTC's suppressor": each(webrtc),
     "mains hum, 25 dB under": each(Booth.humming),
 }

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from voxbooth.model.loading import BUNDLED_MODEL
 from voxbooth_trainer import fitting
 from voxbooth_trainer.augmentation.acoustics import load_ambience
-from voxbooth_trainer.augmentation.sounds import KINDS
 from voxbooth_trainer.corpora.manifest import read_manifests, read_sounds
 from voxbooth_trainer.gate import bundled_gate
-from voxbooth_trainer.gate.training import fit_gate, recorded_rows, synthetic_rows
+from voxbooth_trainer.gate.training import fit_gate, gate_rows
 from voxbooth_trainer.judge.examples import Studio
 from voxbooth_trainer.judge.network import load_encoder
 from voxbooth_trainer.judge.training import fit_judge
@@ -69,13 +69,6 @@ class Corpora:
         return [at for at in recordings if self.fold(at) == fold]
 
 
-def gate_rows(corpora, ambience, workers):
-    recordings = corpora.voices + corpora.sounds
-    recorded = workers.map(lambda at: recorded_rows(at, SEED, ambience), recordings, "gate")
-    synthetic = workers.map(lambda kind: synthetic_rows(kind, SEED), list(KINDS), "gate")
-    return [*zip(recordings, recorded, strict=True), *((None, rows) for rows in synthetic)]
-
-
 def train_models(corpora, folder, workers, encoder=BUNDLED_MODEL):
     """Write a model for each fold, and one without PVQD's site LA, as `make model` trains them.
 
@@ -89,7 +82,8 @@ def train_models(corpora, folder, workers, encoder=BUNDLED_MODEL):
     arguments = corpora.voices, load_recipe("booth"), task, cutter, ambience, SEED, studio
     material = fitting.gather(*arguments, for_judge=True, workers=workers)
     sources = fitting.judge_sources(material, corpora.sounds, cutter, studio, workers)
-    rows = gate_rows(corpora, ambience, workers)
+    recordings = corpora.voices + corpora.sounds
+    rows = list(zip_longest(recordings, gate_rows(recordings, SEED, ambience, workers)))
 
     def train(name):
         def heard(at):

@@ -111,7 +111,7 @@ def test_findings_of_referred_people_alone_are_refused(site, tmp_path, unexamine
 
 
 def test_the_few_typical_people_with_a_finding_stand_for_all_the_others(tmp_path):
-    rows = read_rows(write_corpus(tmp_path, 80, duration_s=1.5))
+    rows = read_rows(write_corpus(tmp_path, 80))
     for number, row in enumerate(rows):
         is_hoarse = number % 2
         row["booth_verdict"] = "refer" if is_hoarse else "typical"
@@ -138,9 +138,7 @@ def test_too_few_people_are_refused_with_the_cure(site, tmp_path):
 
 
 def test_a_small_fit_is_compared_with_the_bundled_model_and_points_to_adapt(tmp_path):
-    result = run_trainer(
-        "fit", write_corpus(tmp_path, 12, duration_s=1.5), "-o", tmp_path / "own.onnx"
-    )
+    result = run_trainer("fit", write_corpus(tmp_path, 12), "-o", tmp_path / "own.onnx")
     assert "voxbooth-train adapt" in result.output
     comparison = load_model(tmp_path / "own.onnx").card.comparison
     assert comparison.old_model == load_model().sha256

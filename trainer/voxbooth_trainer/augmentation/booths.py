@@ -46,6 +46,10 @@ def record(
     suppresses = fault == "suppressed" or (snr_db > 34 and rng.random() < 0.15)
     harsh = fault == "suppressed"
     signal = recorders.suppressed(noisy, noisy - signal, rng, harsh=harsh) if suppresses else noisy
+    if fault is None and rng.random() < 0.15:
+        signal = recorders.gated(signal, float(noisy.std()) * 10 ** (-snr_db / 20), rng)
+    if rng.random() < 0.1:
+        signal = recorders.levelled_out(signal, rng)
     if rng.random() < 0.1:
         signal = acoustics.add_noise(signal, acoustics.rumble(len(signal), rng), rng.uniform(2, 25))
     if rng.random() < 0.75:
@@ -55,6 +59,9 @@ def record(
         signal = acoustics.add_noise(signal, hiss, rng.uniform(40, 65))
     elif rng.random() < 0.15:  # A headset that passes little more than the model hears.
         signal = recorders.through_rate(signal, int(rng.integers(13_000, 16_000)))
+    elif fault is None and rng.random() < 0.12:
+        signal = recorders.quantised(signal, rounding_db := rng.uniform(22, 40))
+        snr_db = min(snr_db, rounding_db)
     signal, damaged = _recorder(signal, rng, fault)
     if fault is None:
         return Recorded(signal, "some_noise" if snr_db < _AUDIBLE_SNR_DB else "clean")

@@ -1,7 +1,7 @@
 """Single changes to a take that must not move its score.
 
-Random booths teach a regression to be steady on the whole. These show it the direction in which
-each kind of change pushes every voice, so that it can be made blind to that.
+Random booths teach a regression to be steady on the whole. These show it how one kind of change
+pushes one voice, with all else the same, so that it can be made blind to that.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,8 +38,8 @@ def _near_walls(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
 
 
 def _hiss(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
-    noise = coloured_noise(len(signal), rng, rng.uniform(0, 1))
-    return add_noise(signal, noise, rng.uniform(19, 30))
+    noise = coloured_noise(len(signal), rng, rng.uniform(0, 1.2))
+    return add_noise(signal, noise, rng.uniform(18, 28))
 
 
 def _talk_behind(signal: Floats, rng: Generator, ambience: Sequence[Floats]) -> Floats:
@@ -62,15 +62,34 @@ def _stumbles(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
     return _hushed(throats.halting(signal, rng), rng)
 
 
-_OF_ANY: dict[str, Nuisance] = {
-    "a dull microphone": _dull,
-    "a boomy microphone": _boomy,
-    "near walls": _near_walls,
-    "hiss": _hiss,
-    "talk behind": _talk_behind,
-    "rumble": _rumble,
-    "a codec": _codec,
-}
-OF_VOWELS = _OF_ANY | {"echo": _echo}
-OF_SPEECH = _OF_ANY | {"stumbles": _stumbles}
+def _hiss_between_words(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
+    return _hiss(throats.between_pauses(signal, rng), rng, ())
+
+
+def _gate(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
+    signal = throats.between_pauses(signal, rng)
+    noisy = _hiss(signal, rng, ())
+    return recorders.gated(noisy, float((noisy - signal).std()), rng)
+
+
+def _few_bits(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
+    return recorders.quantised(throats.between_pauses(signal, rng), rng.uniform(22, 32))
+
+
+def _gain_control(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
+    return recorders.levelled_out(_hushed(signal, rng), rng)
+
+
+def _desk(signal: Floats, rng: Generator, _: Sequence[Floats]) -> Floats:
+    delay_s = acoustics.log_uniform(rng, 0.0003, 0.003)
+    return acoustics.reflected(signal, delay_s, rng.uniform(0.4, 0.8))
+
+
+_OF_ANY = (_dull, _boomy, _near_walls, _desk, _hiss, _talk_behind, _rumble, _codec)
+# A dull microphone hides the breath in a vowel, which is most of what a vowel tells.
+OF_VOWELS: Sequence[Nuisance] = (*_OF_ANY, _dull, _echo)
+OF_SPEECH: Sequence[Nuisance] = (
+    *(*_OF_ANY, _talk_behind, _rumble, _stumbles),
+    *(_hiss_between_words, _gate, _few_bits, _gain_control),
+)
 """In speech the judge hears echo, and asks again."""

@@ -7,12 +7,13 @@ import soundfile
 import soxr
 from numpy.random import Generator
 from scipy import fft
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from voxbooth.core.clock import RATE_HZ, Floats
 
 # The codecs know 24 kHz and not 25, which is near enough to need no resampling.
 _CODEC_RATE_HZ = 24_000
+_METER_STEP = RATE_HZ // 200
 
 
 def clip(signal: Floats, share: float) -> Floats:
@@ -122,6 +123,41 @@ def suppressed(noisy: Floats, noise: Floats, rng: Generator, *, harsh: bool = Tr
     gain = np.maximum(1 - believed / smoothed, 0) ** rng.choice([0.5, 1])
     floor = 10 ** (-rng.uniform(8, 30) / 20)
     return _as_long(_overlapped(heard * np.maximum(gain, floor)), noisy)
+
+
+def gated(noisy: Floats, noise_rms: float, rng: Generator) -> Floats:
+    """Turn the pauses down, as a noise gate does. The noise under the voice stays."""
+    is_open = _metered(noisy) > noise_rms * rng.uniform(1.3, 3)
+    hold = 1 + 2 * round(rng.choice([0.02, 0.1, 0.25, 0.5]) * RATE_HZ / _METER_STEP / 2)
+    held = maximum_filter1d(is_open, hold, origin=hold // 2, mode="constant")
+    floor = 10 ** (-rng.uniform(12, 50) / 20)
+    return _with_gains(noisy, uniform_filter1d(np.where(held, 1, floor), 3))
+
+
+def levelled_out(signal: Floats, rng: Generator) -> Floats:
+    """Turn loud moments down and faint ones up, as an automatic gain control does."""
+    release = 1 + 2 * round(rng.uniform(0.05, 0.5) * RATE_HZ / _METER_STEP / 2)
+    levels = maximum_filter1d(_metered(signal), release, origin=release // 2)
+    lowest = levels.max() * 10 ** (-rng.uniform(8, 24) / 20) + 1e-12
+    gains = (np.maximum(levels, lowest) / lowest) ** -rng.uniform(0.5, 1)
+    return _with_gains(signal, uniform_filter1d(gains, 5) / gains.min())
+
+
+def quantised(signal: Floats, snr_db: float) -> Floats:
+    """Round to so few bits that the error lies `snr_db` down. Faint pauses become zeros."""
+    step = np.float32(signal.std() * 12**0.5 * 10 ** (-snr_db / 20) + 1e-12)
+    return np.asarray(np.rint(signal / step) * step, np.float32)
+
+
+def _metered(signal: Floats) -> Floats:
+    """Return the RMS of the 15 ms around each step."""
+    steps = signal[: len(signal) // _METER_STEP * _METER_STEP].reshape(-1, _METER_STEP)
+    return np.asarray(np.sqrt(np.abs(uniform_filter1d(np.square(steps).mean(axis=1), 3))))
+
+
+def _with_gains(signal: Floats, gains: np.ndarray) -> Floats:
+    places = (np.arange(len(gains)) + 0.5) * _METER_STEP
+    return np.asarray(signal * np.interp(np.arange(len(signal)), places, gains), np.float32)
 
 
 def _taper(frame: int) -> Floats:

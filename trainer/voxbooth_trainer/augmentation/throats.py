@@ -118,6 +118,21 @@ def halting(speech: Floats, rng: Generator) -> Floats:
     return np.concatenate(parts[:-1]).astype(np.float32)
 
 
+def broken(vowel: Floats, rng: Generator) -> Floats:
+    """Let the voice stop for a moment, once or twice, as a spasm or a weak fold makes it."""
+    time_s, gain = np.arange(len(vowel)) / RATE_HZ, np.ones(len(vowel))
+    for middle_s in rng.uniform(0.25, 0.75, rng.choice([1, 1, 2])) * time_s[-1]:
+        half_s = min(rng.uniform(0.02, 0.15), time_s[-1] / 10)
+        edges = (np.abs(time_s - middle_s) - half_s) / acoustics.log_uniform(rng, 0.002, 0.04)
+        gain *= np.clip(edges, 10 ** (-rng.uniform(15, 70) / 20), 1)
+    return np.asarray(vowel * gain, np.float32)
+
+
+def between_pauses(speech: Floats, rng: Generator) -> Floats:
+    """Give speech a moment before and after it, in which only the booth is heard."""
+    return np.pad(speech, np.rint(rng.uniform(0.05, 0.25, 2) * RATE_HZ).astype(int).tolist())
+
+
 def trembling(vowel: Floats, hz: float, semitones: float, depth_db: float) -> Floats:
     """Swing the pitch and the level by this much to each side."""
     swing = np.sin(2 * np.pi * hz * np.arange(len(vowel)) / RATE_HZ)

@@ -31,8 +31,8 @@ class WholeTake(NamedTuple):
     measures: Measures
     examples: Described
     """The first is the take as it was recorded."""
-    shifts: dict[str, Floats]
-    """How some nuisances change its description."""
+    shifts: Floats
+    """A row for each of some nuisances: how it changes the take's description."""
 
 
 def whole_takes(
@@ -53,9 +53,8 @@ def whole_takes(
         parts = [as_recorded(studio.encoder.describe(*heard), sound)]
         parts.append(studio.voice(signal, sound, copies))
         parts += [studio.odd_voices(signal, sound)] if for_judge else []
-        return WholeTake(
-            index, task, measures, joined(parts), studio.shifts(signal, sound) if copies else {}
-        )
+        shifts = studio.shifts(signal, sound) if copies else parts[0].descriptions[:0]
+        return WholeTake(index, task, measures, joined(parts), shifts)
 
     def takes_of(index: int) -> list[WholeTake]:
         entry, found = entries[index], []

@@ -1,8 +1,9 @@
 """Fitting the gate."""
 
+import sys
 import warnings
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +13,10 @@ from sklearn.preprocessing import StandardScaler
 
 from voxbooth.core.clock import RATE_HZ, Floats, Indices
 from voxbooth.features import gate
+from voxbooth_trainer.augmentation import acoustics, booths, recorders, throats
+from voxbooth_trainer.augmentation import sounds as synthesis
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
+from voxbooth_trainer.cache import ArrayCache, digest, fingerprint, probe_sound
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Entry, Sound
 from voxbooth_trainer.corpora.vowels import sound_of
@@ -73,27 +77,48 @@ def train_gate(
     A sound of the kind `vowel a` is a further /a/, and `vowel i` and the like are other vowels.
     """
     recordings: list[Entry | Sound] = [*_some(voices, seed), *_some(sounds, seed)]
-    recorded = workers.map(lambda at: recorded_rows(at, seed, ambience), recordings, "vowel gate")
-    synthetic = workers.map(lambda kind: synthetic_rows(kind, seed), list(KINDS), "vowel gate")
-    return fit_gate([*recorded, *synthetic], seed)
+    return fit_gate(gate_rows(recordings, seed, ambience, workers), seed)
 
 
-def recorded_rows(recording: Entry | Sound, seed: int, ambience: Sequence[Floats] = ()) -> Rows:
-    signal, _ = load_signal(recording.path)
+def gate_rows(
+    recordings: Sequence[Entry | Sound], seed: int, ambience: Sequence[Floats], workers: Workers
+) -> list[Rows]:
+    """Return the rows of each recording, and then those of each kind of synthetic sound."""
+    modules = acoustics, booths, recorders, synthesis, throats, examples, sys.modules[__name__]
+    probe = examples.unbroken_features(probe_sound())
+    cache, settings = (
+        ArrayCache(),
+        f"{seed} {SYNTHETIC_PER_KIND} {fingerprint(modules, [probe, *ambience])}",
+    )
+
+    def kept(name: str, made: Iterable[examples.Example]) -> Rows:
+        return Rows(*cache.arrays(f"{settings} {name}", len(Rows._fields), lambda: rows_of(made)))
+
+    def recorded(recording: Entry | Sound) -> Rows:
+        signal, sound = load_signal(recording.path)[0], sound_of(recording)
+        return kept(f"{sound} {digest(signal).hex()}", _examples_of(signal, sound, seed, ambience))
+
+    return [
+        *workers.map(recorded, recordings, "vowel gate"),
+        *workers.map(lambda kind: kept(kind, _synthetic(kind, seed)), list(KINDS), "vowel gate"),
+    ]
+
+
+def _examples_of(
+    signal: Floats, sound: str, seed: int, ambience: Sequence[Floats]
+) -> Iterator[examples.Example]:
     rng = np.random.default_rng([seed, zlib.crc32(signal.tobytes())])
-    sound = sound_of(recording)
     if sound in ("speech", "other"):
-        spoken = sound == "speech"
-        return rows_of(examples.sound_examples(signal[:_LONGEST_SOUND], rng, spoken=spoken))
-    kind = OPEN_VOWEL if sound == "open_vowel" else OTHER_VOWEL
-    return rows_of(examples.vowel_examples(examples.longest_unbroken(signal), kind, rng, ambience))
+        yield from examples.sound_examples(signal[:_LONGEST_SOUND], rng, spoken=sound == "speech")
+    else:
+        kind = OPEN_VOWEL if sound == "open_vowel" else OTHER_VOWEL
+        yield from examples.vowel_examples(examples.longest_unbroken(signal), kind, rng, ambience)
 
 
-def synthetic_rows(kind: str, seed: int) -> Rows:
+def _synthetic(kind: str, seed: int) -> Iterator[examples.Example]:
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    count = SYNTHETIC_PER_KIND * (3 if kind in _LIKE_A_VOICE else 1)
-    sounds = (synthesise(kind, _SYNTHETIC_S, rng) for _ in range(count))
-    return rows_of((NO_VOWEL, examples.in_any_room(sound, rng)) for sound in sounds)
+    for _ in range(SYNTHETIC_PER_KIND * (3 if kind in _LIKE_A_VOICE else 1)):
+        yield NO_VOWEL, examples.in_any_room(synthesise(kind, _SYNTHETIC_S, rng), rng)
 
 
 def _some(items: Sequence[Item], seed: int) -> list[Item]:

@@ -1,7 +1,5 @@
 """Whole takes as the encoder describes them: each as recorded, and in other throats and booths."""
 
-import hashlib
-import inspect
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +21,7 @@ from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import acoustics, booths, nuisances, recorders, sounds, throats
 from voxbooth_trainer.augmentation.acoustics import log_uniform, muffled
 from voxbooth_trainer.augmentation.sounds import KINDS, synthesise
-from voxbooth_trainer.cache import ArrayCache, digest, probe_sound
+from voxbooth_trainer.cache import ArrayCache, digest, fingerprint, probe_sound
 from voxbooth_trainer.judge.network import WIDTH, Encoder
 from voxbooth_trainer.policy import PAUSE_DB
 
@@ -38,7 +36,8 @@ _BURST_COPIES = 12
 _BURST_S = 0.9
 """A shorter sound between words is judged as speech is, with its pauses cut off."""
 _FROM_A_THROAT = ("cough", "sneeze", "laugh", "breath")
-_NUISANCES_PER_TAKE = 2
+_NUISANCES_PER_VOWEL, _NUISANCES_PER_SENTENCE = 3, 5
+_LATEST_START = RATE_HZ // 25
 _SHIFTED_S = 2.0
 SYNTHETIC_PER_KIND = 200
 _VOICE = "voice"
@@ -76,16 +75,20 @@ class Studio:
         examples = self._booths(signal, sound, copies, self._rng(signal, 0))
         return self._describe(examples, f"{copies} booths", sound, signal)
 
-    def shifts(self, signal: Floats, sound: Sound) -> dict[str, Floats]:
-        """Return how each of a few nuisances, alone, changes the description of a voice."""
+    def shifts(self, signal: Floats, sound: Sound) -> Floats:
+        """Return a row for each of a few nuisances: how it alone changes a voice's description."""
         rng = self._rng(signal, 2)
         part = throats.excerpt(signal, rng, round(_SHIFTED_S * RATE_HZ))
         kinds = nuisances.OF_SPEECH if sound == "speech" else nuisances.OF_VOWELS
-        names = rng.choice(list(kinds), _NUISANCES_PER_TAKE, replace=False).tolist()
-        versions = chain([part], (kinds[name](part, rng, self.ambience) for name in names))
-        examples = (Example(at, sound, None) for at in versions)
+        count = _NUISANCES_PER_SENTENCE if sound == "speech" else _NUISANCES_PER_VOWEL
+        # Where the frames happen to fall is a nuisance too.
+        versions = (
+            kinds[at](part[rng.integers(_LATEST_START) :], rng, self.ambience)
+            for at in rng.choice(len(kinds), count, replace=False).tolist()
+        )
+        examples = (Example(at, sound, None) for at in chain([part], versions))
         rows = self._describe(examples, "shifts", sound, signal).descriptions
-        return dict(zip(names, rows[1:] - rows[:1], strict=False))
+        return rows[1:] - rows[:1]
 
     def odd_voices(self, signal: Floats, sound: Sound) -> Described:
         """Return what only the judge learns from: the oddest throats, and sounds that are none."""
@@ -108,19 +111,18 @@ class Studio:
     def synthetic(self, kind: str) -> Described:
         """Return examples of one of SYNTHETIC."""
         rng = np.random.default_rng([self.seed, SYNTHETIC.index(kind)])
-        name = f"{SYNTHETIC_PER_KIND} of {kind}"
         if kind == _VOICE:
             # No real patient's breath can be told from the room's noise for sure. A model's can.
-            vowels = (_model_vowel(rng) for _ in range(4 * SYNTHETIC_PER_KIND))
-            return self._describe(self._anywhere(((at, "open_vowel") for at in vowels), rng), name)
+            vowels = (_model_vowel(rng) for _ in range(10 * SYNTHETIC_PER_KIND))
+            return self._describe(self._anywhere(((at, "open_vowel") for at in vowels), rng), kind)
         # Somebody who hums has made an attempt, and is told to open their mouth.
         sound: Sound = "other_vowel" if kind == "humming" else "other"
-        count = SYNTHETIC_PER_KIND * (4 if kind == "instrument" else 1)  # Nearest to a voice.
+        count = SYNTHETIC_PER_KIND * (12 if kind == "instrument" else 1)  # Nearest to a voice.
         durations_s = rng.uniform(0.6, 2.5, count).tolist()
         if kind in _FROM_A_THROAT:
             durations_s += rng.uniform(0.3, _BURST_S, 2 * SYNTHETIC_PER_KIND).tolist()
         made = ((synthesise(kind, duration_s, rng), sound) for duration_s in durations_s)
-        return self._describe(self._anywhere(made, rng), name)
+        return self._describe(self._anywhere(made, rng), kind)
 
     def _booths(
         self, signal: Floats, sound: Sound, count: int, rng: Generator
@@ -132,6 +134,7 @@ class Studio:
                 copy = throats.other_open_vowel(copy, rng)
             if sound == "speech":
                 copy = throats.any_reading(copy, rng)
+                copy = throats.between_pauses(copy, rng) if rng.random() < 0.5 else copy
             if number % 5 == 1:
                 copy = muffled(copy, rng)
             fault = _FAULTS[rng.integers(len(_FAULTS))] if number % 5 in (2, 4) else None
@@ -151,9 +154,8 @@ class Studio:
         """What examples depend on besides their recording: the code, the encoder, the noise."""
         modules = acoustics, booths, nuisances, recorders, sounds, throats, sys.modules[__name__]
         probe = without_pauses(probe_sound(), PAUSE_DB)
-        parts = [inspect.getsource(module).encode() for module in modules]
-        parts += map(digest, [self.encoder.describe(probe, frame_table(probe)), *self.ambience])
-        return f"{self.seed} {PAUSE_DB} {hashlib.sha256(b''.join(parts)).hexdigest()}"
+        signals = [self.encoder.describe(probe, frame_table(probe)), *self.ambience]
+        return f"{self.seed} {PAUSE_DB} {fingerprint(modules, signals)}"
 
     def _describe(
         self, examples: Iterator[Example], name: str, sound: str = "", of: Floats | None = None
@@ -199,6 +201,8 @@ def _odd_vowels(held: Floats, sound: Sound, rng: Generator) -> Iterator[tuple[Fl
     is_open = sound == "open_vowel"
     for _ in range(5 if is_open else 8):
         yield throats.any_vowel(_excerpt(held, rng, _VOWEL_S), rng, is_open=is_open), sound
+    if rng.random() < 0.7:
+        yield throats.broken(_excerpt(held, rng, (1.0, LONGEST_HEARD_S)), rng), sound
     if is_open and rng.random() < 0.5:
         yield throats.closed(_excerpt(held, rng, _VOWEL_S), rng), "other_vowel"
     if is_open and rng.random() < 0.25:
@@ -221,7 +225,8 @@ def _model_vowel(rng: Generator) -> Floats:
         drift_percent=rng.uniform(0.3, 2),
         seed=int(rng.integers(2**16, 2**32)),
     )
-    return throats.other_tract(held[2000:-2000], rng.uniform(0.85, 1.2))
+    held = throats.other_tract(held[2000:-2000], rng.uniform(0.85, 1.2))
+    return throats.broken(held, rng) if rng.random() < 0.3 else held
 
 
 def _excerpt(signal: Floats, rng: Generator, range_s: tuple[float, float]) -> Floats:

@@ -16,7 +16,7 @@ import soxr
 from voxbooth.core.clock import RATE_HZ, Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.languages import SENTENCES
-from voxbooth.listening.alignment import align, averaged
+from voxbooth.listening.alignment import Alignment, averaged
 from voxbooth.listening.transcript import Encode, frames_of_reading
 from voxbooth.model.policy import Following
 from voxbooth.model.templates import Template, template_key
@@ -73,7 +73,7 @@ def _template(
     )
     frames = averaged(synthetic[0], synthetic, limits)
     # A corpus may hold other sentences, or only a part of this one.
-    found = [at for at in real if align(frames, at, limits).gains.mean() >= _FOUND_MATCH]
+    found = [at for at in real if Alignment(frames, at, limits).mean_gain >= _FOUND_MATCH]
     if len(found) < _READERS[0]:
         return Template.of(frames, policy.LEAST_SYNTHETIC_MATCH)
     for _ in range(2):

@@ -1,11 +1,9 @@
 """Fitting the judge, and the limits that turn its probabilities into decisions."""
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
@@ -23,6 +21,9 @@ from voxbooth_trainer.policy import judged_limits
 _PARITY = 1e-3
 _FEWEST_SPEAKERS = 8
 _COMMITTEE = 3
+_HIDDEN = 52
+_PASSES = 12
+_BLUR = 0.5
 
 
 class Source(NamedTuple):
@@ -39,8 +40,8 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     scaled, pairs = scaler.transform(rows.descriptions), _pairs(sources, scaler)
     _require_every_class(rows, pairs)
     timbre = fit_timbre(pairs)
-    sounds = _committee(scaled, rows.sounds, 48, 0.1, seed)
-    conditions = _committee(scaled[known], rows.conditions[known], 64, 0.2, seed)
+    sounds = _committee(scaled, rows.sounds, 0.03, seed)
+    conditions = _committee(scaled[known], rows.conditions[known], 0.05, seed)
     graph = GraphBuilder(np.float32, prefix="judge_")
     standard = graph.convert(scaler, "encoder_description")
     parts = [
@@ -61,20 +62,21 @@ def fit_judge(encoder: Encoder, sources: Sequence[Source], seed: int) -> Judge:
     return judge
 
 
-def _committee(
-    rows: Floats, classes: Indices, width: int, penalty: float, seed: int
-) -> list[MLPClassifier]:
-    """On a microphone unlike any in training, one network is sure of itself, and several differ."""
-    seeds = np.random.SeedSequence(seed).generate_state(_COMMITTEE).tolist()
+def _committee(rows: Floats, classes: Indices, penalty: float, seed: int) -> list[MLPClassifier]:
+    """On a microphone unlike any in training, one network is sure of itself, and several differ.
+
+    Each pass blurs the rows anew, since another site's descriptions lie a little off these.
+    """
     # Little data gets smaller batches, and so enough steps.
-    settings = {"alpha": penalty, "batch_size": min(128, 8 + len(rows) // 100), "max_iter": 10}
-    with warnings.catch_warnings():
-        # The fixed number of passes is part of the regularisation.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return [
-            MLPClassifier((width,), random_state=own, **settings).fit(rows, classes)
-            for own in seeds
-        ]
+    settings = {"alpha": penalty, "batch_size": min(256, 8 + len(rows) // 100)}
+    networks = []
+    for own in np.random.SeedSequence(seed).generate_state(_COMMITTEE).tolist():
+        rng, order = np.random.default_rng(own), np.random.RandomState(own)
+        networks.append(MLPClassifier((_HIDDEN,), random_state=order, **settings))
+        for _ in range(_PASSES):
+            blurred = rows + _BLUR * rng.standard_normal(rows.shape, np.float32)
+            networks[-1].partial_fit(blurred, classes, classes=np.unique(classes))
+    return networks
 
 
 def _pairs(sources: Sequence[Source], scaler: StandardScaler) -> list[Pair]:

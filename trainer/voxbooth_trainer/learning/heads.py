@@ -1,7 +1,7 @@
 """Ridge regressions from a take's description to the label and to the clinicians' ratings."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple
@@ -21,9 +21,9 @@ from voxbooth_trainer.recipes.recipe import Takes
 MIN_RATED_SPEAKERS = 3
 # With the recording's quality in view, a regression can take out what it does to the voice.
 _COLUMNS = np.arange(network.SUMMARY.start + VOICE_COLUMNS)
+_QUALITY_WEIGHT = 0.3
 _AS_RECORDED_SHARE = 0.3
 _CORPUS_POWER = 0.5
-_FEWEST_SHIFTS = 20
 
 Heads = list[Ridge | None]
 """For the label and then for each rating; None where there was too little to learn from."""
@@ -36,10 +36,10 @@ class TaskTakes:
     entries: Sequence[Entry]
     labels: Indices
     descriptions: Sequence[Floats]
-    shifts: Sequence[Mapping[str, Floats]] = ()
-    """For each take, how some nuisances changed its description."""
+    shifts: Sequence[Floats] = ()
+    """For each take, rows that say how some nuisances changed its description."""
     blindness: float = 0.0
-    """How much a nuisance's mean effect on the label's head counts, against its error."""
+    """How much a nuisance's effect on the label's head counts, against its error."""
 
     @property
     def as_recorded(self) -> Floats:
@@ -56,7 +56,7 @@ class _Manner(NamedTuple):
     penalty: float
     steadiness: float
     measure_weight: float
-    blindness: float = 0.0
+    blindness: float
 
 
 def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
@@ -69,7 +69,8 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
     shares = np.concatenate([_shares(len(rows)) for rows in copies])
     take_of = np.repeat(np.arange(len(copies)), [len(rows) for rows in copies])
     means = np.array([_shares(len(rows)) @ rows for rows in copies])[take_of]
-    changes, shifts = np.concatenate(copies) - means, _mean_shifts(takes, among)
+    changes = np.concatenate(copies) - means
+    shifts = _principal_shifts(list(compress(takes.shifts, among)))
 
     def regression(targets: Reals, weights: Reals, how: _Manner) -> Ridge:
         scale = _scale(takes.as_recorded[among][:, _COLUMNS], how.measure_weight)
@@ -81,13 +82,13 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
             targets[take_of][used],
             (weights[take_of] * shares)[used],
         )
-        # The mean voice, pushed each way by each nuisance, must still read as the mean voice.
+        # The mean voice, pushed each way by the nuisances, must still read as the mean voice.
         pushed = np.average(rows, 0, weights) + np.concatenate([pushes, -pushes])
         each = np.ones(len(pushed))
         ridge = Ridge(how.penalty * len(_COLUMNS)).fit(
             np.concatenate([rows, pushed]),
             np.r_[wanted, each * np.average(wanted, 0, weights)],
-            np.r_[weights, each * how.blindness * weights.sum() / max(1, len(pushed))],
+            np.r_[weights, each * how.blindness * weights.sum() / 2],
         )
         whole = np.zeros(network.WIDTH)
         whole[_COLUMNS] = ridge.coef_ / scale
@@ -106,20 +107,20 @@ def fit_heads(takes: TaskTakes, among: Mask, settings: Takes) -> Heads:
         weights = speaker_weights(entries) * rated
         enough = len({entries[at].speaker for at in np.flatnonzero(rated)}) >= MIN_RATED_SPEAKERS
         how = _Manner(
-            settings.rating_penalty, settings.rating_steadiness, settings.rating_measure_weight
+            settings.rating_penalty,
+            settings.rating_steadiness,
+            settings.rating_measure_weight,
+            settings.rating_blindness,
         )
         heads.append(regression(ratings, weights, how) if enough else None)
     return heads
 
 
-def _mean_shifts(takes: TaskTakes, among: Mask) -> Reals:
-    """Return a row for each nuisance and label, since echo and noise mask a hoarse voice less."""
-    groups: defaultdict[tuple[str, int], list[Floats]] = defaultdict(list)
-    for shifts, label in compress(zip(takes.shifts, takes.labels, strict=False), among):
-        for name, shift in shifts.items():
-            groups[name, label].append(shift[_COLUMNS])
-    means = [np.mean(rows, axis=0) for rows in groups.values() if len(rows) >= _FEWEST_SHIFTS]
-    return np.array(means, np.float64).reshape(-1, len(_COLUMNS))
+def _principal_shifts(shifts: Sequence[Floats]) -> Reals:
+    """Return a few rows whose squared effects on any regression add up to the shifts' mean one."""
+    rows = np.concatenate([np.empty((0, network.WIDTH)), *shifts])[:, _COLUMNS]
+    variances, directions = np.linalg.eigh(rows.T @ rows / max(1, len(rows)))
+    return np.asarray(directions.T * np.sqrt(np.maximum(variances, 0))[:, None])
 
 
 def predict(heads: Heads, descriptions: Floats) -> Reals:
@@ -173,6 +174,7 @@ def _scale(rows: Floats, measure_weight: float) -> Reals:
     """The voice's columns share one scale, since their sizes are the teacher's."""
     spread = rows.std(axis=0, dtype=np.float64) + 1e-6
     spread[network.VOICE] = np.sqrt(np.mean(np.square(spread[network.VOICE])))
+    spread[network.QUALITY] /= _QUALITY_WEIGHT
     spread[-VOICE_COLUMNS:] = np.maximum(spread[-VOICE_COLUMNS:], 0.05) / measure_weight
     return np.asarray(spread)
 

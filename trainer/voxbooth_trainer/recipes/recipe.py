@@ -76,15 +76,16 @@ class Severity(Section, frozen=True):
 class Takes(Section, frozen=True):
     degraded_copies: Annotated[int, Meta(ge=0, le=50)] = 10
     penalty: Positive = 1.0
-    rating_penalty: Positive = 0.3
-    steadiness: Annotated[float, Meta(ge=1, le=10)] = 3.0
-    rating_steadiness: Annotated[float, Meta(ge=1, le=10)] = 2.0
-    blindness: Annotated[float, Meta(ge=0, le=1000)] = 15.0
-    speech_blindness: Annotated[float, Meta(ge=0, le=1000)] = 4.0
+    rating_penalty: Positive = 0.7
+    steadiness: Annotated[float, Meta(ge=1, le=10)] = 2.5
+    rating_steadiness: Annotated[float, Meta(ge=1, le=10)] = 1.0
+    blindness: Annotated[float, Meta(ge=0, le=1000)] = 10.0
+    speech_blindness: Annotated[float, Meta(ge=0, le=1000)] = 30.0
+    rating_blindness: Annotated[float, Meta(ge=0, le=1000)] = 3.0
     measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 0.5
     rating_measure_weight: Annotated[float, Meta(ge=0.1, le=10)] = 1.0
     age_fairness: Annotated[float, Meta(ge=0, le=1)] = 0.9
-    window_trust: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    window_trust: Annotated[float, Meta(ge=0, le=1)] = 0.35
     most_stretch: Annotated[float, Meta(ge=1, le=3)] = 1.5
     specificity: Annotated[float, Meta(ge=0.5, le=0.99)] = 0.85
 
