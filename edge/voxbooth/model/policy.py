@@ -225,7 +225,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
         """Weigh in the gate's mean probability that a held sound is any vowel."""
         gate = min(max(gate, _GATE_RANGE[0]), _GATE_RANGE[1])
         odds = gate / (1 - gate) * (1 - self.even_gate) / self.even_gate
-        sounds = hearing.sounds | {"other": hearing.sounds["other"] / odds**self.gate_say}
+        sounds = dict(hearing.sounds)
+        sounds["other"] /= odds**self.gate_say
         total = sum(sounds.values())
         return hearing._replace(sounds={name: chance / total for name, chance in sounds.items()})
 
