@@ -133,6 +133,19 @@ def test_the_recording_is_not_taken_for_the_voice(data_dir, name, wrong):
     assert screen_file(data_dir / "field" / name).verdict != wrong
 
 
+def test_audible_noise_casts_doubt_only_on_a_narrow_referral(bundled_model, data_dir):
+    def reasons(snr_db, margin):
+        for vowel in healthy(data_dir):
+            signal = in_noise(vowel, snr_db)
+            if (score := recording(bundled_model, signal).score) is not None:
+                policy = replace(bundled_model.card, threshold=score - margin)
+                yield recording(bundled_model, signal, policy=policy).reason
+
+    assert set(reasons(21, 0.01)) == {"noisy"}
+    assert set(reasons(21, -0.01)) == set(reasons(21, 0.15)) == {None}
+    assert "noisy" not in set(reasons(50, 0.01))
+
+
 def test_a_modest_bit_rate_casts_doubt_only_on_a_narrow_referral(bundled_model):
     voice, mono = scene(hoarse_voice(2, RATE_HZ)), Coding("aac", 64_000)
     score = recording(bundled_model, voice).score

@@ -57,6 +57,7 @@ def judged_limits(likeness: Likeness) -> Limits:
         least_short_attempt=0.65,
         least_suspicion=0.2,
         suspicion_margin=0.4,
+        noise_margin=0.03,
         most_read_fall_db=20,
         referring_findings=("diplophonia", "voiceless"),
         likeness=likeness,

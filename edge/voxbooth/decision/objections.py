@@ -82,6 +82,14 @@ def _may_be_the_faults(fault: Fault, facts: Facts, policy: Policy) -> bool:
     return is_suspected and 0 <= facts.margin < limits.suspicion_margin * chance
 
 
+def _may_be_the_noises(facts: Facts, policy: Policy) -> bool:
+    """Hiss that is no fault yet still sounds a little like breath in the voice."""
+    if not facts.hearing:
+        return False
+    chance, clean = (facts.hearing.conditions[at] for at in ("some_noise", "clean"))
+    return chance > clean and 0 <= facts.margin < policy.limits.noise_margin * chance
+
+
 OBJECTIONS: tuple[tuple[Reason, Callable[[Facts, Policy], bool]], ...] = (
     # Is it the visitor at all?
     ("too_long", lambda it, _: it.endless),
@@ -105,4 +113,5 @@ OBJECTIONS: tuple[tuple[Reason, Callable[[Facts, Policy], bool]], ...] = (
     ("too_short", lambda it, policy: it.windows < policy.listening.fewest_windows),
     ("compressed", _may_be_the_codecs),
     *((fault, partial(_may_be_the_faults, fault)) for fault in ROUGHENING),
+    ("noisy", _may_be_the_noises),
 )

@@ -194,6 +194,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     suspicion_margin: float = 0.0
     """Where the faults that roughen a voice have `least_suspicion` together, a referral by less
     than this times their probability may be theirs."""
+    noise_margin: float = 0.0
+    """How much a noise that is audible, and too faint to spoil a vowel, raises a healthy score."""
 
     severe_rating: float = 40.0
     """No voice whose severity reads this much is `typical`."""
