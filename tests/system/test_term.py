@@ -147,10 +147,11 @@ def test_a_terms_programme(data_dir, bundled_model, broker, open_page, tmp_path)
             for code in screened & before.keys()
             if has_changed(before[code], now[code], limits)
         }
+        to_recheck = {code for code in waiting if now[code]["priority"] == "recheck"}
         lists = {
             "screened": screened,
             "due": TEACHERS.keys() - screened,
-            "to-come-back": now.keys() - screened,
+            "to-come-back": (now.keys() - screened) | to_recheck,
             "without-finding": waiting,
             "changed": changed,
         }
