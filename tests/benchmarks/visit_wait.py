@@ -63,7 +63,8 @@ def main():
         microphone.start_room_noise(600)
         ear = Ear(microphone)
         ear.start()
-        with RunningMonitor("--device", DEVICE, "--listen", port, env=microphone.env) as monitor:
+        options = "--device", DEVICE, "--listen", port, "--tasks", "vowel,sentence"
+        with RunningMonitor(*options, env=microphone.env) as monitor:
             monitor.expect(event="listening")
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(f"http://127.0.0.1:{port}")
