@@ -128,11 +128,15 @@ class Teacher:
         )
         gains = aucs[:, :-1] - aucs[:, -1:] if self._is_new else aucs[:, :-1] - aucs[:, :1]
         sure = gains.mean(axis=0) - SURE_GAIN * gains.std(axis=0)
-        best = int(sure.argmax())
         healthy, patients = kind.people(0), kind.people(1)
-        by_chance = np.sqrt((healthy + patients + 1) / (12 * healthy * patients))
-        believed = aucs[:, best].mean() > 0.5 + _BEYOND_CHANCE * by_chance
-        return best if believed and sure[best] >= 0 else None
+        variance = (healthy + patients + 1) / (12 * healthy * patients)
+        # Out of fold, any two people help to predict each other, so a chance likeness counts
+        # twice. The learned part of a score therefore varies twice as much as a fixed one.
+        learned = np.array([trust**2 / (trust**2 + (1 - trust) ** 2) for trust in TRUSTS])
+        by_chance = np.sqrt(variance * (1 + learned))
+        believed = aucs[:, :-1].mean(axis=0) > 0.5 + _BEYOND_CHANCE * by_chance
+        best = int(np.where(believed, sure, -np.inf).argmax())
+        return best if believed[best] and sure[best] >= 0 else None
 
     @property
     def _highest(self) -> float:
