@@ -37,6 +37,8 @@ TARGETS = {
     "headless_over_opensmile": 0.5,
     "pages_over_opensmile": 0.8,
     "quiet_pss_mb": 80,
+    "headless_pss_mb": 90,
+    "pages_pss_mb": 120,
     "start_to_listening_s": 1,
     "return_to_listening_slowest_s": 5,
 }

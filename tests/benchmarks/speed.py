@@ -41,7 +41,7 @@ SMILE, SMILE_ON_VISITS = "openSMILE on the vowels", "openSMILE on vowels and sen
 SHORT, SMILE_ON_SHORT = "The same, on short vowels", "openSMILE on the short vowels"
 PRAAT, PAPER = "Praat's CPPS", "The paper's spectrum in plain NumPy"
 COMPARISONS = [(VOWELS, SMILE, 0.15), (VOWELS, PRAAT, 0.1), (VOWELS, PAPER, None)]
-COMPARISONS += [(SHORT, SMILE_ON_SHORT, 0.15), (VISITS, SMILE_ON_VISITS, None)]
+COMPARISONS += [(SHORT, SMILE_ON_SHORT, 0.15), (VISITS, SMILE_ON_VISITS, 0.25)]
 
 
 def in_a_room(*takes):
