@@ -20,7 +20,7 @@ import soundfile
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.model.loading import Model, load_model
 from voxbooth.site.threshold import DEFAULT_SPECIFICITY
-from voxbooth.tasks import TASKS
+from voxbooth.visit.tasks import TASKS
 from voxbooth_trainer.adaptation.adapting import teachable
 from voxbooth_trainer.adaptation.describing import with_descriptions
 from voxbooth_trainer.adaptation.learning import Teacher

@@ -14,7 +14,7 @@ from voxbooth.model import loading
 from voxbooth.model.loading import Model, load_model
 from voxbooth.screening import ear
 from voxbooth.screening.screener import Screener
-from voxbooth.tasks import vowel
+from voxbooth.visit.tasks import vowel
 
 STAGES = {
     "Resampling": [(Resampler, "process")],

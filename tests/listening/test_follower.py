@@ -17,8 +17,8 @@ from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import Phonation, Sentence
 from voxbooth.screening.ear import Ear
-from voxbooth.tasks.base import Take
-from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.base import Take
+from voxbooth.visit.tasks.sentence import SENTENCE
 from voxbooth_trainer.augmentation import throats
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.encoder import is_kept_back

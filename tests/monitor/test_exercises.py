@@ -17,8 +17,8 @@ from voxbooth.audio.synthetic import clear_voice, vowel
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.features.slides import slide
 from voxbooth.screening.ear import Ear
-from voxbooth.tasks.glide import GLIDE
-from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
+from voxbooth.visit.tasks.glide import GLIDE
+from voxbooth.visit.tasks.longest_vowel import LONGEST_VOWEL
 
 VOWEL = clear_voice(3.0, RATE_HZ)
 

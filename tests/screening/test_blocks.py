@@ -16,7 +16,7 @@ from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.core.records import Phonation, Window
 from voxbooth.model.loading import Model
 from voxbooth.screening.screener import Screener
-from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.sentence import SENTENCE
 
 # Single samples, the sizes that sound cards deliver, and more than the pipeline takes at once.
 SIZES = st.integers(0, 3) | st.integers(64, 5000) | st.integers(5000, 200_000)

@@ -9,11 +9,11 @@ from tests.support.made_up_log import MODEL, phonation, sentence
 from voxbooth.core.records import Glide, LongestVowel
 from voxbooth.model.hearing import Head
 from voxbooth.model.policy import Fusion, Likeness, Limits, Policy, SentenceScoring
-from voxbooth.tasks.base import Take, Voice
-from voxbooth.tasks.glide import GLIDE
-from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.tasks.base import Take, Voice
+from voxbooth.visit.tasks.glide import GLIDE
+from voxbooth.visit.tasks.longest_vowel import LONGEST_VOWEL
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 
 _LINES = {"highest_threshold": 0.65, "plain_threshold": 0.8, "patient_percentiles": (0.0, 1.0)}
 _BY_THE_SENTENCE = Fusion(weights=(0, 0, 0, 1, 0), offset=0)

@@ -12,8 +12,8 @@ from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.languages import SENTENCES
 from voxbooth.model.loading import load_model
 from voxbooth.screening.ear import Ear
-from voxbooth.tasks.base import Take
-from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.base import Take
+from voxbooth.visit.tasks.sentence import SENTENCE
 
 VOICE_DBFS = -25
 # A program cut PVQD's clips, and these lack one of the prompt's three sentences or have them in

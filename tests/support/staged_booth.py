@@ -18,7 +18,7 @@ from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
-from voxbooth.tasks.base import Take
+from voxbooth.visit.tasks.base import Take
 
 _MOST_HELD_PORTS = 32
 _held_ports = deque()

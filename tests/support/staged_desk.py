@@ -4,9 +4,9 @@ from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY
 from voxbooth.core.records import Response, Visit, Window
 from voxbooth.settings.questions_file import load_questions
-from voxbooth.tasks import TASKS
-from voxbooth.tasks.base import Script
 from voxbooth.visit.desk import Desk, Rules
+from voxbooth.visit.tasks import TASKS
+from voxbooth.visit.tasks.base import Script
 
 
 class StagedDesk:

@@ -24,10 +24,10 @@ from voxbooth.model.loading import Model
 from voxbooth.screening.ear import Ear
 from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
-from voxbooth.tasks.base import Script, Take
-from voxbooth.tasks.questions import QUESTIONS
-from voxbooth.tasks.vowel import VOWEL
 from voxbooth.visit.desk import Desk, Rules
+from voxbooth.visit.tasks.base import Script, Take
+from voxbooth.visit.tasks.questions import QUESTIONS
+from voxbooth.visit.tasks.vowel import VOWEL
 
 _GROUPS = ("Nursery", "Primary school", "Secondary school", "Call centre")
 _PEOPLE, _VISITS, _DAYS = 240, 200, 84

@@ -11,7 +11,7 @@ from voxbooth.core.clock import Floats
 from voxbooth.doctor.headroom import HOP, RATE_HZ
 from voxbooth.model.loading import Model
 from voxbooth.screening.screener import Screener
-from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.sentence import SENTENCE
 
 VOWEL_S = 4.0
 SENTENCE_S = 5.0

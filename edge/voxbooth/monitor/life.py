@@ -37,7 +37,7 @@ from voxbooth.settings.schema import Settings
 from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
 from voxbooth.system import systemd
-from voxbooth.tasks import TASKS
+from voxbooth.visit.tasks import TASKS
 
 if TYPE_CHECKING:
     from voxbooth.audio.files.opening import AudioFile

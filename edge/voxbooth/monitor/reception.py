@@ -13,11 +13,11 @@ from voxbooth.core.records import CodeState, Record
 from voxbooth.core.snapshot import Press, Turn
 from voxbooth.model.policy import Policy
 from voxbooth.settings.schema import Settings
-from voxbooth.tasks import TASKS
-from voxbooth.tasks.base import Script, Task
-from voxbooth.tasks.permission import PERMISSION
 from voxbooth.visit.desk import Desk, Rules
 from voxbooth.visit.open_visit import Sounds
+from voxbooth.visit.tasks import TASKS
+from voxbooth.visit.tasks.base import Script, Task
+from voxbooth.visit.tasks.permission import PERMISSION
 
 _STALLED_S = 1.0
 _RELOADING_PAGE_S = 5.0

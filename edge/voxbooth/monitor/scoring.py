@@ -15,7 +15,7 @@ from voxbooth.monitor.booth import InUse, Meters, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.reception import Step
 from voxbooth.screening.ear import Ear
-from voxbooth.tasks.base import FAULTS_OF_HOLDING, Take
+from voxbooth.visit.tasks.base import FAULTS_OF_HOLDING, Take
 
 
 class Scorer:

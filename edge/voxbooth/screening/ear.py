@@ -12,7 +12,6 @@ from voxbooth.audio.resample import Resampler
 from voxbooth.core.clock import HOP_S, RATE_HZ, WINDOW_S, Floats, Indices
 from voxbooth.core.records import Window
 from voxbooth.core.snapshot import Picture
-from voxbooth.decision.decide import examined
 from voxbooth.features.analysis import Windows
 from voxbooth.features.gate import gate_features
 from voxbooth.listening.follower import Follower
@@ -24,8 +23,9 @@ from voxbooth.listening.tracker import Tracker
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.model.templates import Template, template_key
-from voxbooth.tasks.base import Context, Source, Take, Task
-from voxbooth.tasks.vowel import VOWEL, quantile
+from voxbooth.visit.decide import examined
+from voxbooth.visit.tasks.base import Context, Source, Take, Task
+from voxbooth.visit.tasks.vowel import VOWEL, quantile
 
 
 class Live(NamedTuple):

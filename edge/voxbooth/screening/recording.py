@@ -7,17 +7,17 @@ from typing import Any
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
 from voxbooth.core.records import Reason, Recording, TakeRecord
-from voxbooth.decision.decide import Decision, decide, longest
-from voxbooth.decision.objections import first_objection
-from voxbooth.decision.quality_index import avqi_fields, keeping_audio
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear
 from voxbooth.screening.screener import Found
-from voxbooth.tasks import TASKS
-from voxbooth.tasks.base import Facts, Source, Take
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.decide import Decision, decide, longest
+from voxbooth.visit.objections import first_objection
+from voxbooth.visit.quality_index import avqi_fields, keeping_audio
+from voxbooth.visit.tasks import TASKS
+from voxbooth.visit.tasks.base import Facts, Source, Take
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 
 
 def screen_recording(

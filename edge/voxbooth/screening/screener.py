@@ -6,13 +6,13 @@ from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.records import TakeRecord, Window
-from voxbooth.decision.decide import decide, with_assessment
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear, Live
-from voxbooth.tasks.base import Take
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.decide import decide, with_assessment
+from voxbooth.visit.tasks.base import Take
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 
 Found = Window | TakeRecord
 

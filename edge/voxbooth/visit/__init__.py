@@ -1,1 +1,1 @@
-"""One person's turn: its states, whose each take is, and its one record."""
+"""From takes to a result: the tasks, whose turn it is, and the decision."""

@@ -13,9 +13,9 @@ from voxbooth.core.records import (
     TakeRecord,
     Visit,
 )
-from voxbooth.decision.assessment import Assessment
-from voxbooth.decision.decide import Decision, settle
-from voxbooth.tasks import TASKS
+from voxbooth.visit.assessment import Assessment
+from voxbooth.visit.decide import Decision, settle
+from voxbooth.visit.tasks import TASKS
 
 _OF_THE_FIRST_TAKE = (*Stamped.__struct_fields__, "model", "participant", "microphone")
 

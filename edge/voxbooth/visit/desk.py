@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from voxbooth.core.questionnaire import in_language
 from voxbooth.core.records import Ending, TakeRecord, Visit, Window
 from voxbooth.core.snapshot import Press, Prompt, Turn, Wording
-from voxbooth.decision.decide import spoilt
-from voxbooth.decision.ownership import sounds_unlike
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import FAULTS_OF_HOLDING, Script, Take, Task
-from voxbooth.tasks.permission import PERMISSION
 from voxbooth.visit.codes import NextCode
+from voxbooth.visit.decide import spoilt
 from voxbooth.visit.open_visit import OpenVisit, Sounds
+from voxbooth.visit.ownership import sounds_unlike
 from voxbooth.visit.states import TRANSITIONS, Event, State
+from voxbooth.visit.tasks.base import FAULTS_OF_HOLDING, Script, Take, Task
+from voxbooth.visit.tasks.permission import PERMISSION
 
 CONFIRMING_S = 10.0
 LANGUAGE_LAPSE_S = 30.0

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from voxbooth.core.clock import Floats
 from voxbooth.core.records import TYPICAL, Ending, Reason, TakeRecord, Visit
 from voxbooth.core.snapshot import Press, Prompt
-from voxbooth.decision.decide import Decision, decide, with_assessment
-from voxbooth.decision.quality_index import avqi_fields
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import Asking, Script, Take, Task
 from voxbooth.visit.codes import Code
 from voxbooth.visit.conclusion import visit_record
+from voxbooth.visit.decide import Decision, decide, with_assessment
+from voxbooth.visit.quality_index import avqi_fields
+from voxbooth.visit.tasks.base import Asking, Script, Take, Task
 
 Sounds = list[tuple[str, str, Floats]]
 """Each take's id, its task's name and its samples."""

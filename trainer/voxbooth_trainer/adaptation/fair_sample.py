@@ -12,8 +12,8 @@ from scipy import stats
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import REFER, TYPICAL
-from voxbooth.decision.assessment import assess
 from voxbooth.model.policy import Policy
+from voxbooth.visit.assessment import assess
 from voxbooth_trainer.adaptation.visits import HeardVisit
 
 VERDICT_COLUMN = "booth_verdict"

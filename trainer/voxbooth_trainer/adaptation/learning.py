@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from scipy.special import logit
 from sklearn.linear_model import Ridge
 
-from voxbooth.decision.assessment import assess, pooled
 from voxbooth.model.hearing import Head
 from voxbooth.model.policy import Fusion, Policy, Scoring
 from voxbooth.site.threshold import people_needed
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.assessment import assess, pooled
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 from voxbooth_trainer.adaptation.visits import Kind
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.evaluation.intervals import speaker_draws

@@ -11,11 +11,11 @@ import numpy as np
 from voxbooth.core.clock import Indices
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import REFER
-from voxbooth.decision.assessment import assess
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import Take
-from voxbooth.tasks.sentence import SENTENCE
+from voxbooth.visit.assessment import assess
+from voxbooth.visit.tasks.base import Take
+from voxbooth.visit.tasks.sentence import SENTENCE
 from voxbooth_trainer.arrays import Mask, Reals
 from voxbooth_trainer.corpora.manifest import Entry
 from voxbooth_trainer.dataset.extraction import refuse

@@ -12,7 +12,7 @@ from voxbooth.features.measures import Measures, measure, measure_speech
 from voxbooth.listening.held import frames_of
 from voxbooth.listening.pauses import without_pauses
 from voxbooth.model.hearing import Sound
-from voxbooth.tasks.vowel import heard_part
+from voxbooth.visit.tasks.vowel import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import BOTH, SENTENCE, VOWEL, Entry
 from voxbooth_trainer.gate import Gate, bundled_gate

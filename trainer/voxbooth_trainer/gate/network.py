@@ -21,7 +21,7 @@ from voxbooth.listening.tracker import Tracker
 from voxbooth.model.card import CARD_KEY, Card, parse_card
 from voxbooth.model.loading import BUNDLED_MODEL, open_session
 from voxbooth.model.policy import Limits
-from voxbooth.tasks.vowel import least_chance
+from voxbooth.visit.tasks.vowel import least_chance
 from voxbooth_trainer.graphs import GraphBuilder, as_model, needed_for, require_parity, values
 from voxbooth_trainer.policy import LISTENING
 

@@ -16,7 +16,7 @@ from voxbooth.core.clock import RATE_HZ, WINDOW, Floats, Indices
 from voxbooth.features.frames import frame_table
 from voxbooth.listening.pauses import bursts, without_pauses
 from voxbooth.model.hearing import CONDITIONS, FAULTS, SOUNDS, Condition, Fault, Sound
-from voxbooth.tasks.vowel import LONGEST_HEARD_S
+from voxbooth.visit.tasks.vowel import LONGEST_HEARD_S
 from voxbooth_trainer.arrays import Mask
 from voxbooth_trainer.augmentation import acoustics, booths, nuisances, recorders, sounds, throats
 from voxbooth_trainer.augmentation.acoustics import log_uniform, muffled

@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.tasks.vowel import heard_part
+from voxbooth.visit.tasks.vowel import heard_part
 from voxbooth_trainer.corpora.audio import load_signal
 from voxbooth_trainer.corpora.manifest import Sound
 from voxbooth_trainer.corpora.vowels import sound_of

@@ -2,8 +2,8 @@
 
 from voxbooth.core.questionnaire import HOARSE_VOICE, Answers, Questionnaire, most_pressing
 from voxbooth.core.records import REFER, TYPICAL, Priority
-from voxbooth.decision.assessment import Assessment
 from voxbooth.model.policy import Policy
+from voxbooth.visit.assessment import Assessment
 
 
 def prioritised(

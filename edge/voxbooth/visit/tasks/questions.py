@@ -7,7 +7,7 @@ from typing import Any, get_args
 from voxbooth.core.questionnaire import HOARSE_VOICE, in_language
 from voxbooth.core.records import AgeBand, Response, Sex, TakeRecord
 from voxbooth.core.snapshot import Wording
-from voxbooth.tasks.base import Asking, Take, Task
+from voxbooth.visit.tasks.base import Asking, Take, Task
 
 
 def answers_in(records: Sequence[TakeRecord]) -> dict[str, str | None]:

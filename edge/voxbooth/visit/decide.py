@@ -13,15 +13,15 @@ from msgspec.structs import replace
 
 from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import TYPICAL, LeftOut, Priority, Reason, Sentence, TakeRecord
-from voxbooth.decision.assessment import Assessment, assess
-from voxbooth.decision.objections import first_objection
-from voxbooth.decision.ownership import against_the_rest
-from voxbooth.decision.priority import prioritised
 from voxbooth.model.hearing import FAULTS
 from voxbooth.model.policy import Policy
-from voxbooth.tasks import TASKS, task_of
-from voxbooth.tasks.base import Facts, Take
-from voxbooth.tasks.questions import answers_in
+from voxbooth.visit.assessment import Assessment, assess
+from voxbooth.visit.objections import first_objection
+from voxbooth.visit.ownership import against_the_rest
+from voxbooth.visit.priority import prioritised
+from voxbooth.visit.tasks import TASKS, task_of
+from voxbooth.visit.tasks.base import Facts, Take
+from voxbooth.visit.tasks.questions import answers_in
 
 _NO_QUESTIONS = Questionnaire()
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from voxbooth.core.records import TakeRecord
 from voxbooth.features import avqi
-from voxbooth.tasks.base import Take
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.tasks.base import Take
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 
 MOST_SPEECH_S = 60
 """Of a longer recording's speech, the takes that begin within this much are measured."""

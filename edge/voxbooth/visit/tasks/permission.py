@@ -4,8 +4,8 @@ import os
 
 from voxbooth.core.records import Permission
 from voxbooth.core.snapshot import Wording
-from voxbooth.tasks.base import Asking, Take, Task
-from voxbooth.tasks.exercise import may_wait
+from voxbooth.visit.tasks.base import Asking, Take, Task
+from voxbooth.visit.tasks.exercise import may_wait
 
 _ANSWERS = {"keep": True, "discard": False}
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from voxbooth.core.clock import HOP_S
 from voxbooth.core.records import Exercise, TakeRecord
 from voxbooth.listening.held import HeldSound
-from voxbooth.tasks.base import Asking, Facts, Task
+from voxbooth.visit.tasks.base import Asking, Facts, Task
 
 Kind = TypeVar("Kind", bound=Exercise)
 

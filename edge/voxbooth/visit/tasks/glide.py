@@ -15,9 +15,9 @@ from voxbooth.features.measures import glide_semitones
 from voxbooth.features.slides import slide, without_multiples
 from voxbooth.features.summary import VOICED_HNR_DB
 from voxbooth.listening.held import HeldSound, frames_of
-from voxbooth.tasks import exercise
-from voxbooth.tasks.base import Asking, Context, Take
-from voxbooth.tasks.vowel import heard_part
+from voxbooth.visit.tasks import exercise
+from voxbooth.visit.tasks.base import Asking, Context, Take
+from voxbooth.visit.tasks.vowel import heard_part
 
 _PROMPTS = ("glide_up", "glide_down")
 _SHORTEST_S = 0.8

@@ -15,7 +15,7 @@ from voxbooth.listening.pauses import bursts, without_pauses
 from voxbooth.listening.speech import Utterance
 from voxbooth.model.hearing import Hearing
 from voxbooth.model.policy import Limits
-from voxbooth.tasks.base import (
+from voxbooth.visit.tasks.base import (
     Asking,
     Audio,
     Context,

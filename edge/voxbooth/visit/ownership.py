@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from voxbooth.decision.assessment import pooled
 from voxbooth.model.policy import Limits
-from voxbooth.tasks.base import Facts, Take
+from voxbooth.visit.assessment import pooled
+from voxbooth.visit.tasks.base import Facts, Take
 
 
 def sounds_unlike(take: Take, vowel: Take, limits: Limits, *, late: bool) -> bool:

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from tests.support.made_up_takes import POLICY, held, read
 from voxbooth.core.records import LeftOut, Recording
-from voxbooth.decision.decide import decide
-from voxbooth.decision.objections import first_objection
-from voxbooth.tasks.base import Facts
+from voxbooth.visit.decide import decide
+from voxbooth.visit.objections import first_objection
+from voxbooth.visit.tasks.base import Facts
 
 ratings = st.floats(-30, 130)
 

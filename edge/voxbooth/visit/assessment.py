@@ -7,7 +7,7 @@ from typing import NamedTuple
 from voxbooth.core.records import RETRY, TaskName
 from voxbooth.model.hearing import RATINGS, Head
 from voxbooth.model.policy import SCORE_DIGITS, Policy, Scoring
-from voxbooth.tasks.base import Take, Voice, mean_by_length
+from voxbooth.visit.tasks.base import Take, Voice, mean_by_length
 
 
 class Assessment(NamedTuple):

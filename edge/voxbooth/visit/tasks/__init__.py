@@ -1,13 +1,13 @@
 """One module for each task. A visit asks for them in the order of this table."""
 
 from voxbooth.core.records import TakeRecord
-from voxbooth.tasks.base import Task
-from voxbooth.tasks.glide import GLIDE
-from voxbooth.tasks.longest_vowel import LONGEST_VOWEL
-from voxbooth.tasks.permission import PERMISSION
-from voxbooth.tasks.questions import QUESTIONS
-from voxbooth.tasks.sentence import SENTENCE
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.tasks.base import Task
+from voxbooth.visit.tasks.glide import GLIDE
+from voxbooth.visit.tasks.longest_vowel import LONGEST_VOWEL
+from voxbooth.visit.tasks.permission import PERMISSION
+from voxbooth.visit.tasks.questions import QUESTIONS
+from voxbooth.visit.tasks.sentence import SENTENCE
+from voxbooth.visit.tasks.vowel import VOWEL
 
 # Those that decide nothing come last, so that leaving during one loses nothing that decides.
 TASKS = {task.name: task for task in (VOWEL, SENTENCE, QUESTIONS, LONGEST_VOWEL, GLIDE, PERMISSION)}

@@ -7,7 +7,7 @@ from functools import partial
 from voxbooth.core.records import Reason
 from voxbooth.model.hearing import FAULTS, ROUGHENING, Fault
 from voxbooth.model.policy import Policy
-from voxbooth.tasks.base import Facts
+from voxbooth.visit.tasks.base import Facts
 
 
 def first_objection(facts: Facts, policy: Policy) -> Reason | None:

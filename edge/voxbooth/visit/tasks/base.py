@@ -54,7 +54,7 @@ class Context(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """What decision/objections.py looks at. A task leaves out those that do not concern it."""
+    """What visit/objections.py looks at. A task leaves out those that do not concern it."""
 
     task: str = ""
     source: Source | None = None

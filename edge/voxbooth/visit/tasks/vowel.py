@@ -18,7 +18,7 @@ from voxbooth.listening.levels import mean_db
 from voxbooth.model.by_rule import WindowsHeard
 from voxbooth.model.hearing import Hearing
 from voxbooth.model.policy import SCORE_DIGITS, Limits
-from voxbooth.tasks.base import (
+from voxbooth.visit.tasks.base import (
     FAULTS_OF_HOLDING,
     Asking,
     Audio,

@@ -7,9 +7,9 @@ from voxbooth.core.records import LongestVowel, Phonation
 from voxbooth.core.snapshot import Picture, Wording
 from voxbooth.listening.held import HeldSound
 from voxbooth.listening.levels import TICK_S
-from voxbooth.tasks import exercise
-from voxbooth.tasks.base import Asking, Context, Take, Voice
-from voxbooth.tasks.vowel import VOWEL
+from voxbooth.visit.tasks import exercise
+from voxbooth.visit.tasks.base import Asking, Context, Take, Voice
+from voxbooth.visit.tasks.vowel import VOWEL
 
 _BEST_OF = 3
 _RING_S = 60

@@ -1,1 +1,0 @@
-"""From takes to a result: the reasons to retry, the score, and `decide`."""
