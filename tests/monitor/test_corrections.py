@@ -18,6 +18,7 @@ from voxbooth.monitor.recent import Recent
 from voxbooth.reports import worker
 from voxbooth.reports.job import Form, Job
 from voxbooth.settings.schema import LogSettings
+from voxbooth.visit.events import CodeSet, Pressed
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def wired(tmp_path, monkeypatch):
 
 
 def say(wired, code, *take):
-    wired.booth.reception.set_code(code)
+    wired.booth.reception.send(CodeSet(code))
     return wired.say(phonation(*take))
 
 
@@ -61,8 +62,8 @@ def test_somebody_erased_during_their_visit_is_not_logged_afterwards(wired):
     say(wired, "P1", 0.9, "noisy")
     (spoilt,) = until(lambda: logged(wired.booth.log_dir, "phonation"))
     staff(wired.booth.log_dir, "erase", "P1", "--yes")
-    wired.booth.reception.set_code("P2")
-    wired.booth.reception.press("start")
+    wired.booth.reception.send(CodeSet("P2"))
+    wired.booth.reception.send(Pressed("start"))
     later = wired.say(phonation(0.9))
     assert spoilt["visit"] not in everything_in(wired.booth.log_dir)
     assert later.id in everything_in(wired.booth.log_dir)

@@ -12,7 +12,7 @@ import soundfile
 
 from tests.support.rigs import missing, need_program
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, logged, visit
-from voxbooth.core.records import Phonation, Visit, Window
+from voxbooth.core.records import Action, Phonation, Visit, Window
 from voxbooth.log.reader import LogReader
 
 
@@ -126,6 +126,6 @@ def test_no_result_shown_as_saved_is_lost_to_200_kills(env, tmp_path, ram_path):
     assert len({record["run"] for record in shown}) == 200
     assert len({record["run"] for record in saved}) >= 100
     reader = LogReader(ram_path)
-    in_log = [record.id for kind in (Phonation, Visit) for record in reader.records(kind)]
+    in_log = [record.id for kind in (Action, Phonation, Visit) for record in reader.records(kind)]
     assert {record["id"] for record in saved} <= set(in_log)
     assert len(in_log) == len(set(in_log))

@@ -57,7 +57,9 @@ def test_a_played_file_gives_the_phonations_of_score(microphone, tmp_path):
         assert (live["saved"], live["microphone"]) == (True, "default")
     log = microphone.folder / "state/voxbooth/log"
     whole_log = [
-        record for kind in ("visit", "phonation", "window", "event") for record in logged(log, kind)
+        record
+        for kind in ("visit", "action", "phonation", "window", "event")
+        for record in logged(log, kind)
     ]
     assert sorted(whole_log, key=lambda record: record["seq"]) == monitor.records
     assert monitor.records[-1]["reason"] == "SIGINT"

@@ -33,6 +33,7 @@ from voxbooth.reports.search import search
 from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import ScreeningSettings
+from voxbooth.visit.events import CodeSet, Pressed
 
 ALL = Period()
 BOTH = ScreeningSettings(tasks="vowel,sentence", language="en")
@@ -83,18 +84,17 @@ class Day:
 
     def say(self, what):
         take = held(reason=what) if isinstance(what, str) else held(what)
-        with self.booth.reception.desk() as desk:
-            desk.add_window(Window(0, 0.5, 0.5))
+        self.booth.reception.send(Window(0, 0.5, 0.5))
         self.wired.say(take)
 
     def read(self, what):
         self.wired.say(read(reason=what) if isinstance(what, str) else read(what))
 
     def press(self, button):
-        self.booth.reception.press(button)
+        self.booth.reception.send(Pressed(button))
 
     def code(self, code):
-        self.booth.reception.set_code(code)
+        self.booth.reception.send(CodeSet(code))
 
     def wait(self, duration_s):
         self.now_s += duration_s

@@ -45,11 +45,11 @@ def test_records_are_stamped_numbered_and_private(env, tmp_path, two_takes):
     records = [json.loads(line) for line in result.stdout.splitlines()]
 
     assert [record["seq"] for record in records] == list(range(1, len(records) + 1))
-    assert {(record["format"], record["booth"]) for record in records} == {(3, "hall")}
+    assert {(record["format"], record["booth"]) for record in records} == {(4, "hall")}
     assert len({record["run"] for record in records}) == 1
     assert all(isinstance(record["clock_synced"], bool) for record in records)
     assert [records[0]["event"], records[-1]["event"]] == ["start", "stop"]
-    for kind in ("visit", "phonation", "window", "event"):
+    for kind in ("visit", "action", "phonation", "window", "event"):
         assert logged(log, kind) == [record for record in records if record["type"] == kind]
     assert [take["verdict"] for take in logged(log, "phonation")] == ["typical", "refer"]
     assert not any(path.stat().st_mode & stat.S_IRWXO for path in [log, *log.iterdir()])

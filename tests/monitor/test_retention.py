@@ -22,7 +22,7 @@ from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import FolderSettings, LogSettings, Settings
 from voxbooth.system import wall_clock
-from voxbooth.visit.conclusion import conclude
+from voxbooth.visit.history import replay
 
 NOW = datetime.now(UTC)
 TEN_DAYS = LogSettings(retention_days=10)
@@ -64,7 +64,7 @@ def booth(tmp_path):
 
 
 def test_an_offline_booth_with_a_clock_module_expires_each_kind(booth):
-    for record in (phonation(), conclude([phonation()]), Window(1.0, 0.5, 0.5)):
+    for record in (phonation(), replay([phonation()]), Window(1.0, 0.5, 0.5)):
         for seq, days in enumerate([-11, -9]):
             add(booth.log_dir, seq, days, record=record)
     assert expire(booth) == [1]
@@ -164,8 +164,7 @@ def test_a_full_disk_is_freed_by_what_has_expired(tmp_path, monkeypatch):
     monitor = Monitor(Invocation(), Settings(log=TEN_DAYS, folders=folders))
     with monitor._running():
         referral = phonation(0.9)
-        with monitor.booth.reception.desk() as desk:
-            desk.add(as_take(referral, severity=90))
+        monitor.booth.reception.send(as_take(referral, severity=90))
         until(lambda: monitor.booth.recent.last_of_run)
     assert [take["id"] for take in logged(tmp_path / "log", "phonation")] == [referral.id]
     assert [visit["verdict"] for visit in logged(tmp_path / "log", "visit")] == ["refer"]

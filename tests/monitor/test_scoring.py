@@ -8,6 +8,7 @@ from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.scoring import Scorer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import ScreeningSettings, Settings
+from voxbooth.visit.events import CodeSet, Pressed
 
 
 @pytest.fixture
@@ -31,7 +32,9 @@ def three_visits(tmp_path, bundled_model):
 
 def test_a_code_that_is_set_during_a_vowel_goes_on_the_next_visit(three_visits):
     codes = {0: "first", 3: "second"}
-    visits = three_visits(lambda at, booth, _: at in codes and booth.reception.set_code(codes[at]))
+    visits = three_visits(
+        lambda at, booth, _: at in codes and booth.reception.send(CodeSet(codes[at]))
+    )
     assert [each.participant for each in visits] == ["first", "second", None]
 
 
@@ -55,7 +58,7 @@ def test_with_a_notice_no_sound_is_analysed_until_somebody_agrees(three_visits, 
     def agree_once(second, booth, _):
         counts[second] = len(runs)
         if second == 5:
-            booth.reception.press("start")
+            booth.reception.send(Pressed("start"))
 
     (only,) = three_visits(agree_once, consent={"en": "We keep your result."})
     assert (only.start_s, len(only.consent)) == (pytest.approx(5, abs=0.1), 12)

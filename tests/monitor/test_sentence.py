@@ -99,7 +99,7 @@ def kinds(records):
 
 def test_only_the_sentence_at_the_prompt_is_heard_whatever_the_blocks(hear, woman):
     talk = woman.sentence
-    sound = scene(talk, 2, woman.vowel, 1, talk, 3, talk, 6, woman.vowel, 11, talk)
+    sound = scene(talk, 2, woman.vowel, 1, talk, 3, talk, 6, woman.vowel, 16, talk)
     runs = [hear(sound, block) for block in (997, len(sound))]
     assert kinds(runs[0]) == [Phonation, Sentence, Visit, Phonation, Visit]
     vowel, read, both, _, alone = runs[0]

@@ -9,7 +9,7 @@ from voxbooth.core.records import Reason
 from voxbooth.core.snapshot import Prompt, Snapshot, Turn, Wording
 from voxbooth.core.wording import ADVICE, READING_ADVICE
 from voxbooth.outputs.terminal import LiveDisplay
-from voxbooth.visit.conclusion import conclude
+from voxbooth.visit.history import replay
 
 
 def shown(*records, **fields):
@@ -38,7 +38,7 @@ def test_a_deaf_booth_invites_nobody_and_a_name_stays_text():
 def test_a_spoilt_take_gets_advice_and_only_its_visit_gets_a_number():
     retry = phonation(reason="clipped", id="cd" * 16)
     answer = phonation(0.4996, id="ef" * 16, visit="ab" * 16, saved=False)
-    screen = shown(retry, answer, conclude([retry, answer]), state="waiting")
+    screen = shown(retry, answer, replay([retry, answer]), state="waiting")
     for expected in ("ABABABAB", ADVICE["clipped"], "score 0.4996, threshold 0.5000", "NOT SAVED"):
         assert screen.count(expected) == 1
     assert "CDCDCDCD" not in screen

@@ -64,7 +64,7 @@ def test_the_most_pressing_come_first_and_outcomes_say_what_the_questions_add(lo
     raised(log, "09:04", "LUMP", 0.55, "recheck", "score")
     lines = run("referrals", DAY).stdout.splitlines()[1:]
     assert [line.split()[4] for line in lines] == ["LUMP", "BOTH", "FAILED", "RECHECK", "LUMP"]
-    assert "refer urgent  Raised by a lump in the neck." in lines[0]
+    assert "refer urgent  Vowel alone. Raised by a lump in the neck." in lines[0]
     rows = csv.DictReader(run("export", "--by-participant").stdout.splitlines())
     assert [row["priority"] for row in rows] == ["recheck", "soon", "", "urgent"]
     told = enter("code,finding\nRECHECK,no\nBOTH,yes\nLUMP,yes\n").stdout

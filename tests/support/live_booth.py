@@ -1,4 +1,4 @@
-"""A signal played to the monitor's own scorer and desk, with no process, disk or screen."""
+"""A signal played to the monitor's own scorer and visit, with no process, disk or screen."""
 
 from pathlib import Path
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from voxbooth.core.records import Phonation, Sentence, Stamped
 from voxbooth.log.layout import FORMAT, file_name, format_time
-from voxbooth.visit.conclusion import conclude
+from voxbooth.visit.history import replay
 
 MODEL = "5c1e" * 16
 
@@ -56,7 +56,8 @@ class MadeUpLog:
         visit_id = takes[0].visit or uuid.uuid4().hex
         takes = [replace(take, visit=visit_id, saved=True) for take in takes]
         logged = [self._write(time, _own_fields(take)) for take in takes]
-        self._write(time, _own_fields(replace(conclude(takes), saved=True, **fields)))
+        usual = {"saved": True, "ending": None, "shown": None, "voice_verdict": None}
+        self._write(time, _own_fields(replace(replay(takes), **usual | fields)))
         return logged
 
     def old_take(self, time, *args, **fields):

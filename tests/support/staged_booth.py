@@ -9,7 +9,6 @@ from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY, as_take
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
-from voxbooth.core.records import Visit
 from voxbooth.log.reader import LogReader
 from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import Meters, RunningBooth
@@ -81,11 +80,11 @@ class Wired:
     def say(self, take):
         """Pass a take, or a phonation, to the booth. Return the visit that it then shows."""
         take = take if isinstance(take, Take) else as_take(take)
-        with self.booth.reception.desk() as desk:
-            # It takes no time here, so it must not seem to have begun before the last touch.
-            desk.add(take._replace(found_s=0))
-            visits = [record.id for record in desk.records if isinstance(record, Visit)]
-        until(lambda: all(map(self.booth.recent.find, visits)))
+        before = self.booth.reception.send().visit
+        # It takes no time here, so it must not seem to have begun before the last touch.
+        after = self.booth.reception.send(take._replace(found_s=0)).visit
+        if before and before.has_begun and not (after and after.id == before.id):
+            until(lambda: self.booth.recent.find(before.id))
         return self.shown()
 
     def shown(self):

@@ -5,16 +5,17 @@ from msgspec.structs import replace
 
 from tests.support.made_up_takes import POLICY, held, read
 from voxbooth.core.records import LeftOut, Recording
-from voxbooth.visit.decide import decide
+from voxbooth.screening.recording import visit_of
 from voxbooth.visit.objections import first_objection
+from voxbooth.visit.results import result_fields
 from voxbooth.visit.tasks.base import Facts
 
 ratings = st.floats(-30, 130)
 
 
-def result(*takes, policy=POLICY, language="en", asked=("sentence",)):
-    fields = decide(takes, policy, language=language, asked=asked).fields(Recording)
-    return Recording(**fields, file="", model="")
+def result(*takes, policy=POLICY, language="en"):
+    decision = visit_of(takes, "", policy, language).history.decision
+    return Recording(**result_fields(decision, Recording), file="", model="")
 
 
 @given(ratings, st.none() | ratings, st.sampled_from([None, "en", "es"]), st.floats(0.02, 1))
@@ -58,7 +59,7 @@ def test_a_reading_that_could_not_be_used_never_leaves_typical(reason, reading):
     assert (cleared.verdict, cleared.reason, cleared.score) == ("retry", reason, None)
     assert cleared.left_out == (LeftOut("sentence", reason, 4.0),)
     assert result(held(0.9), reading).verdict == "refer"
-    assert result(held(0.1), reading, asked=()).verdict == "typical"
+    assert result(held(0.1), reading, language=None).verdict == "typical"
     again = result(held(0.1), reading, read(0.7))
     assert (again.score, again.basis, again.speech_s) == (0.7, ("vowel", "sentence"), 4)
 

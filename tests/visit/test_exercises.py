@@ -3,15 +3,15 @@
 import pytest
 
 from tests.support.made_up_takes import glided, held, held_long, read
-from tests.support.staged_desk import StagedDesk
-from voxbooth.visit.conclusion import conclude
+from tests.support.staged_visits import StagedVisits
+from voxbooth.visit.history import replay
 
 ALL = ("vowel", "sentence", "longest_vowel", "glide")
-OF_THE_RESULT = ("verdict", "reason", "score", "basis", "grounds", "priority", "ending", "shown")
+OF_THE_RESULT = ("verdict", "reason", "score", "basis", "grounds", "priority", "ending")
 
 
 def at_the_exercises(tasks=ALL, score=0.2, **rules):
-    booth = StagedDesk(tasks, **rules)
+    booth = StagedVisits(tasks, **rules)
     booth.say(held(score, f0_hz=200.0))
     booth.say(read(score))
     return booth
@@ -36,7 +36,7 @@ def test_they_never_change_the_result(score, how):
     booth = at_the_exercises(ALL, score)
     while not booth.visits:
         make = held_long if booth.turn.prompt.step == 3 else glided
-        recovered = conclude(booth.desk.visit.records)
+        recovered = replay(booth.events_of(booth.state.visit.id))
         assert (recovered.verdict, recovered.priority) == (plain.verdict, plain.priority)
         if how == "skipped":
             booth.press("skip")
@@ -47,6 +47,7 @@ def test_they_never_change_the_result(score, how):
     (visit,) = booth.visits
     for name in OF_THE_RESULT:
         assert getattr(visit, name) == getattr(plain, name), name
+    assert visit.shown == (how != "silent")
     assert (visit.max_phonation_s is not None) == (how == "answered")
 
 
@@ -62,15 +63,17 @@ def test_the_next_persons_vowel_is_not_the_last_ones_longest():
     booth.say(held_long(f0_hz=110.0), after_s=4)
     assert booth.screen == "confirm"
     booth.say(held_long(f0_hz=110.0))
+    booth.wait(15)
     (visit,) = booth.visits
     assert (visit.max_phonation_s, visit.shown) == (None, False)
 
 
-@pytest.mark.parametrize(("pause_s", "screen"), [(5, "exercise"), (8, "confirm")])
-def test_a_breath_is_no_change_of_person_but_a_longer_pause_may_be(pause_s, screen):
+@pytest.mark.parametrize("pause_s", [5, 8, 14])
+def test_a_rest_between_two_tries_is_no_change_of_person(pause_s):
     booth = at_the_exercises(can_touch=True)
-    booth.say(held_long(), after_s=pause_s)
-    assert booth.screen == screen
+    for _ in range(2):
+        booth.say(held_long(), after_s=pause_s)
+        assert booth.screen == "exercise"
 
 
 def test_a_far_voice_is_not_measured():
@@ -83,9 +86,10 @@ def test_a_far_voice_is_not_measured():
 
 def test_an_urgent_result_does_not_wait_for_them():
     tasks = ("vowel", "questions", "longest_vowel", "glide", "permission")
-    booth = StagedDesk(tasks, can_touch=True)
+    booth = StagedVisits(tasks, can_touch=True)
     booth.say(held(0.9))
     while booth.screen == "question":
         choices = dict(booth.turn.prompt.wording.choices)
         booth.answer("yes" if "yes" in choices else [*choices][-1])
+    booth.answer("continue")
     assert booth.visits[0].priority == "urgent"

@@ -12,17 +12,18 @@ from voxbooth.cli.options import config_option
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.questionnaire import (
-    HOARSE_VOICE,
     Answers,
+    Priority,
     Questionnaire,
     in_language,
     most_pressing,
     term,
 )
-from voxbooth.core.records import Priority
+from voxbooth.core.records import REFER, RETRY, TYPICAL
 from voxbooth.settings.folders import beside, find_booth
 from voxbooth.settings.outputs import Language
 from voxbooth.settings.questions_file import BUILT_IN, load_questions
+from voxbooth.visit.decide import voice_terms
 
 MOST_PATHS = 200
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -80,11 +81,12 @@ def _paths(asked: Questionnaire, voice: str, of_voice: Priority | None) -> Itera
 
     A path is a set of the answers that decide what else is asked. Like ones share a line.
     """
-    also = [HOARSE_VOICE] * (voice != "typical")
+    also = list(voice_terms(REFER if of_voice else TYPICAL if voice == "typical" else RETRY))
     otherwise = "retry" if voice == "not judged" else "typical"
 
     def result(answers: Answers, *terms: str) -> str:
-        raised = asked.grounds(answers, [*also, *terms])
+        given = dict(each.split(" = ") for each in terms if " = " in each)
+        raised = asked.grounds({**answers, **given}, [*also, *terms])
         priority = most_pressing([*raised.values(), *([of_voice] if of_voice else [])])
         return f"refer, {priority}" if priority else otherwise
 
@@ -115,9 +117,10 @@ def _paths(asked: Questionnaire, voice: str, of_voice: Priority | None) -> Itera
 
 def _forks(asked: Questionnaire, answers: Answers, also: list[str]) -> Iterator[Answers]:
     """Yield every way through the questions, skipping those that decide no other."""
-    if (name := asked.next_question(answers, also)) is None:
+    if not (due := asked.still_to_ask(answers, also)):
         yield answers
         return
+    name = due[0]
     choices = asked.questions[name].choices if name in _deciding(asked) else ()
     for answer in (*choices, None):
         yield from _forks(asked, {**answers, name: answer}, also)

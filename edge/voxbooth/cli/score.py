@@ -28,7 +28,7 @@ from voxbooth.reports.recording_pages import PageFolder
 from voxbooth.reports.recording_table import recording_rows
 from voxbooth.reports.recordings import Choices, Files, Scored, one_visit, score_each
 from voxbooth.reports.spreadsheet import write_rows
-from voxbooth.screening.screener import Found
+from voxbooth.screening.recording import Found
 
 UNREADABLE = "unreadable"
 _SECONDS = Number(0, 10**7)

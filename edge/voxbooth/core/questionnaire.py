@@ -2,16 +2,21 @@
 
 Everything here works on *terms*, which are the things that hold for one visitor: an answer, written
 `smoker = yes`, the name of a group of answers, the name of a sum that has reached its cut-off, or
-`hoarse_voice`. A question that was skipped gives no term, and so is never read as any answer.
+one of the two terms about the voice. A question that was skipped gives no term, and so is never
+read as any answer.
 """
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
-from voxbooth.core.records import Priority
-
+Priority = Literal["urgent", "soon", "recheck"]
+"""Of a referral, the most pressing first."""
 HOARSE_VOICE = "hoarse_voice"
 """Holds if the voice is referred, or could not be judged."""
+REFERRED_VOICE = "referred_voice"
+"""Holds if the voice itself is referred."""
+PROMPT_APPOINTMENT = "lasting_hoarseness_from_45"
+"""The name of the urgent rule that calls for a prompt appointment, and is no emergency."""
 Answers = Mapping[str, str | None]
 """From the questions that were put to the answers, with None for one that was skipped."""
 Texts = Mapping[str, str]
@@ -65,16 +70,49 @@ class Questionnaire(NamedTuple):
             terms |= {name} if terms.intersection(members) else set()
         return terms
 
-    def next_question(self, answers: Answers, also: Collection[str] = ()) -> str | None:
+    def still_to_ask(self, answers: Answers, also: Collection[str] = ()) -> list[str]:
+        """Return the questions that are due, in their order. A later answer may add to them.
+
+        In an emergency only those are left whose answer alone could be another emergency.
+        """
         terms = self.terms(answers, also)
-        for name, question in self.questions.items():
-            if name not in answers and (not question.asked_if or terms & {*question.asked_if}):
-                return name
-        return None
+        due = [
+            name
+            for name, question in self.questions.items()
+            if name not in answers and (not question.asked_if or terms & {*question.asked_if})
+        ]
+        if not self.emergencies(answers, also):
+            return due
+        return [
+            name
+            for name in due
+            if any(self.emergencies({name: choice}) for choice in self.questions[name].choices)
+        ]
+
+    def emergencies(self, answers: Answers, also: Collection[str] = ()) -> list[str]:
+        """Return the names of the rules by which these answers need staff now."""
+        grounds = self.grounds(answers, also).items()
+        urgent = (name for name, priority in grounds if priority == "urgent")
+        return [name for name in urgent if name != PROMPT_APPOINTMENT]
+
+    def rules_only(self) -> "Questionnaire":
+        """Return what answers are judged by. Without the texts, it is short enough to log."""
+        summed = {name for total in self.sums.values() for name in total.questions}
+        points = {
+            name: Question(
+                {}, {key: Choice({}, question.choices[key].points) for key in question.choices}
+            )
+            for name, question in self.questions.items()
+            if name in summed
+        }
+        return self._replace(questions=points)
 
     def grounds(self, answers: Answers, also: Collection[str] = ()) -> dict[str, Priority]:
+        """Return the priority of each rule that holds. None does until something is answered."""
+        if not any(answers.values()):
+            return {}
         terms = self.terms(answers, also)
-        return {name: at.priority for name, at in self.rules.items() if terms.issuperset(at.when)}
+        return {name: rule.priority for name, rule in self.rules.items() if terms >= {*rule.when}}
 
     def totals(self, answers: Answers) -> dict[str, int]:
         """Return the sums whose questions were all answered."""

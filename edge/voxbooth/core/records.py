@@ -10,6 +10,9 @@ from typing import ClassVar, Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from voxbooth.core.criteria import Criteria, Evidence
+from voxbooth.core.questionnaire import Priority
+
 TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
@@ -36,8 +39,6 @@ Reason = Literal[
     "unreadable",
 ]
 Finding = Literal["diplophonia", "tremor", "voiceless"]
-Priority = Literal["urgent", "soon", "recheck"]
-"""Of a referral, the most pressing first."""
 Sex = Literal["f", "m"]
 AgeBand = Literal["under_18", "18-29", "30-44", "45-59", "60+"]
 Ending = Literal["finished", "skipped", "silence", "failed", "gave_up", "left", "interrupted"]
@@ -124,6 +125,7 @@ class Phonation(Result, frozen=True, kw_only=True, tag="phonation"):
     visit: str | None = None
     trace: tuple[float, ...] = ()
     """Up to 48 window scores from start to end, kept here because window records rotate away."""
+    evidence: Evidence | None = None
 
 
 class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
@@ -143,6 +145,8 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
     level_db_spl: float | None = None
     left_out_s: float = 0.0
     """Of coughs, fillers and other talk around the reading and within it, which were not scored."""
+    language: str | None = None
+    evidence: Evidence | None = None
     # What the visit comes to with this sentence. None if it is spoilt, or follows no vowel.
     basis: tuple[TaskName, ...] = ()
     score: float | None = None
@@ -159,7 +163,7 @@ class Sentence(Stamped, frozen=True, kw_only=True, tag="sentence"):
 
 
 class Touch(Stamped, frozen=True, kw_only=True):
-    """An answer on the screen."""
+    """Something in a visit that is no sound, such as an answer on the screen."""
 
     id: str
     visit: str | None = None
@@ -196,6 +200,25 @@ class Permission(Touch, frozen=True, kw_only=True, tag="permission"):
     agreed: bool
 
 
+class Action(Touch, frozen=True, kw_only=True, tag="action"):
+    """An event in a visit, other than a take, that can change the visit's record.
+
+    `begin` comes first, and has the criteria, the consent, and the first code and language. `code`
+    and `language` each change one of those. `pass` leaves a step, and `return` goes back to it.
+    """
+
+    action: Literal["begin", "code", "language", "pass", "return", "measure"]
+    participant: str | None = None
+    language: str | None = None
+    consent: str | None = None
+    criteria: Criteria | None = None
+    task: str | None = None
+    how: Ending | None = None
+    """For `pass`: why the step was left."""
+    measures: dict[str, float | str] | None = None
+    """For `measure`: the visit's fields that are computed from its sound, which is not logged."""
+
+
 class Exercise(Stamped, frozen=True, kw_only=True):
     """One try at a task that only measures."""
 
@@ -221,6 +244,10 @@ class Glide(Exercise, frozen=True, kw_only=True, tag="glide"):
 
 class Visit(Result, frozen=True, kw_only=True, tag="visit"):
     priority: Priority | None = None
+    by_appointment: bool = False
+    """Whether an urgent result calls for a prompt appointment, and not for staff at once."""
+    voice_verdict: str | None = None
+    """The verdict before the answers raised it. Older logs lack it."""
     takes: tuple[str, ...]
     basis: tuple[TaskName, ...] = ()
     """The tasks that counted towards the verdict."""
@@ -323,12 +350,14 @@ class Event(Stamped, frozen=True, kw_only=True, tag="event"):
 
 
 TakeRecord = Phonation | Sentence | Response | LongestVowel | Glide | Permission
-Record = Window | TakeRecord | Visit | Recording | Event
+VisitEvent = TakeRecord | Action
+"""What is logged of a visit as it happens. The visit's own record follows from these alone."""
+Record = Window | VisitEvent | Visit | Recording | Event
 
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,
     *("visit", "participant", "microphone", "calibration", "saved"),
-    *("level_db_spl", "distance_cm"),
+    *("level_db_spl", "distance_cm", "evidence"),
 }
 
 

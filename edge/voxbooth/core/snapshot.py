@@ -35,7 +35,7 @@ DEAF_FAULTS = frozenset({"microphone", "muted"})
 """The booth is deaf while one of these stands: no stream at all, or only constant samples."""
 
 
-Press = Literal["start", "skip", "back", "give-up", "more-time", "same-person", "done"]
+Press = Literal["start", "skip", "back", "give-up", "more-time", "same-person", "continue", "done"]
 """A button on the visitor's screen. In an open visit, `start` begins as somebody new."""
 
 
@@ -51,7 +51,8 @@ class Wording(msgspec.Struct, frozen=True):
     choices: tuple[tuple[str, str], ...] = ()
     """The name and the label of each answer that can be touched. With no label, the
     language's sentence of that name is one."""
-    has_back: bool = False
+    question: tuple[int, int] | None = None
+    """This question's number, and how many there are so far."""
 
 
 class Picture(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -95,6 +96,12 @@ class Turn(msgspec.Struct, frozen=True, kw_only=True):
     """Whether visitors are asked if their recordings may be kept."""
     shown: str | None = None
     """The id of the visit whose result is up."""
+    was_untold: bool = False
+    """Whether a visit has just ended whose result could not be shown."""
+    can_touch: bool = False
+    urgent_grounds: tuple[str, ...] = ()
+    """Why the open visit is urgent so far, if it is."""
+    needs_staff_now: bool = False
     remaining: float = 0.0
     """The share of this screen's time that is left."""
 

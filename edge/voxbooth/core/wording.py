@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from voxbooth.core.questionnaire import PROMPT_APPOINTMENT
 from voxbooth.core.records import (
     REFER,
     TYPICAL,
+    Action,
     Event,
     Exercise,
     Outcome,
@@ -64,6 +66,8 @@ GROUNDS = {
     "voiceless": "a whisper or no voice",
     "neck_lump": "a lump in the neck",
     "lasting_complaint": "a complaint of three weeks or more",
+    PROMPT_APPOINTMENT: "hoarseness of three weeks or more, at the age of 45 or more",
+    "hoarse_with_warning_sign": "a hoarse voice with a warning sign",
     "hindering_complaint": "a complaint that hinders them",
     "complaint_with_warning_sign": "a complaint with a warning sign",
 }
@@ -111,10 +115,8 @@ def describe(record: Record) -> str:
     if isinstance(record, Exercise):
         task = str(record.__struct_config__.tag).replace("_", " ").capitalize()
         return f"{task} at {record.start_s:.1f} s: {_measured(record)}"
-    if isinstance(record, Permission):
-        return f"The recordings may {'' if record.agreed else 'not '}be kept."
-    if isinstance(record, Response):
-        return f"Question {record.question}: {record.answer or 'no answer'}"
+    if isinstance(record, Action | Permission | Response):
+        return _touch(record)
     if isinstance(record, Sentence) and record.visit and record.reason:
         return f"Sentence: spoilt ({record.reason}). {READING_ADVICE[record.reason]}"
     if isinstance(record, Sentence):
@@ -131,7 +133,9 @@ def describe(record: Record) -> str:
 
 
 def is_told(record: Record) -> bool:
-    """Say whether a booth tells a person this: a visit's result, or advice after a spoilt take."""
+    """Say whether a booth tells a person this: a result, advice, or an urgent answer."""
+    if isinstance(record, Response):
+        return record.priority == "urgent"
     return isinstance(record, Visit) or (isinstance(record, TakeRecord) and bool(record.reason))
 
 
@@ -177,8 +181,8 @@ def remarks(
 
 
 def rests_on_vowel_alone(visit: Visit) -> bool:
-    """Say whether the vowel had to decide, because the visit did not go through all its steps."""
-    return visit.basis == ("vowel",) and visit.ending not in (None, "finished")
+    """Say whether the voice was judged from the vowel alone, which misses more disorders."""
+    return visit.basis == ("vowel",)
 
 
 def ground_in_words(name: str) -> str:
@@ -186,7 +190,7 @@ def ground_in_words(name: str) -> str:
     return GROUNDS.get(name, name.replace("_", " "))
 
 
-def grounds_in_words(outcome: Outcome) -> str:
+def grounds_in_words(outcome: Outcome | Response) -> str:
     """Say what raised a referral."""
     return ", ".join(map(ground_in_words, outcome.grounds))
 
@@ -210,8 +214,19 @@ def score_layout(score: float | None, threshold: float, digits: int = 2) -> str:
     return f".{digits}f"
 
 
+def _touch(record: Action | Permission | Response) -> str:
+    if isinstance(record, Action):
+        return " ".join(filter(None, ("Visit:", record.action, record.task, record.how)))
+    if isinstance(record, Permission):
+        return f"The recordings may {'' if record.agreed else 'not '}be kept."
+    if record.priority == "urgent":
+        return f"URGENT: the person in the booth is referred for {grounds_in_words(record)}."
+    return f"Question {record.question}: {record.answer or 'no answer'}"
+
+
 def _outcome(outcome: Outcome, remark: str | None = None) -> str:
     priority = PRIORITIES.get(getattr(outcome, "priority", ""), "")
+    priority = " within two weeks" if getattr(outcome, "by_appointment", False) else priority
     if outcome.score is None and outcome.grounds:
         return f"refer, to be seen{priority}, for {grounds_in_words(outcome)}. No voice was judged."
     if outcome.score is None:

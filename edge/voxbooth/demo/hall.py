@@ -13,6 +13,7 @@ from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
 from voxbooth.core.snapshot import Turn
 from voxbooth.demo.voices import VOICES, held_vowel, some_answer
 from voxbooth.monitor.reception import Reception
+from voxbooth.visit.events import Answered, Pressed
 
 _QUEUE = ("clear", "hoarse", "spoilt", "clear")
 _BETWEEN_VISITORS_S = 8.0
@@ -60,19 +61,19 @@ class Hall:
         if self._wanted:
             is_users_retry = prompt and prompt.wording.screen == "vowel" and not self._voice
             if not is_users_retry:
-                self._reception.press("start")
+                self._reception.send(Pressed("start"))
             self._say(self._wanted)
             self._wanted, self._voice, self._user_until_s = None, None, now_s + _USERS_TURN_S
         elif prompt is None:
             self._voice = None
             if waited_s >= _BETWEEN_VISITORS_S and now_s >= self._user_until_s:
-                self._reception.press("start")
+                self._reception.send(Pressed("start"))
                 self._voice = next(self._queue)
         elif self._voice and waited_s >= _THINKING_S:
             if prompt.wording.choices:
-                self._reception.choose(some_answer(prompt.wording, self._chance))
-            elif "same-person" in prompt.buttons:
-                self._reception.press("same-person")
+                self._reception.send(Answered(some_answer(prompt.wording, self._chance)))
+            elif prompt.buttons[0] in ("same-person", "continue"):
+                self._reception.send(Pressed(prompt.buttons[0]))
             else:
                 self._say("clear" if prompt.attempt > 1 else self._voice)
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from voxbooth.audio.synthetic import room_noise, vowel
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.core.records import REFER, Stamped, Visit, to_json
+from voxbooth.core.records import REFER, Stamped, Visit, VisitEvent, to_json
 from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.demo.voices import held_vowel, some_answer
 from voxbooth.log.layout import FORMAT, KINDS, Kind, format_time
@@ -24,10 +24,14 @@ from voxbooth.model.loading import Model
 from voxbooth.screening.ear import Ear
 from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
-from voxbooth.visit.desk import Desk, Rules
+from voxbooth.visit.events import Answered, BoothEvent, CodeSet, Pressed
+from voxbooth.visit.open_visit import Setup
+from voxbooth.visit.state import State
+from voxbooth.visit.step import step
 from voxbooth.visit.tasks.base import Script, Take
 from voxbooth.visit.tasks.questions import QUESTIONS
 from voxbooth.visit.tasks.vowel import VOWEL
+from voxbooth.visit.turn import turn_of
 
 _GROUPS = ("Nursery", "Primary school", "Secondary school", "Call centre")
 _PEOPLE, _VISITS, _DAYS = 240, 200, 84
@@ -41,17 +45,15 @@ def write_term(folder: Path, settings: Settings, model: Model) -> None:
     chance, now = random.Random(0), datetime.now().astimezone()
     roster = {f"DEMO{number:03}": chance.choice(_GROUPS) for number in range(1, _PEOPLE + 1)}
     script = Script(questionnaire=booth_questions(settings, None))
-    desk = Desk(Rules((VOWEL, QUESTIONS), model.card, model.sha256, script, "en", can_touch=True))
+    setup = Setup((VOWEL, QUESTIONS), model.card, model.sha256, script, "en", can_touch=True)
     spoilt, *voices = _takes(model)
     stamp = {"format": FORMAT, "booth": settings.booth, "run": "demo", "clock_synced": True}
     days: defaultdict[tuple[datetime, Kind], list[bytes]] = defaultdict(list)
     codes, seq = chance.sample(sorted(roster), _VISITS), 0
     for code, moment in zip(codes, _moments(now, chance), strict=True):
-        desk.tick(moment.timestamp())
-        desk.set_code(code)
-        desk.press("start")
         tries = [spoilt] * (chance.random() < _SPOILT_SHARE) + [chance.choice(voices)]
-        for record in _visit(desk, tries, chance, is_recent=now - moment < timedelta(days=7)):
+        made = _visit(setup, code, tries, chance)
+        for record in _with_staffs(made, chance, is_recent=now - moment < timedelta(days=7)):
             seq += 1
             stamped = replace(record, **stamp, time=format_time(moment.timestamp()), seq=seq)
             days[moment, KINDS[type(record)]].append(to_json(stamped) + b"\n")
@@ -93,15 +95,29 @@ def _moments(now: datetime, chance: random.Random) -> list[datetime]:
 
 
 def _visit(
-    desk: Desk, tries: Sequence[Take], chance: random.Random, *, is_recent: bool
-) -> Iterator[Stamped]:
+    setup: Setup, code: str, tries: Sequence[Take], chance: random.Random
+) -> list[VisitEvent | Visit]:
+    """Take one visitor through the booth, and return what it logs."""
+    state, records = State(setup, seed=os.urandom(16).hex()), list[VisitEvent | Visit]()
+    events: list[BoothEvent] = [CodeSet(code), Pressed("start")]
     for take in tries:
         record = replace(take.record, id=os.urandom(16).hex())
-        desk.add(take._replace(record=record, found_s=0.0))
-        desk.press("same-person")
-    while (prompt := desk.turn().prompt) and prompt.wording.choices:
-        desk.choose(some_answer(prompt.wording, chance))
-    records, desk.records = desk.records, []
+        events += [take._replace(record=record, found_s=0.0), Pressed("same-person")]
+    while events:
+        state, outgoing = step(state, events.pop(0))
+        records += (item for item in outgoing if isinstance(item, VisitEvent | Visit))
+        if not events and (prompt := turn_of(state).prompt) and prompt.step > 1:
+            asks = prompt.wording.choices
+            events = [
+                Answered(some_answer(prompt.wording, chance)) if asks else Pressed("continue")
+            ]
+    return records
+
+
+def _with_staffs(
+    records: Sequence[VisitEvent | Visit], chance: random.Random, *, is_recent: bool
+) -> Iterator[Stamped]:
+    """Yield a visit's records, and then what staff and the clinic made of a referral."""
     for made in records:
         yield replace(made, saved=True)
         if not (isinstance(made, Visit) and made.verdict == REFER):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from voxbooth.core.records import RETRY, Phonation, Result, Visit, Window
+from voxbooth.core.records import REFER, RETRY, TYPICAL, Phonation, Result, Visit, Window
 from voxbooth.log.reader import parse
 
 _TRIES_IN_FORMAT_2 = 3
@@ -38,6 +38,13 @@ def as_visit(take: Phonation) -> Visit:
     fields = {name: getattr(take, name) for name in names}
     fields["id"] = take.visit or take.id
     return Visit(**fields, takes=(take.id,), basis=("vowel",) if is_answered else ())
+
+
+def voice_verdict(visit: Visit) -> str:
+    """Up to format 3 this was not logged, and every ground of the voice raised its score."""
+    if visit.score is None:
+        return RETRY
+    return TYPICAL if visit.verdict == REFER and visit.score < visit.threshold else visit.verdict
 
 
 def failed_every_try(visit: Visit) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Phonation, Priority, Stamped, Visit
+from voxbooth.core.questionnaire import Priority
+from voxbooth.core.records import Event, Phonation, Stamped, Visit
 from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.index import old_formats
 from voxbooth.index.database import Database
@@ -19,6 +20,7 @@ from voxbooth.index.rows import NUMBER_CHARACTERS, Need
 from voxbooth.index.schema import key_of
 from voxbooth.log.amendments import digest
 from voxbooth.log.reader import LogReader
+from voxbooth.visit.history import replay
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -40,6 +42,8 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     priority: Priority | None
     grounds: str | None
     """Joined by spaces."""
+    voice_verdict: str
+    """The verdict before the answers raised it."""
     is_void: bool | None
     disorder: bool | None
     """The clinic's finding, if there is one."""
@@ -50,13 +54,6 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     file: int
     at: int
     size: int
-
-    @property
-    def voice_verdict(self) -> str:
-        """The verdict that the voice alone would have had, whatever the answers raised it to."""
-        if self.score is None:
-            return RETRY
-        return TYPICAL if self.verdict == REFER and self.score < self.threshold else self.verdict
 
     @property
     def day(self) -> date:
@@ -78,12 +75,17 @@ class Run(msgspec.Struct, frozen=True, gc=False):
 
 
 _CODE = "iif(s.recoded, s.code, v.code)"
+# A code can be moved during a visit, so a take has that of its visit, or else the latest one.
+_TAKES_CODE = """iif(s.recoded, s.code, (SELECT code FROM (
+    SELECT code, 1 AS ended, seq FROM visits WHERE key = v.key UNION ALL
+    SELECT code, 0, seq FROM takes WHERE key = v.key AND code NOT NULL
+) ORDER BY ended DESC, seq DESC LIMIT 1))"""
 _JOINS = "v CROSS JOIN runs r ON r.id = v.run LEFT JOIN standings s USING (key)"
 _PLACE = "v.seq, v.file, v.at, v.size"
 _ENTRIES = f"""
     SELECT key, v.time, r.booth, v.run, v.synced, {_CODE}, v.verdict, v.score, v.threshold,
-        v.model, v.need, v.priority, v.grounds, s.void, s.disorder, s.by_code, r.renamed,
-        {_PLACE}
+        v.model, v.need, v.priority, v.grounds, v.voice_verdict, s.void, s.disorder, s.by_code,
+        r.renamed, {_PLACE}
     FROM visits {_JOINS}"""
 _IN_ORDER = "ORDER BY v.time, v.run, v.seq"
 _DURING = "v.time >= ? AND v.time < ?"
@@ -167,9 +169,7 @@ class Index:
 
     def takes_of(self, visit: Visit) -> list[Any]:
         """Return those of a visit's takes that the log still has."""
-        finding = "SELECT seq, file, at, size FROM takes WHERE key = ?"
-        places = self._sql(finding, key_of(visit.id)).fetchall()
-        takes = {take.id: take for take in starmap(self.database.lines.read, places)}
+        takes = {take.id: take for take in self._events_of_visit(key_of(visit.id))}
         return [takes[take_id] for take_id in visit.takes if take_id in takes]
 
     def phonations(self, period: Period) -> Iterator[tuple[int, Phonation]]:
@@ -178,12 +178,13 @@ class Index:
 
     def unfinished(self, period: Period, *, code: str = "", start: str = "") -> list[Visit]:
         """Return the visits of which the log has only takes, by code or by the start of an id."""
-        found = self._phonations(
-            f"{_DURING} AND ({_CODE} = ? OR v.number = ? OR v.key = ?) "
-            "AND key NOT IN (SELECT key FROM visits)",
+        keys = self._sql(
+            f"SELECT DISTINCT key FROM takes {_JOINS} WHERE {_DURING} AND key NOT IN "
+            f"(SELECT key FROM visits) AND ({_TAKES_CODE} = ? OR key IN "
+            "(SELECT key FROM takes WHERE number = ?) OR key = ?)",
             *(*period.bounds_s, code, start[:NUMBER_CHARACTERS], key_of(start)),
         )
-        return list({key: old_formats.as_visit(take) for key, take in found}.values())
+        return [replay(self._events_of_visit(key)) for (key,) in keys.fetchall()]
 
     def reasons(self, period: Period) -> dict[str | None, int]:
         """Count the takes of the vowel by why they were spoilt. Answered ones are under None."""
@@ -253,13 +254,17 @@ class Index:
             *period.bounds_s,
         )
 
+    def _events_of_visit(self, key: int) -> list[Any]:
+        places = self._sql("SELECT seq, file, at, size FROM takes WHERE key = ?", key).fetchall()
+        return list(starmap(self.database.lines.read, places))
+
     def _entries(self, which: str, *values: object) -> Iterator[Entry]:
         return starmap(Entry, self._sql(f"{_ENTRIES} WHERE {which} {_IN_ORDER}", *values))
 
     def _phonations(self, which: str, *values: object) -> Iterator[tuple[int, Phonation]]:
         rows = self._sql(
-            f"SELECT key, {_CODE}, iif(r.renamed, r.booth, NULL), {_PLACE} FROM takes {_JOINS} "
-            f"WHERE kind = 'phonation' AND {which} {_IN_ORDER}",
+            f"SELECT key, {_TAKES_CODE}, iif(r.renamed, r.booth, NULL), {_PLACE} "
+            f"FROM takes {_JOINS} WHERE kind = 'phonation' AND {which} {_IN_ORDER}",
             *values,
         )
         for key, code, booth, *place in rows:

@@ -43,7 +43,8 @@ def _visit_row(visit: Visit, *, is_stray: bool) -> Row:
         *(key_of(visit.id), visit.id[:NUMBER_CHARACTERS], visit.participant),
         *(visit.verdict, visit.score, visit.threshold, visit.model[:MODEL_CHARACTERS]),
         *(visit.clock_synced, None if is_stray else _need(visit)),
-        *(visit.priority, " ".join(visit.grounds) or None, is_stray),
+        *(visit.priority, " ".join(visit.grounds) or None),
+        *(visit.voice_verdict or old_formats.voice_verdict(visit), is_stray),
     )
 
 

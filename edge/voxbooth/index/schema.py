@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-VERSION = 5
+VERSION = 6
 
 # Every record's row begins so. `run` and `seq` identify it in every copy of the log, and `file`,
 # `at` and `size` say where its line is. `time` is Unix time.
@@ -24,7 +24,7 @@ CREATE TABLE runs (id INTEGER PRIMARY KEY, name TEXT UNIQUE, booth TEXT, renamed
 -- `key` stands for a visit's id, and `number` is the start of the record's own id.
 CREATE TABLE visits ({_LINE}, key INTEGER, number TEXT, code TEXT, verdict TEXT, score REAL,
     threshold REAL, model TEXT, synced INTEGER, need TEXT, priority TEXT, grounds TEXT,
-    stray INTEGER, {_ONCE};
+    voice_verdict TEXT, stray INTEGER, {_ONCE};
 CREATE TABLE takes ({_LINE}, key INTEGER, number TEXT, code TEXT, kind TEXT, reason TEXT, {_ONCE};
 CREATE TABLE events ({_LINE}, event TEXT, noise_floor_dbfs REAL, {_ONCE};
 CREATE TABLE corrections ({_LINE}, key INTEGER, erases INTEGER, code_sha256 TEXT, {_ONCE};

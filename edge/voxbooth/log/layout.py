@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, get_args
 
-from voxbooth.core.records import Event, TakeRecord, Visit, Window
+from voxbooth.core.records import Event, Visit, VisitEvent, Window
 from voxbooth.core.staff_records import Amendment, Examination
 
-FORMAT = 3
+FORMAT = 4
 INDEX_FILE = ".index.sqlite"
-TAKE_TYPES: tuple[type[Any], ...] = get_args(TakeRecord)
+TAKE_TYPES: tuple[type[Any], ...] = get_args(VisitEvent)
 RESULT_TYPES: tuple[type[Any], ...] = (*TAKE_TYPES, Visit)
 Kind = str
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""

@@ -7,6 +7,7 @@ from voxbooth.core.wording import describe, is_told
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.outputs.base import Output
 from voxbooth.system import systemd
+from voxbooth.visit.events import Pressed
 
 _OUTPUT, _ERRORS = 1, 2
 
@@ -16,7 +17,9 @@ def open_console(booth: RunningBooth, *, as_json: bool) -> Output:
         from voxbooth.outputs.terminal import LiveDisplay
 
         booth.reception.has_terminal = True
-        return LiveDisplay(lambda: booth.snapshot, press=booth.reception.press)
+        return LiveDisplay(
+            lambda: booth.snapshot, press=lambda button: booth.reception.send(Pressed(button))
+        )
     return Lines(booth, as_json=as_json)
 
 

@@ -93,7 +93,9 @@ class Recent:
     def used_today(self, code: str) -> datetime | None:
         """Return when a code last went on a visit today."""
         today, amendments = date.today(), self.amendments
-        for visit, used, when in reversed(self._uses.copy()):
+        # A code can be moved during a visit, so only each visit's latest use counts.
+        latest = {use.visit: use for use in self._uses.copy()}
+        for visit, used, when in reversed(latest.values()):
             counts = when.date() == today and visit not in amendments.void
             if counts and amendments.codes.get(visit, used) == code:
                 return when

@@ -1,23 +1,25 @@
-"""The visit's rules, given a clock and a lock, so that the scorer and the pages can share them."""
+"""The monitor's driver of `step`: it gives the booth's state a clock, a lock and the log."""
 
 import math
+import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, Protocol, cast
 
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.questionnaire import Questionnaire
 from voxbooth.core.records import CodeState, Record
-from voxbooth.core.snapshot import Press, Turn
+from voxbooth.core.snapshot import Turn
 from voxbooth.model.policy import Policy
 from voxbooth.settings.schema import Settings
-from voxbooth.visit.desk import Desk, Rules
-from voxbooth.visit.open_visit import Sounds
+from voxbooth.visit.events import BoothEvent, Stopped, Tick
+from voxbooth.visit.open_visit import Setup, Sounds
+from voxbooth.visit.state import KeptSounds, State
+from voxbooth.visit.step import step
 from voxbooth.visit.tasks import TASKS
 from voxbooth.visit.tasks.base import Script, Task
 from voxbooth.visit.tasks.permission import PERMISSION
+from voxbooth.visit.turn import turn_of
 
 _STALLED_S = 1.0
 _RELOADING_PAGE_S = 5.0
@@ -73,28 +75,30 @@ class Reception:
         self._model, self._policy = model, policy
         self._page_seen_monotonic_s = self._touch_seen_monotonic_s = -math.inf
         self._followed: object = None
-        self._desk = Desk(Rules((), policy, model))
+        self._state = State(Setup((), policy, model), seed=os.urandom(16).hex())
+        self._sounds: dict[str, Sounds] = {}
         self._lock = threading.Lock()
         self._code_state: CodeState | None = None
         self._heard_s, self._heard_monotonic_s, self._stalled_s = 0.0, time.monotonic(), 0.0
 
-    @contextmanager
-    def desk(self, unix_s: float | None = None) -> Iterator[Desk]:
-        """Lend the desk, with its clock set. The records that it makes are stamped `unix_s`."""
+    def send(self, event: BoothEvent | None = None, unix_s: float | None = None) -> State:
+        """Let the time pass that has, and then this event. Its records are stamped `unix_s`."""
         # Records are queued under the lock, so that a visit never overtakes its takes.
         with self._lock:
-            self._follow_settings()
-            self._desk.tick(self._now_s())
-            yield self._desk
-            records, self._desk.records = self._desk.records, []
-            for record in records:
-                self._booth.emit(record, unix_s)
-            self._follow_desk()
+            for each in (self._new_setup(), Tick(self._now_s()), event):
+                if each is not None:
+                    self._step(each, unix_s)
+            self._follow_state()
+            return self._state
 
     @property
     def turn(self) -> Turn:
-        with self.desk() as desk:
-            return desk.turn()
+        return turn_of(self.send())
+
+    def note_dropped_code(self) -> None:
+        """Tell staff that the restart lost a code. Call it before anything else has happened."""
+        self._state = self._state._replace(code_state="dropped")
+        self.send()
 
     def use(self, model: str, policy: Policy) -> None:
         """Decide the next visit with these."""
@@ -115,62 +119,47 @@ class Reception:
                 self._stalled_s = self._now_s() - self._heard_s
                 self._heard_s, self._heard_monotonic_s = position_s, time.monotonic()
 
-    def press(self, button: Press, serial: int | None = None) -> None:
-        """`serial` is that of the screen that was touched."""
-        with self.desk() as desk:
-            if serial in (None, desk.serial):
-                desk.press(button)
-
-    def choose(self, choice: str, serial: int | None = None) -> None:
-        with self.desk() as desk:
-            if serial in (None, desk.serial):
-                desk.choose(choice)
-
-    def choose_language(self, language: str) -> None:
-        with self.desk() as desk:
-            desk.choose_language(language)
-
-    def set_code(self, code: str | None) -> None:
-        with self.desk() as desk:
-            desk.set_code(code)
-
-    def move_code(self) -> bool:
-        with self.desk() as desk:
-            return desk.move_code()
-
     def take_sounds(self, visit: str) -> Sounds:
         """Hand over what may be kept of an ended visit. It needs no lock, so it cannot wait."""
-        return self._desk.to_keep.pop(visit, [])
-
-    def tick(self) -> None:
-        with self.desk():
-            pass
+        return self._sounds.pop(visit, [])
 
     def close(self) -> None:
-        with self.desk() as desk:
-            desk.stop()
+        self.send(Stopped())
 
-    def _follow_desk(self) -> None:
-        visit, before, state = self._desk.visit, self.step, self._desk.codes.state
-        self.step, self.may_listen = None, self._desk.may_listen
-        if visit and (first := visit.first_step_take):
-            passage = self._desk.rules.script.sentences.get(visit.language or "")
-            level_db = first.record.level_dbfs
-            self.step = Step(visit.id, visit.step, visit.language, level_db, passage)
-            if visit.place and not (before and before[:2] == self.step[:2]):
-                self._booth.count(f"{visit.step.record_type.__struct_config__.tag}s_asked")
-        if state and state != self._code_state:
-            self._code_state = state
-            self._booth.event("code", _CODE_EVENTS[state], state=state)
+    def _step(self, event: BoothEvent, unix_s: float | None) -> None:
+        self._state, outgoing = step(self._state, event)
+        for item in outgoing:
+            if isinstance(item, KeptSounds):
+                self._sounds[item.visit] = item.sounds
+            else:
+                self._booth.emit(item, unix_s)
 
-    def _follow_settings(self) -> None:
-        """A server is not a screen: a booth with none may have a server for its metrics."""
+    def _follow_state(self) -> None:
+        state, before = self._state, self.step
+        self.step, self.may_listen = None, state.may_listen
+        if (visit := state.visit) and (vowel := visit.latest_vowel):
+            task, passage = (
+                visit.step or vowel.task,
+                visit.setup.script.sentences.get(state.language or ""),
+            )
+            self.step = Step(visit.id, task, state.language, vowel.record.level_dbfs, passage)
+            if not task.opens_visit and not (before and before[:2] == self.step[:2]):
+                self._booth.count(f"{task.record_type.__struct_config__.tag}s_asked")
+        if state.code_state and state.code_state != self._code_state:
+            self._code_state = state.code_state
+            self._booth.event("code", _CODE_EVENTS[state.code_state], state=state.code_state)
+
+    def _new_setup(self) -> Setup | None:
+        """Return the setup if the settings, the model or the screens have changed.
+
+        A server is not a screen: a booth with none may have a server for its metrics.
+        """
         settings, since_s = self._booth.settings, time.monotonic() - _RELOADING_PAGE_S
         has_page = self._page_seen_monotonic_s > since_s
         has_screen = self.has_terminal or has_page
         can_touch = self._touch_seen_monotonic_s > since_s
         if self._followed == (followed := (id(settings), has_screen, has_page, can_touch)):
-            return
+            return None
         self._followed, self._settings = followed, settings  # Held, so that its id stays its own.
         at_hand = {"nothing": True, "a screen": has_screen, "touch": can_touch, None: False}
         listed = settings.screening.task_names
@@ -183,7 +172,7 @@ class Reception:
         ]
         steps += [PERMISSION] * (settings.recordings.keep and self.has_log and can_touch)
         has_words = settings.web.listen or (self.has_terminal and len(steps) > 1)
-        self._desk.rules = Rules(
+        return Setup(
             steps=steps,
             policy=self._policy,
             model=self._model,

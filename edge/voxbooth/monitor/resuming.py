@@ -6,10 +6,10 @@ from itertools import islice, takewhile
 from operator import attrgetter
 from typing import get_args
 
-from voxbooth.core.records import Event, TakeRecord, Visit
+from voxbooth.core.records import Action, Event, Phonation, Visit, VisitEvent
 from voxbooth.log.reader import LogError, LogReader
 from voxbooth.monitor.booth import RunningBooth
-from voxbooth.visit.conclusion import conclude
+from voxbooth.visit.history import replay
 
 # As many as a monitor holds while its disk fails.
 _MOST_UNFINISHED = 10_000
@@ -24,31 +24,28 @@ def resume(booth: RunningBooth) -> None:
     with suppress(LogError):
         unfinished = unfinished_visits(log)
         for visit in unfinished:
-            booth.records.put(visit)  # It keeps the stamp of its take.
+            booth.records.put(visit)  # It keeps the stamp of its beginning.
         if _lost_a_code(log, unfinished[-1] if unfinished else next(log.newest(Visit), None)):
-            with booth.reception.desk() as desk:
-                desk.codes.note("dropped")
+            booth.reception.note_dropped_code()
 
 
 def unfinished_visits(log: LogReader) -> list[Visit]:
-    """Return the visits whose takes the last run logged, but whose result it did not live to log.
+    """Replay the visits whose events the last run logged, but whose result it did not live to log.
 
     Only the monitor that holds the folder may ask: to anybody else, a visit may be under way.
     """
-    newest = [next(log.newest(kind), None) for kind in (get_args(TakeRecord)[0], Event)]
+    newest = [next(log.newest(kind), None) for kind in (Phonation, Action, Event)]
     # In format 1, a take was a whole visit.
     runs = {record.run for record in newest if record and record.format > 1}
     finished = {visit.id for visit in islice(log.newest(Visit), _MOST_UNFINISHED)}
-    takes: dict[str, list[TakeRecord]] = defaultdict(list)
-    for kind in get_args(TakeRecord):
-        for take in takewhile(
-            lambda take: take.run in runs and take.visit not in finished, log.newest(kind)
+    events: dict[str, list[VisitEvent]] = defaultdict(list)
+    for kind in get_args(VisitEvent):
+        for event in takewhile(
+            lambda event: event.run in runs and event.visit not in finished, log.newest(kind)
         ):
-            if take.visit:
-                takes[take.visit].append(take)
-    by_visit = [sorted(each, key=attrgetter("seq")) for each in takes.values()]
-    by_visit.sort(key=lambda each: each[0].seq)
-    return [conclude(each, ending="interrupted") for each in by_visit]
+            if event.visit:
+                events[event.visit].append(event)
+    return sorted(map(replay, events.values()), key=attrgetter("seq"))
 
 
 def _lost_a_code(log: LogReader, latest: Visit | None) -> bool:

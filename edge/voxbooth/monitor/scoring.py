@@ -1,4 +1,4 @@
-"""The scoring thread's work: samples into the ear, takes to the desk, and the snapshot out."""
+"""The scoring thread's work: samples into the ear, takes to the visit, and the snapshot out."""
 
 import time
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from voxbooth.monitor.booth import InUse, Meters, RunningBooth
 from voxbooth.monitor.choice import Choice
 from voxbooth.monitor.reception import Step
 from voxbooth.screening.ear import Ear
+from voxbooth.visit.events import Deafened, Sounding
 from voxbooth.visit.tasks.base import FAULTS_OF_HOLDING, Take
 
 
@@ -34,7 +35,7 @@ class Scorer:
         self._unfed: Floats = np.empty(0, np.float32)
 
     def feed(self, samples: Floats, rate_hz: int, arrived_monotonic_s: float) -> None:
-        """While a visit waits for a take, the desk hears after every hop whether one has begun."""
+        """While a visit waits for a take, it is told after every hop whether one has begun."""
         samples = np.concatenate([self._unfed, samples]) if len(self._unfed) else samples
         hop, self._rate_hz = round(rate_hz * HOP_S), rate_hz
         # A file's hops are whole, so that its time does not depend on its blocks.
@@ -70,8 +71,7 @@ class Scorer:
         self._end(self._ear.finish())
 
     def go_deaf(self) -> None:
-        with self._booth.reception.desk() as desk:
-            desk.go_deaf()
+        self._booth.reception.send(Deafened())
 
     def follow_choice(self) -> None:
         """Take up a new model, calibration, microphone or minimum duration."""
@@ -155,9 +155,7 @@ class Scorer:
         booth.count("processing_s", time.monotonic() - began_s)
         booth.reception.hear_until(ear.position_s)
         if self._step or (live.holding and live.rolling is None):
-            with booth.reception.desk() as desk:
-                if live.holding or live.speaking:
-                    desk.hear_sound(held=live.holding)
+            booth.reception.send(Sounding(live.holding) if live.holding or live.speaking else None)
 
     def _feed_rest(self) -> None:
         rest, self._unfed = self._unfed, self._unfed[:0]
@@ -185,11 +183,8 @@ class Scorer:
         for item in heard:
             booth.records.wait_for_room()
             booth.reception.hear_until(self._ear.position_s)
-            with booth.reception.desk(time.time() - time.monotonic() + arrived_monotonic_s) as desk:
-                if isinstance(item, Window):
-                    desk.add_window(item)
-                else:
-                    desk.add(self._with_microphone(item))
+            event = item if isinstance(item, Window) else self._with_microphone(item)
+            booth.reception.send(event, time.time() - time.monotonic() + arrived_monotonic_s)
             self._follow_visit()
 
     def _with_microphone(self, take: Take) -> Take:

@@ -47,7 +47,7 @@ class Upkeep:
         reuse_freed_memory()
         tidied_after = None
         while not self._closing.wait(1.0):
-            self._booth.reception.tick()
+            self._booth.reception.send()
             latest = self._booth.in_use, self._booth.recent.last_of_run
             is_busy = self._booth.meters.holding or self._booth.reception.step
             if tidied_after != latest and not is_busy:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Record, Result, TakeRecord, Visit, Window
+from voxbooth.core.records import Record, Result, Visit, VisitEvent, Window
 from voxbooth.log.kept import keep_recordings
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
@@ -104,7 +104,7 @@ class Writer:
 
     def _save(self, record: Record) -> Record:
         """Return the record as it is to be shown."""
-        if isinstance(record, TakeRecord | Visit):
+        if isinstance(record, VisitEvent | Visit):
             saved = self._saver.save(replace(record, saved=True)) if self._saver else None
             record = replace(record, saved=saved)
             if isinstance(record, Result):

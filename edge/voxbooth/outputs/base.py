@@ -8,25 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from voxbooth.core.records import Phonation, Record, Visit
-from voxbooth.core.snapshot import Pages, Press, Snapshot
+from voxbooth.core.snapshot import Pages, Snapshot
 
 if TYPE_CHECKING:
     from voxbooth.log.amendments import Amendments
     from voxbooth.settings.schema import Settings
+    from voxbooth.visit.events import BoothEvent
 
 
 class Reception(Protocol):
-    """What visitors and staff can do to a visit. visit/desk.py has the rules."""
+    """How visitors and staff reach the visit. visit/step.py has the rules."""
 
-    def set_code(self, code: str | None) -> None: ...
-
-    def move_code(self) -> bool: ...
-
-    def choose_language(self, language: str) -> None: ...
-
-    def press(self, button: Press, serial: int | None = None) -> None: ...
-
-    def choose(self, choice: str, serial: int | None = None) -> None: ...
+    def send(self, event: "BoothEvent") -> object: ...
 
     def note_page(self, *, can_touch: bool) -> None: ...
 

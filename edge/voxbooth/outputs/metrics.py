@@ -8,7 +8,8 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector, gene
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from voxbooth.core.records import VERDICTS, Phonation, Priority, Reason
+from voxbooth.core.questionnaire import Priority
+from voxbooth.core.records import VERDICTS, Phonation, Reason
 from voxbooth.core.snapshot import COUNTERS, Snapshot
 from voxbooth.core.version import VERSION
 from voxbooth.outputs.base import Booth
@@ -41,7 +42,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         snapshot = self._booth.snapshot
         yield from _counters(snapshot)
-        age_s, urgent = snapshot.audio_age_s, self._booth.recent.unacknowledged
+        age_s = snapshot.audio_age_s
+        urgent = len(self._booth.recent.unacknowledged) + bool(snapshot.turn.urgent_grounds)
         for name, meaning, value in (
             ("hearing", "1 while the booth hears, 0 while it is deaf", float(snapshot.hears)),
             (
@@ -50,7 +52,7 @@ class Metrics(Collector):
                 time.monotonic() - self._started_s if age_s is None else age_s,
             ),
             ("noise_floor_dbfs", "The level of the room between voices", snapshot.noise_floor_dbfs),
-            ("urgent_waiting", "Urgent visits that nobody has acknowledged", float(len(urgent))),
+            ("urgent_waiting", "Urgent visits that nobody has acknowledged", float(urgent)),
             ("threshold", "The score from which a voice is referred", snapshot.threshold),
             ("records_held", COUNTERS["records_held"], snapshot.counters["records_held"]),
             ("log_free_bytes", "Free space on the log's disk", free_bytes(self._booth.log_dir)),

@@ -28,7 +28,7 @@ class LiveDisplay:
         snapshot: Callable[[], Snapshot],
         console: Console | None = None,
         *,
-        press: Callable[[Press], None] | None = None,
+        press: Callable[[Press], object] | None = None,
     ) -> None:
         self._key = key = EnterKey() if press else None
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
-from voxbooth.core.records import REFER, TYPICAL, Priority
+from voxbooth.core.questionnaire import Priority
+from voxbooth.core.records import REFER, TYPICAL
 from voxbooth.core.wording import ground_in_words
 from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import Participant, find_people

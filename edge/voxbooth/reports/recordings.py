@@ -13,8 +13,7 @@ from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import RETRY, Phonation, Recording, Sentence, Window
 from voxbooth.model.loading import Model
 from voxbooth.reports.pictures import Illustrator, Picture
-from voxbooth.screening.recording import RecordedVisit
-from voxbooth.screening.screener import Found
+from voxbooth.screening.recording import Found, RecordedVisit
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 from voxbooth.system.cores import in_parallel, workers_for
 

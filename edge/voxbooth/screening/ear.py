@@ -23,7 +23,7 @@ from voxbooth.listening.tracker import Tracker
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.model.templates import Template, template_key
-from voxbooth.visit.decide import examined
+from voxbooth.visit.examination import examined
 from voxbooth.visit.tasks.base import Context, Source, Take, Task
 from voxbooth.visit.tasks.vowel import VOWEL, quantile
 

@@ -1,23 +1,28 @@
-"""Screening whole files as one visit, and pooling their takes into one result."""
+"""Screening whole files as one visit: the takes of all of them go to the booth's own `step`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import Reason, Recording, TakeRecord
+from voxbooth.core.records import Reason, Recording, TakeRecord, Window
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear
-from voxbooth.screening.screener import Found
-from voxbooth.visit.decide import Decision, decide, longest
+from voxbooth.visit.events import Recorded
 from voxbooth.visit.objections import first_objection
-from voxbooth.visit.quality_index import avqi_fields, keeping_audio
+from voxbooth.visit.open_visit import OpenVisit, Setup
+from voxbooth.visit.quality_index import keeping_audio
+from voxbooth.visit.results import result_fields
+from voxbooth.visit.state import State
+from voxbooth.visit.step import step
 from voxbooth.visit.tasks import TASKS
 from voxbooth.visit.tasks.base import Facts, Source, Take
 from voxbooth.visit.tasks.sentence import SENTENCE
 from voxbooth.visit.tasks.vowel import VOWEL
+
+Found = Window | TakeRecord
 
 
 def screen_recording(
@@ -33,6 +38,14 @@ def screen_recording(
     visit = RecordedVisit(model, **options)
     yield from visit.screen(blocks, rate_hz, coding)
     yield visit.result(file)
+
+
+def visit_of(takes: Sequence[Take], model: str, policy: Policy, language: str | None) -> OpenVisit:
+    """Make one visit of these takes. Naming a language is how its sentence is asked for."""
+    setup = Setup((VOWEL, SENTENCE) if language else (VOWEL,), policy, model, language=language)
+    state, _ = step(State(setup, seed=""), Recorded(takes))
+    assert state.visit
+    return state.visit
 
 
 class RecordedVisit:
@@ -74,40 +87,16 @@ class RecordedVisit:
 
     def counted(self, *, with_speech: bool = True) -> list[Take]:
         """Return the takes on which the result rests."""
-        takes, decision = self._decide(with_speech)
-        return [at for at, its in zip(takes, decision.records, strict=True) if not its.reason]
-
-    def _decide(self, with_speech: bool) -> tuple[list[Take], Decision]:
-        """Naming a language is how the sentence is asked for, as a booth asks with its prompt."""
-        takes = [take for take in self._takes if with_speech or take.task is VOWEL]
-        asked = [SENTENCE.name] * bool(self._language)
-        return takes, decide(takes, self._policy, language=self._language, asked=asked)
+        return [take for take in self._visit(with_speech).voices if not take.record.reason]
 
     def result(self, file: str, *, with_speech: bool = True) -> Recording:
-        takes, decision = self._decide(with_speech)
-        decision = decision._replace(other_sound_s=self._other_sound_s * with_speech)
-        fields = decision.fields(Recording)
-        vowel, speech = (
-            _failed([at for at in decision.records if isinstance(at, task.record_type)])
-            for task in (VOWEL, SENTENCE)
-        )
-        if vowel:  # A therapist can use the measures that its fault leaves true.
-            summary = VOWEL.summarise([vowel]).items()
-            fields |= {
-                name: value for name, value in summary if name in Recording.__struct_fields__
-            }
-        elif not fields.get("phonations"):
-            fields["reason"] = self._unheard or decision.reason
-        return Recording(
-            **fields,
-            **avqi_fields(takes, decision.records),
-            file=file,
-            model=self._model.sha256,
-            language=self._language,
-            speech_reason=speech.reason if speech else None,
-        )
+        history = self._visit(with_speech).with_measures().history
+        fields = result_fields(history.decision, Recording, self._other_sound_s * with_speech)
+        if self._unheard and not any(take.task is VOWEL for take in self._takes):
+            fields["reason"] = self._unheard
+        fields |= history.measures or {}
+        return Recording(**fields, file=file, model=self._model.sha256, language=self._language)
 
-
-def _failed(records: list[TakeRecord]) -> TakeRecord | None:
-    """If none of a task's takes was answered, return the one that speaks for them."""
-    return longest(records) if all(record.reason for record in records) else None
+    def _visit(self, with_speech: bool) -> OpenVisit:
+        takes = [take for take in self._takes if with_speech or take.task is VOWEL]
+        return visit_of(takes, self._model.sha256, self._policy, self._language)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
 from voxbooth.core.languages import SENTENCES
@@ -9,12 +11,10 @@ from voxbooth.core.records import TakeRecord, Window
 from voxbooth.model.loading import Model
 from voxbooth.model.policy import Policy
 from voxbooth.screening.ear import Ear, Live
-from voxbooth.visit.decide import decide, with_assessment
+from voxbooth.screening.recording import Found, visit_of
 from voxbooth.visit.tasks.base import Take
 from voxbooth.visit.tasks.sentence import SENTENCE
 from voxbooth.visit.tasks.vowel import VOWEL
-
-Found = Window | TakeRecord
 
 
 class Screener:
@@ -72,10 +72,10 @@ class Screener:
             self._latest_vowel = self._latest_vowel if take.record.reason else take
         elif self._reader:
             vowel, language = self._reader
-            decision = decide([vowel, take], self.ear.policy, language=language)
-            if decision.records[-1].reason:
-                return decision.records[-1]
-            self._reader = self._latest_vowel = None
-            self.ear.listen_for(VOWEL)
-            take = with_assessment(take, decision.assessment)
+            visit = visit_of([vowel, take], self.ear.model.sha256, self.ear.policy, language)
+            take = visit.voices[-1]
+            if not take.record.reason:
+                self._reader = self._latest_vowel = None
+                self.ear.listen_for(VOWEL)
+            return replace(take.record, visit=None)
         return take.record

@@ -12,14 +12,15 @@ from msgspec import Meta, Struct
 
 from voxbooth.core.questionnaire import (
     HOARSE_VOICE,
+    REFERRED_VOICE,
     Choice,
+    Priority,
     Question,
     Questionnaire,
     Rule,
     Sum,
     term,
 )
-from voxbooth.core.records import Priority
 from voxbooth.settings.folders import beside
 from voxbooth.settings.outputs import Language
 from voxbooth.settings.schema import Settings, SettingsError, in_toml_words, read_table
@@ -30,7 +31,8 @@ MOST_QUESTIONS = 100
 MOST_ANSWERS = 7
 _SECTIONS = ("format", "voice", "rule", "group", "sum", "question", "answers")
 # A visit's own grounds, and the buttons that every question has.
-_RESERVED = {HOARSE_VOICE, "score", "severe_rating", "diplophonia", "voiceless", "skip", "back"}
+_RESERVED = {HOARSE_VOICE, REFERRED_VOICE, "score", "severe_rating", "diplophonia", "voiceless"}
+_RESERVED |= {"skip", "back"}
 _Text = Annotated[str, Meta(min_length=1, max_length=200)] | None
 _Terms = str | Annotated[list[str], Meta(min_length=1, max_length=200)]
 _Table = TypeVar("_Table")
@@ -83,7 +85,7 @@ def _tidied(text: str) -> str:
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path, self._file = path, read_table(path, "questions")
-        self._needs: dict[str, set[str]] = {HOARSE_VOICE: set()}
+        self._needs: dict[str, set[str]] = {HOARSE_VOICE: set(), REFERRED_VOICE: set()}
         """By term, the questions that it rests on."""
 
     def read(self) -> Questionnaire:

@@ -1,19 +1,22 @@
-"""A visit that is under way: its steps, its takes, and where it stands."""
+"""A visit that is under way: its history, the voices in it, and which step is due."""
 
-import os
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from hashlib import sha256
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from voxbooth.core.clock import Floats
-from voxbooth.core.records import TYPICAL, Ending, Reason, TakeRecord, Visit
-from voxbooth.core.snapshot import Press, Prompt
+from voxbooth.core.questionnaire import in_language
+from voxbooth.core.records import Action, Ending, TakeRecord, VisitEvent
 from voxbooth.model.policy import Policy
-from voxbooth.visit.codes import Code
-from voxbooth.visit.conclusion import visit_record
-from voxbooth.visit.decide import Decision, decide, with_assessment
+from voxbooth.visit.decide import decide, voice_terms
+from voxbooth.visit.evidence import criteria_of
+from voxbooth.visit.examination import compared, with_assessment
+from voxbooth.visit.history import History
 from voxbooth.visit.quality_index import avqi_fields
 from voxbooth.visit.tasks.base import Asking, Script, Take, Task
 
@@ -21,135 +24,174 @@ Sounds = list[tuple[str, str, Floats]]
 """Each take's id, its task's name and its samples."""
 
 
-@dataclass
-class OpenVisit:
+class Setup(NamedTuple):
+    """What the site's settings, its model and its screens decide."""
+
     steps: Sequence[Task]
     policy: Policy
     model: str
-    script: Script
-    language: str | None
-    code: Code | None
-    present_s: float
-    """When the visitor was last known to be there."""
-    consent: str | None = None
-    id: str = field(default_factory=lambda: os.urandom(16).hex())
-    takes: list[Take] = field(default_factory=list)
-    place: int = 0
-    """The index of the present step among the steps."""
-    failures: int = 0
-    """How many tries at the present step have failed."""
-    reason: Reason | None = None
-    """Why the latest try at the present step failed."""
-    passed: dict[str, Ending] = field(default_factory=dict)
-    """The steps that were left unanswered, and how."""
-    _is_hoarse: bool = True
-    _avqi: dict[str, Any] | None = None
+    """The SHA-256 of the model file."""
+    script: Script = Script()
+    language: str | None = None
+    can_touch: bool = False
+    result_s: float = 20.0
+    code_lapse_s: float = 300.0
+
+
+@dataclasses.dataclass(frozen=True)
+class OpenVisit:
+    """A frozen value. Each method that changes the visit returns a new one."""
+
+    setup: Setup
+    """As it was when the visit began, so that a reload changes no visit halfway."""
+    history: History
+    voices: tuple[Take, ...] = ()
+    """The takes with their sound and their timbre, which never leave the memory."""
+
+    @classmethod
+    def begin(
+        cls, visit_id: str, setup: Setup, language: str | None, code: str | None
+    ) -> "OpenVisit":
+        notice = setup.script.notice and in_language(setup.script.notice, language)
+        criteria = replace(
+            criteria_of(setup.policy),
+            needs_reading=any(step.accepts == "speech" for step in setup.steps),
+            questionnaire=setup.script.questionnaire.rules_only(),
+        )
+        beginning = Action(
+            id=_event_id(visit_id, 0),
+            visit=visit_id,
+            model=setup.model,
+            action="begin",
+            participant=code,
+            language=language,
+            consent=sha256(notice.encode()).hexdigest()[:12] if notice else None,
+            criteria=criteria,
+        )
+        return cls(setup, History((beginning,)))
 
     @property
-    def step(self) -> Task:
-        return self.steps[self.place]
+    def id(self) -> str:
+        return self.history.beginning.visit or ""
 
     @property
-    def records(self) -> list[TakeRecord]:
-        return [take.record for take in self.takes]
+    def has_begun(self) -> bool:
+        """Whether the visitor has done more than press Start. Until then, nothing is logged."""
+        return bool(self.voices) or any(
+            isinstance(event, Action) and event.how in ("gave_up", "skipped")
+            for event in self.history.events
+        )
 
-    @property
-    def first_step_take(self) -> Take | None:
+    @cached_property
+    def step(self) -> Task | None:
+        """The step that is due, or None if nothing is left to ask."""
+        return next(filter(self._is_due, self.setup.steps), None)
+
+    @cached_property
+    def latest_vowel(self) -> Take | None:
         """The latest try at the step that began the visit, which other takes are held against."""
-        return next((at for at in reversed(self.takes) if at.task is self.steps[0]), None)
+        return next((take for take in reversed(self.voices) if take.task.opens_visit), None)
 
-    @property
-    def asking(self) -> Asking:
-        return Asking(self.script, self.language, self.reason, self.records, self._is_hoarse)
+    def tries_at(self, task: Task) -> list[TakeRecord]:
+        records = self.history.decision.records
+        return [record for record in records if isinstance(record, task.record_type)]
 
-    @property
-    def prompt(self) -> Prompt:
-        wording = self.step.say(self.asking)
-        buttons: tuple[Press, ...] = ("give-up" if self.step.opens_visit else "skip", "more-time")
-        if self.step.accepts == "touch":
-            buttons = ("skip", "back") if wording.has_back else ("skip",)
-        return Prompt(
-            wording=wording,
-            step=self.place + 1,
-            steps=len(self.steps),
-            attempt=self.failures + 1,
-            attempts=self.step.tries,
-            reason=self.reason,
-            buttons=(*buttons, "start"),
+    def is_answered(self, name: str) -> bool:
+        return any(
+            take.task.name == name and not record.reason
+            for take, record in zip(self.voices, self.history.decision.records, strict=True)
         )
 
-    def spoken_language(self, *more: Take) -> str | None:
-        """Return the language that the sentence was read in, whatever the screen shows later.
+    def failures_at(self, task: Task) -> int:
+        """Count the failed tries since the last good one. Faint sound may be the hall's."""
+        failed = takewhile(lambda record: record.reason, reversed(self.tries_at(task)))
+        return sum(record.reason != "faint" for record in failed)
 
-        With no usable sentence, it is the visit's language.
-        """
-        answered = (take for take in (*self.takes, *more) if not take.record.reason)
-        return next((at.language for at in answered if at.task.accepts == "speech"), self.language)
+    def how_left(self, task: Task) -> Ending | None:
+        """Say why a step is over though it was not done, if it is."""
+        is_failed = self.failures_at(task) >= task.tries
+        return self.history.passed.get(task.name) or ("failed" if is_failed else None)
 
-    def decision(self, *more: Take) -> Decision:
-        return decide(
-            [*self.takes, *more],
-            self.policy,
-            language=self.spoken_language(*more),
-            asked={step.name for step in self.steps if self.passed.get(step.name) != "skipped"},
-            questionnaire=self.script.questionnaire,
+    @property
+    def just_passed(self) -> str | None:
+        """The name of the step that the visitor has just left, and can go back to."""
+        moves = (each for each in self.history.events if not isinstance(each, Action) or each.task)
+        *_, latest = None, *moves
+        return latest.task if isinstance(latest, Action) and latest.how else None
+
+    def asking(self, task: Task, language: str | None) -> Asking:
+        decision, tries = self.history.decision, self.tries_at(task)
+        return Asking(
+            self.setup.script,
+            language,
+            tries[-1].reason if tries else None,
+            decision.records,
+            voice_terms(decision.voice_verdict),
+            decision.priority,
         )
 
-    def add(self, take: Take) -> TakeRecord:
-        """Make a take this visit's, and return its record."""
-        decision = self.decision(take)
-        take = take._replace(record=decision.records[-1])
-        if not (take.task.opens_visit or take.record.reason):
-            take = with_assessment(take, decision.assessment)
-        if take.task.accepts != "touch":
-            self._is_hoarse = decision.assessment.verdict != TYPICAL
-        if take.task.accepts != "touch" and take.task.decides:
-            self._avqi = None
-        known: dict[str, Any] = {"visit": self.id, "participant": self.code and self.code.text}
-        known["model"] = self.model
-        if not take.task.opens_visit:
-            known |= {"priority": decision.priority, "grounds": decision.assessment.grounds}
-        has = take.record.__struct_fields__
-        record = replace(take.record, **{name: known[name] for name in known if name in has})
-        self.takes.append(take._replace(record=record))
-        return record
+    def with_action(self, action: str, **fields: Any) -> "OpenVisit":
+        """`fields` are those of `Action`."""
+        event_id = _event_id(self.id, len(self.history.events))
+        fields |= {"id": event_id, "visit": self.id, "model": self.setup.model, "action": action}
+        return self._with_events(Action(**fields))
 
-    def advance(self) -> bool:
-        """Go on to whatever is still to be asked, and say whether there is anything."""
-        answered = {None, *(take.task.name for take in self.takes if not take.record.reason)}
-        for place, step in list(enumerate(self.steps))[self.place :]:
-            is_due = step.wants_more(self.asking) if step.wants_more else step.name not in answered
-            if is_due and step.follows in answered and step.name not in self.passed:
-                self.place, self.failures, self.reason = place, 0, None
-                return True
-        return False
+    def with_change(self, action: str, **fields: Any) -> "OpenVisit":
+        """Change the `code` or the `language`. If nothing is logged yet, the old one never is."""
+        if self.has_begun:
+            return self.with_action(action, **fields)
+        beginning, *rest = self.history.events
+        return dataclasses.replace(self, history=History((replace(beginning, **fields), *rest)))
 
-    def measure_index(self) -> dict[str, Any]:
-        """Return the fields of the voice quality index, which is slow and so is measured once."""
-        if self._avqi is None:
-            self._avqi = avqi_fields(self.takes, self.decision().records)
-        return self._avqi
+    def with_takes(self, takes: Sequence[Take]) -> "OpenVisit":
+        """Make takes this visit's. Each later take's record says what the visit then came to."""
+        history, visit = self.history, self
+        takes = compared(self.voices, takes, self.setup.policy, history.language)
+        decision = decide([*history.takes, *(take.record for take in takes)], history.criteria)
+        standing = {"priority": decision.priority, "grounds": decision.assessment.grounds}
+        records: list[TakeRecord] = []
+        for record, take in zip(decision.records[len(self.voices) :], takes, strict=True):
+            known: dict[str, Any] = {"visit": self.id, "participant": history.code}
+            known["model"] = self.setup.model
+            known["id"] = record.id or _event_id(self.id, len(history.events) + len(records))
+            if not take.task.opens_visit:
+                record = record if record.reason else with_assessment(record, decision.assessment)
+                known |= standing
+            fitting = known.keys() & record.__struct_fields__
+            records.append(replace(record, **{name: known[name] for name in fitting}))
+        # Somebody who does a step after all has not left it.
+        for name in {take.task.name for take in takes if take.task.accepts != "touch"}:
+            if name in history.passed:
+                visit = visit.with_action("return", task=name)
+        added = (take._replace(record=record) for take, record in zip(takes, records, strict=True))
+        return dataclasses.replace(visit._with_events(*records), voices=(*self.voices, *added))
+
+    def with_measures(self) -> "OpenVisit":
+        """Add the voice quality index, if there is speech and it has not been measured yet."""
+        has_speech = any(take.task.accepts == "speech" for take in self.voices)
+        if not has_speech or self.history.measures is not None:
+            return self
+        measures = avqi_fields(self.voices, self.history.decision.records)
+        return self.with_action("measure", measures=measures)
 
     def sounds(self) -> Sounds:
         """Return the takes that count. Any other may hold somebody else's voice."""
         return [
             (record.id, take.task.name, take.audio.signal)
-            for take, record in zip(self.takes, self.decision().records, strict=True)
+            for take, record in zip(self.voices, self.history.decision.records, strict=True)
             if take.audio and not record.reason
         ]
 
-    def record(self, ending: Ending, *, shown: bool) -> Visit:
-        if ending == "finished" or (ending == "silence" and not self.step.decides):
-            passed = (self.passed.get(step.name) for step in self.steps if step.decides)
-            ending = next(filter(None, passed), "finished")
-        return visit_record(
-            self.decision(),
-            **self.measure_index(),
-            id=self.id,
-            model=self.model,
-            participant=self.code and self.code.text,
-            language=self.spoken_language(),
-            consent=self.consent,
-            ending=ending,
-            shown=shown,
-        )
+    def _is_due(self, task: Task) -> bool:
+        if self.how_left(task) or (task.follows and not self.is_answered(task.follows)):
+            return False
+        if task.wants_more:
+            return task.wants_more(self.asking(task, None))
+        return not self.is_answered(task.name)
+
+    def _with_events(self, *events: VisitEvent) -> "OpenVisit":
+        return dataclasses.replace(self, history=History((*self.history.events, *events)))
+
+
+def _event_id(visit_id: str, place: int) -> str:
+    return sha256(f"{visit_id}/{place}".encode()).hexdigest()[:32]

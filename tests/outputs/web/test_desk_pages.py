@@ -11,11 +11,12 @@ from tests.support.web_client import ask
 from voxbooth.audio.synthetic import hoarse_voice
 from voxbooth.log.kept import keep_recordings
 from voxbooth.settings.schema import RecordingSettings
+from voxbooth.visit.events import CodeSet
 
 
 def screened(served, **scores):
     for code, score in scores.items():
-        served.booth.reception.set_code(code)
+        served.booth.reception.send(CodeSet(code))
         yield served.say(phonation(score))
 
 

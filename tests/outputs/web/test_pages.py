@@ -18,6 +18,7 @@ from voxbooth.core.records import Reason, Visit, short_id
 from voxbooth.model.hearing import FAULTS
 from voxbooth.reports.spreadsheet import MEASURES
 from voxbooth.settings.schema import ScreeningSettings
+from voxbooth.visit.events import Pressed
 
 OVERFLOW = """() => {
     const page = document.documentElement;
@@ -69,9 +70,8 @@ def test_every_result_fits_each_small_display_and_is_legible_in_every_language(s
     scenes = [[phonation(0.9)], [phonation(0.1)], [phonation(reason="noisy") for _ in range(3)]]
     titles = set()
     for takes in scenes + [[phonation(reason=reason)] for reason in reasons]:
-        with served.booth.reception.desk() as desk:
-            desk.stop()
-            desk.press("done")
+        served.booth.reception.close()
+        served.booth.reception.send(Pressed("done"))
         page.wait_for_selector("[data-screen=waiting]")
         for take in takes:
             show(page, served, take)
@@ -118,7 +118,7 @@ def test_the_sentence_fits_with_every_advice_and_skip_gives_the_vowels_verdict(s
         assert page.evaluate(LOWEST_CONTRAST) >= 4.5
         page.get_by_role("button", name="Skip").click()
         page.wait_for_selector("[data-screen=refer]")
-        assert "alone" in page.text_content("#warning")
+        assert "alone" in page.text_content("#basis")
     assert len(advice - {""}) == 3 * (len(FAULTS) + 4)
 
     own = "<b>Mañana</b> & {{ más }}"
@@ -137,7 +137,7 @@ def test_site_wording_stays_text_and_done_clears_the_result_and_the_language(ser
     show(page, served, phonation(0.9))
     assert page.inner_text("#next") == sentence
     page.get_by_role("button", name="Fertig").click()
-    expect(page.locator("h1")).to_have_text("Tome aire y diga «aaa»")
+    expect(page.locator("h1")).to_have_text("Compruebe su voz")
     assert page.text_content("#id") == ""
 
 
@@ -212,7 +212,7 @@ def test_the_operators_page_stays_true(midday, serve, open_page):
     set_code("P2")
     expect(page.locator("#participant")).to_have_text("P2")
     served.skipped_s += 1
-    served.booth.reception.tick()
+    served.booth.reception.send()
     assert served.booth.snapshot.turn.code_state == "lapsed"
     expect(page.locator("#lost")).to_contain_text("lapsed")
 

@@ -37,7 +37,7 @@ def test_audio_is_kept_only_after_a_yes(tmp_path, open_page, answer):
             monitor.say(quiet(30))
         result = monitor.expect(type="visit")
         monitor.stop()
-    ended = ("left", False) if answer == "silence" else ("finished", True)
+    ended = "finished", answer != "silence"
     assert (result["verdict"], result["ending"], result["shown"]) == ("typical", *ended)
     assert result["recording_kept"] == (answer == "yes")
     large = [at for at in tmp_path.rglob("*") if at.stat().st_size > SMALLER_THAN_A_TAKE]

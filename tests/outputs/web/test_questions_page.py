@@ -11,6 +11,10 @@ from tests.support.web_client import metric
 
 SIZES = {"display": (800, 480), "phone": (360, 640)}
 
+SMALLEST_TEXT = """() => Math.min(...[...document.body.querySelectorAll("*")]
+    .filter((each) => each.checkVisibility() && each.firstChild?.nodeValue?.trim())
+    .map((each) => parseFloat(getComputedStyle(each).fontSize) * each.currentCSSZoom))"""
+
 
 def look(page, name):
     """Check that the screen fits, in every language. VOXBOOTH_PICTURES names a folder for them."""
@@ -21,6 +25,7 @@ def look(page, name):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("dispatchEvent(new Event('resize'))")
             assert page.evaluate(OVERFLOW) <= 0, (name, language, size)
+            assert page.evaluate(SMALLEST_TEXT) >= 14 or size == "display", (name, language)
             buttons = page.locator("#choices button").all()
             assert buttons or not name.startswith(("question", "permission"))
             for button in buttons:
@@ -53,17 +58,37 @@ def started(serve, open_page):
     return start
 
 
-def test_every_question_fits_and_a_lump_is_urgent_until_staff_have_seen_it(started, open_page):
-    served, page = started(0.1)
-    answers = ("Yes, for three weeks or more", "No", "No", "Yes", "Skip", "Yes", "No", "60 or more")
-    for number, answer in enumerate((*answers, "Men’s")):  # noqa: RUF001
+def test_every_question_fits_and_lasting_hoarseness_from_45_asks_for_an_appointment(started):
+    _, page = started(0.1)
+    answers = ("Yes, for three weeks or more", "No", "No", "No", "60 or more", "Skip", "Yes", "No")
+    for number, answer in enumerate((*answers, "Men’s"), 1):  # noqa: RUF001
+        expect(page.locator("#where")).to_have_text(
+            f"Question {number} of {9 if number > 1 else 4}"
+        )
         look(page, f"question-{number}")
         assert page.get_by_role("group", name=page.text_content("#passage")).is_visible()
         touch(page, answer)
+    look(page, "review")
+    touch(page, "Continue")
+    expect(page.locator("h1")).to_have_text("Please book an appointment soon")
+    look(page, "appointment")
+
+
+def test_staff_hear_of_a_lump_at_the_answer_and_until_they_have_seen_it(started, open_page):
+    served, page = started(0.1)
+    operator = open_page(served.link("/operator"))
+    for answer in ("No", "No", "No", "Yes"):
+        touch(page, answer)
+    expect(operator.locator("#urgent-now")).to_contain_text("just reported a lump in the neck")
+    expect(page.locator("#warning")).to_contain_text("speak to our staff now")
+    assert metric(served.port, "voxbooth_urgent_waiting") == 1
+    look(page, "urgent-review")
+    if folder := os.environ.get("VOXBOOTH_PICTURES"):
+        operator.screenshot(path=f"{folder}/operator-now.png")
+    touch(page, "Continue")
     expect(page.locator("h1")).to_have_text("Please speak to our staff now")
     look(page, "urgent")
     assert metric(served.port, 'voxbooth_referrals_total{priority="urgent"}') == 1
-    operator = open_page(served.link("/operator"))
     expect(operator.locator("#urgent")).to_contain_text("a lump in the neck")
     assert metric(served.port, "voxbooth_urgent_waiting") == 1
     if folder := os.environ.get("VOXBOOTH_PICTURES"):
@@ -79,7 +104,7 @@ def test_back_returns_and_a_borderline_voice_is_told_to_come_again(started):
     expect(page.locator("#title")).to_be_focused()
     touch(page, "Back")
     expect(page.locator("#passage")).to_have_text(first)
-    for answer in ["No"] * 7 + ["Skip"] * 2:
+    for answer in ["No"] * 4 + ["Skip", "No", "No", "No", "Skip", "Continue"]:
         touch(page, answer)
     expect(page.locator("h1")).to_contain_text("again in a few weeks")
     look(page, "recheck")

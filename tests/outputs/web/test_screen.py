@@ -1,9 +1,11 @@
 import time
 
-from tests.support.made_up_log import MODEL, phonation
+from msgspec.structs import replace
+
+from tests.support.made_up_log import MODEL, phonation, sentence
 from voxbooth.core.snapshot import Prompt, Snapshot, Turn, Wording
 from voxbooth.outputs.web.screen import visitor_view
-from voxbooth.visit.conclusion import conclude
+from voxbooth.visit.history import history_of
 
 RETRY = Prompt(wording=Wording("retry", "retry_title", "retry_noisy"), attempt=2, attempts=3)
 
@@ -20,7 +22,8 @@ def screen(*args, **fields):
 
 
 def visit(*args, ending="finished", **fields):
-    return conclude([phonation(*args, saved=fields.pop("saved", True), **fields)], ending=ending)
+    take = phonation(*args, saved=fields.pop("saved", True), **fields)
+    return history_of([take]).record(ending, shown=True)
 
 
 def test_a_result_has_a_number_and_no_score_or_code_and_advice_has_no_number():
@@ -31,7 +34,17 @@ def test_a_result_has_a_number_and_no_score_or_code_and_advice_has_no_number():
     advice = view(turn=Turn(prompt=RETRY, participant="P17"))
     assert (advice.attempt, advice.code, advice.id) == ((2, 3), "P17", None)
     assert screen(visit(reason="noisy")) == "staff"
-    assert view(visit(ending="skipped")).notes == ("vowel_alone",)
+
+
+def test_a_result_says_what_it_rests_on():
+    def of(*takes, **fields):
+        return view(replace(history_of(takes).record("finished", shown=True), **fields))
+
+    assert of(phonation(), sentence()).basis == "from_both"
+    assert of(phonation(), sentence(basis=("vowel",)), language="es").basis == "vowel_alone"
+    assert of(phonation(), verdict="refer").basis == "from_answers"
+    assert of(phonation(), sentence(reason="echo")).wording.next == "staff_reading"
+    assert of(phonation(reason="echo")).wording.next == "staff_next"
 
 
 def test_the_ring_waits_for_the_result_and_is_never_full_too_soon():

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.made_up_takes import held, read
 from voxbooth.core.records import short_id
+from voxbooth.visit.events import CodeSet
 
 
 def expect_screen(page, screen, where=""):
@@ -42,8 +43,9 @@ def test_a_visit_shows_its_step_and_code_and_staff_do_not_interrupt_it(serve, op
         expect_screen(page, "retry", f"Step 1 of 2 · Try {attempt} of 3 · Code P2")
         assert page.text_content("#id") == ""
     press(page, "Deutsch")
-    press(page, "Ich bin neu hier")
-    expect_screen(page, "vowel", "Step 1 of 2")
+    press(page, "Andere Person: neu beginnen")
+    expect_screen(page, "vowel", "Schritt 1 von 2")
+    press(page, "English")
     expect(operator.locator("#visits tr").first).to_contain_text("retry noisy, left")
     set_code(operator, "P3")
     press(operator, "Give it to the person in the booth")
@@ -51,9 +53,24 @@ def test_a_visit_shows_its_step_and_code_and_staff_do_not_interrupt_it(serve, op
     press(page, "I cannot do this")
     expect_screen(page, "staff")
     expect(operator.locator("#visits tr").first).to_contain_text("P3retry no vowel, gave up")
+    press(page, "Done")
+    expect(page.locator("h1")).to_have_text("Check your voice")
+
+
+def test_the_second_half_of_a_slow_double_tap_presses_nothing(serve, open_page):
+    served = serve(tasks="vowel,sentence")
+    page = open_page(served.url)
+    expect_screen(page, "waiting")
+    page.evaluate("performance.now = () => window.nowMs ?? 0; null")
+    press(page, "Start")
+    expect_screen(page, "vowel", "Step 1 of 2")
+    page.evaluate("window.nowMs = 900")
+    page.dispatch_event("#give-up", "click")
     press(page, "Deutsch")
-    press(page, "Fertig")
-    expect(page.locator("h1")).to_contain_text("Take a breath")
+    expect_screen(page, "vowel", "Schritt 1 von 2")
+    page.evaluate("window.nowMs = 1300")
+    page.dispatch_event("#give-up", "click")
+    expect_screen(page, "staff")
 
 
 def test_a_strangers_reading_is_asked_about_and_they_are_not_shown_the_verdict(serve, open_page):
@@ -61,8 +78,8 @@ def test_a_strangers_reading_is_asked_about_and_they_are_not_shown_the_verdict(s
     page = open_page(served.url)
     served.say(held(0.1))
     served.say(read(0.9, voice=3))
-    expect_screen(page, "confirm", "Step 2 of 2")
-    press(page, "I am somebody new")
+    expect_screen(page, "confirm")
+    press(page, "No, start my own check")
     expect_screen(page, "vowel", "Step 1 of 2")
     operator = open_page(served.link("/operator"))
     expect(operator.locator("#visits")).to_contain_text("typical left, not told, vowel alone")
@@ -80,7 +97,7 @@ def test_a_touch_that_was_meant_for_the_screen_before_does_nothing(serve):
 @pytest.mark.parametrize(("width", "height"), [(360, 640), (800, 480)])
 def test_the_operator_sees_the_code_box_first_and_all_of_a_visit(serve, open_page, width, height):
     served = serve()
-    served.booth.reception.set_code("W" * 32)
+    served.booth.reception.send(CodeSet("W" * 32))
     served.say(held(0.9))
     page = open_page(served.link("/operator"))
     page.set_viewport_size({"width": width, "height": height})

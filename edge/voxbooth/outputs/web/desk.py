@@ -5,7 +5,12 @@ import base64
 import numpy as np
 
 from voxbooth.core.records import RETRY, Visit, short_id
-from voxbooth.core.wording import grounds_in_words, rests_on_vowel_alone, score_layout
+from voxbooth.core.wording import (
+    ground_in_words,
+    grounds_in_words,
+    rests_on_vowel_alone,
+    score_layout,
+)
 from voxbooth.features.modulation import DEPTH_FLOOR
 from voxbooth.outputs.base import Booth
 from voxbooth.reports.rendering import number, span
@@ -41,6 +46,7 @@ def desk_view(booth: Booth) -> dict[str, object]:
         "code_state": snapshot.turn.code_state,
         "lapse": span(booth.settings.web.participant_lapse_s),
         "urgent": [_row(at) | {"why": grounds_in_words(at)} for at in booth.recent.unacknowledged],
+        "urgent_now": ", ".join(map(ground_in_words, snapshot.turn.urgent_grounds)),
         "visits": [_row(visit) for visit in booth.recent.visits],
     }
 

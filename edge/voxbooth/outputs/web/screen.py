@@ -3,10 +3,11 @@
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.core.records import RETRY, VERDICTS, Priority, Result, Visit, short_id
-from voxbooth.core.snapshot import Picture, Press, Prompt, Snapshot, Wording
-from voxbooth.core.wording import rests_on_vowel_alone
+from voxbooth.core.questionnaire import Priority
+from voxbooth.core.records import REFER, RETRY, VERDICTS, Result, Visit, short_id
+from voxbooth.core.snapshot import Picture, Press, Prompt, Snapshot, Turn, Wording
 
+_SCREENS_BY_TOUCH = ("question", "review", "permission", "confirm")
 _JUST_ENDED = 0.8
 """While this share of a result's time is left, the log may still be saving it."""
 
@@ -20,12 +21,17 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     language: str | None = None
     buttons: tuple[Press, ...] = ()
     step: tuple[int, int] | None = None
+    question: tuple[int, int] | None = None
     attempt: tuple[int, int] | None = None
     code: str | None = None
+    is_open: bool = False
+    """Whether a visit is under way, so that Start would begin as somebody new."""
     id: str | None = None
+    basis: str | None = None
+    """The name of the sentence that says what a result rests on."""
     priority: Priority | None = None
     notes: tuple[str, ...] = ()
-    """The names of sentences that qualify a result."""
+    """The names of sentences that warn of something."""
     remaining: float | None = None
     picture: Picture | None = None
     progress: float | None = None
@@ -51,15 +57,16 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
     # A verdict stays true when the microphone then fails. An invitation to try again does not.
     if shown and shown.verdict in VERDICTS and not is_holding:
         return _result(snapshot, shown)
-    if not snapshot.hears and not (turn.prompt and turn.prompt.wording.choices):
+    is_by_touch = turn.prompt and turn.prompt.wording.screen in _SCREENS_BY_TOUCH
+    if turn.prompt and is_by_touch:
+        return _step(turn, turn.prompt)
+    if not snapshot.hears:
         return View(wording=_says("deaf"))
+    view = _invitation(turn)
     if turn.notice:
-        wording = Wording("consent", "consent_title", None, "consent_next", turn.notice)
-        return View(wording=wording, buttons=("start",), code=turn.next_participant)
-    view = View(wording=_says("waiting"), buttons=("start",), code=turn.next_participant)
+        return view
     if turn.prompt:
-        view = _step(turn.prompt, turn.participant, turn.remaining)
-        view = replace(view, share_read=snapshot.share_read)
+        view = replace(_step(turn, turn.prompt), share_read=snapshot.share_read)
     elif turn.shown and not shown and turn.remaining > _JUST_ENDED:
         view = View(wording=_says("held"))
     if turn.prompt and snapshot.picture:
@@ -69,38 +76,68 @@ def _view(snapshot: Snapshot, shown: Visit | None) -> View:
         wording = _says("held" if progress == 1 else "holding")
         view = replace(view, wording=wording, progress=progress, remaining=None)
         view = replace(view, buttons=("start",) if turn.prompt else ())
-    return view if view.wording.choices else replace(view, level=_level(snapshot))
+    return replace(view, level=_level(snapshot))
 
 
-def _step(prompt: Prompt, code: str | None, remaining: float) -> View:
+def _invitation(turn: Turn) -> View:
+    """Ask for one thing only: to agree, to press Start or, with nothing to touch, to say "aaah"."""
+    wording = replace(_says("welcome" if turn.can_touch else "waiting"), screen="waiting")
+    if turn.notice:
+        wording = Wording("consent", "consent_title", None, "consent_next", turn.notice)
+    notes = ("untold",) * turn.was_untold
+    return View(wording=wording, buttons=("start",), code=turn.next_participant, notes=notes)
+
+
+def _step(turn: Turn, prompt: Prompt) -> View:
+    is_counted = prompt.wording.screen not in ("question", "review", "confirm")
     return View(
         wording=prompt.wording,
         buttons=prompt.buttons,
-        step=(prompt.step, prompt.steps),
+        step=(prompt.step, prompt.steps) if is_counted else None,
+        question=prompt.wording.question,
         attempt=(prompt.attempt, prompt.attempts) if prompt.attempt > 1 else None,
-        code=code,
-        remaining=remaining,
+        code=turn.participant,
+        is_open=True,
+        notes=("urgent_title",) * turn.needs_staff_now,
+        remaining=turn.remaining,
     )
 
 
 def _result(snapshot: Snapshot, visit: Visit) -> View:
     notes = {
-        "vowel_alone": rests_on_vowel_alone(visit),
         # A slow disk holds a result only for as long as its fault stands.
         "unsaved": visit.saved is None or (not visit.saved and "log" in snapshot.faults),
         "deaf_title": not snapshot.hears,
     }
-    wording = _says("staff" if visit.verdict == RETRY else visit.verdict)
-    if visit.priority in ("urgent", "recheck"):
-        wording = replace(_says(visit.priority), screen=visit.verdict)
     return View(
-        wording=wording,
-        priority=visit.priority,
+        wording=_result_wording(visit),
+        priority="soon" if visit.by_appointment else visit.priority,
         buttons=("done", "more-time"),
         id=short_id(visit.id),
+        basis=_basis(visit),
         notes=tuple(name for name, holds in notes.items() if holds),
         remaining=snapshot.turn.remaining,
     )
+
+
+def _result_wording(visit: Visit) -> Wording:
+    if visit.verdict == RETRY:
+        has_vowel = visit.duration_s is not None
+        return replace(_says("staff"), next="staff_reading" if has_vowel else "staff_next")
+    if visit.by_appointment:
+        return replace(_says("appointment"), screen=visit.verdict)
+    if visit.priority in ("urgent", "recheck"):
+        return replace(_says(visit.priority), screen=visit.verdict)
+    return _says(visit.verdict)
+
+
+def _basis(visit: Visit) -> str | None:
+    """Return the name of the sentence that says what the result rests on."""
+    if visit.verdict == REFER and visit.voice_verdict != REFER:
+        return "from_answers"
+    if "sentence" in visit.basis:
+        return "from_both"
+    return "vowel_alone" if visit.basis else None
 
 
 def _says(screen: str) -> Wording:

@@ -24,6 +24,7 @@ from voxbooth.outputs.web.screen import View, visitor_view
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.wording import load_wording
 from voxbooth.reports.rendering import environment
+from voxbooth.visit.events import Answered, CodeMoved, CodeSet, LanguageChosen, Pressed
 
 
 class _Participant(msgspec.Struct, forbid_unknown_fields=True):
@@ -111,11 +112,12 @@ class Site:
 
     async def _press(self, request: web.Request) -> web.Response:
         button = cast(Press, request.match_info["button"])
-        self._booth.reception.press(button, self._touched_screen(request))
+        self._booth.reception.send(Pressed(button, self._touched_screen(request)))
         return web.Response(status=204)
 
     async def _choose(self, request: web.Request) -> web.Response:
-        self._booth.reception.choose(request.match_info["choice"], self._touched_screen(request))
+        serial = self._touched_screen(request)
+        self._booth.reception.send(Answered(request.match_info["choice"], serial))
         return web.Response(status=204)
 
     def _touched_screen(self, request: web.Request) -> int | None:
@@ -127,14 +129,16 @@ class Site:
         return int(serial[:18])
 
     async def _move_participant(self, request: web.Request) -> web.Response:
-        if not self._booth.reception.move_code():
+        turn = self._booth.snapshot.turn
+        if not (turn.prompt and turn.next_participant):
             raise web.HTTPConflict(text="No visit is under way now. Use Edit beside the visit.")
+        self._booth.reception.send(CodeMoved())
         return web.Response(status=204)
 
     async def _choose_language(self, request: web.Request) -> web.Response:
         if request.match_info["language"] not in self._wording:
             raise web.HTTPNotFound(text=f"Choose one of {', '.join(self._wording)}.")
-        self._booth.reception.choose_language(request.match_info["language"])
+        self._booth.reception.send(LanguageChosen(request.match_info["language"]))
         return web.Response(status=204)
 
     async def _set_participant(self, request: web.Request) -> web.Response:
@@ -154,7 +158,7 @@ class Site:
         log_dir = self._booth.log_dir
         if code and log_dir and not typed.again and (doubt := doubt_about(log_dir, code)):
             raise web.HTTPConflict(text=f'{doubt}\nIf it is right, send it with "again": true.')
-        self._booth.reception.set_code(code)
+        self._booth.reception.send(CodeSet(code))
         return web.json_response({"code": code})
 
     async def _health(self, request: web.Request) -> web.Response:

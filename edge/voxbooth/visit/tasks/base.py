@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from voxbooth.audio.files.decoded import Coding
 from voxbooth.core.clock import Floats
-from voxbooth.core.questionnaire import Questionnaire
-from voxbooth.core.records import Reason, TakeRecord
+from voxbooth.core.questionnaire import Priority, Questionnaire
+from voxbooth.core.records import Reason, TakeRecord, Window
 from voxbooth.core.snapshot import Picture, Wording
 from voxbooth.listening import noise
 from voxbooth.listening.held import HeldSound
@@ -115,8 +115,8 @@ class Take(NamedTuple):
     """The time in the stream at which it was known to be over."""
     file: int = 0
     """Which of a visit's files it is in. Levels compare only within one."""
-    language: str | None = None
-    """That of the screen when it was made."""
+    windows: tuple[Window, ...] = ()
+    """Its window scores, where those were held back until its owner is known."""
     vouched: bool = False
     """Whether the visitor said that it is theirs."""
     recognised: bool = False
@@ -142,8 +142,10 @@ class Asking(NamedTuple):
     """Why the last try at this step failed."""
     takes: Sequence[TakeRecord]
     """The visit's so far."""
-    is_hoarse: bool = False
-    """Whether the voice is referred so far, or could not be judged."""
+    voice_terms: tuple[str, ...] = ()
+    """The questionnaire's terms that hold for the voice so far, such as `hoarse_voice`."""
+    priority: Priority | None = None
+    """Of the visit so far."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +160,7 @@ class Task:
     find: Callable[[HeldSound, Context], Take | None] | None = None
     """The same in a file, where nothing says which task a sound was meant for."""
     touch: Callable[[Asking, str], Take | None] = lambda *_: None
-    """The same for the name of a choice, `skip` or `back`."""
+    """The same for the name of a choice, `skip` or `back`. The visit gives its record an id."""
     say: Callable[[Asking], Wording]
     draw: Callable[[HeldSound], Picture] | None = None
     """Its own picture of a sound that is being held, in place of the vowel's ring."""
@@ -170,8 +172,8 @@ class Task:
     """Whether it has anything left to ask. With None, one answered take is all."""
     tries: int = 1
     """So many failed takes end the step."""
-    wait_s: float
-    """For a try to begin."""
+    wait_s: float = 15.0
+    """For a sound to begin. People take up to 12 s to read a screen."""
     rest_s: float = 0.0
     """So much of the pause before a try is the task's own, and no sign of a change of person."""
     listening: Mapping[str, Any] = field(default_factory=dict, compare=False)

@@ -21,7 +21,6 @@ task = partial(
     Task,
     accepts="held sound",
     tries=2,
-    wait_s=15.0,
     rest_s=REST_S,
     listening=LISTENING,
     decides=False,
@@ -35,8 +34,7 @@ def answered(kind: type[Kind], records: Sequence[TakeRecord]) -> list[Kind]:
 
 def may_wait(asking: Asking) -> bool:
     """Somebody who must see staff now, and may be short of breath, is told so at once."""
-    priorities = [at.priority for at in asking.takes if hasattr(at, "priority")]
-    return priorities[-1:] != ["urgent"]
+    return asking.priority != "urgent"
 
 
 def advice(asking: Asking) -> str | None:

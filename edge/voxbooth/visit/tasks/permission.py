@@ -1,7 +1,5 @@
 """Asking whether the visit's recordings may be kept, at a site that keeps them."""
 
-import os
-
 from voxbooth.core.records import Permission
 from voxbooth.core.snapshot import Wording
 from voxbooth.visit.tasks.base import Asking, Take, Task
@@ -20,7 +18,7 @@ def _touch(asking: Asking, touched: str) -> Take | None:
     if touched not in (*_ANSWERS, "skip"):
         return None
     agreed = _ANSWERS.get(touched, False)
-    return Take(PERMISSION, Permission(id=os.urandom(16).hex(), agreed=agreed))
+    return Take(PERMISSION, Permission(id="", agreed=agreed))
 
 
 def _wants_more(asking: Asking) -> bool:
@@ -35,7 +33,6 @@ PERMISSION = Task(
     say=_say,
     wants_more=_wants_more,
     summarise=lambda records: {"recording_kept": records[-1].agreed},
-    wait_s=15.0,
     decides=False,
     follows="vowel",
 )

@@ -1,10 +1,9 @@
 """A few questions, answered by touch. Asking finds much that listening misses."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from voxbooth.core.questionnaire import HOARSE_VOICE, in_language
+from voxbooth.core.questionnaire import in_language
 from voxbooth.core.records import AgeBand, Response, Sex, TakeRecord
 from voxbooth.core.snapshot import Wording
 from voxbooth.visit.tasks.base import Asking, Take, Task
@@ -21,34 +20,45 @@ def answers_in(records: Sequence[TakeRecord]) -> dict[str, str | None]:
     return answers
 
 
-def _next_question(asking: Asking) -> str | None:
-    also = [HOARSE_VOICE] * asking.is_hoarse
-    return asking.script.questionnaire.next_question(answers_in(asking.takes), also)
+def _still_to_ask(asking: Asking) -> list[str]:
+    return asking.script.questionnaire.still_to_ask(answers_in(asking.takes), asking.voice_terms)
+
+
+def _wants_more(asking: Asking) -> bool:
+    """After the last question the step stays open, so that its answer can be taken back."""
+    return bool(_still_to_ask(asking) or answers_in(asking.takes))
 
 
 def _say(asking: Asking) -> Wording:
-    question = asking.script.questionnaire.questions[_next_question(asking) or ""]
-    choices = question.choices.items()
+    questions, language = asking.script.questionnaire.questions, asking.language
+    answers, due = answers_in(asking.takes), _still_to_ask(asking)
+    if not due:
+        name, answer = answers.popitem()
+        given = in_language(questions[name].choices[answer].texts, language) if answer else "—"
+        last = f"{in_language(questions[name].texts, language)}\n→ {given}"
+        return Wording("review", "review_title", "review_text", passage=last)
+    choices = questions[due[0]].choices.items()
     return Wording(
         "question",
         "question_title",
-        passage=in_language(question.texts, asking.language),
-        choices=tuple((name, in_language(at.texts, asking.language)) for name, at in choices),
-        has_back=bool(answers_in(asking.takes)),
+        passage=in_language(questions[due[0]].texts, language),
+        choices=tuple((name, in_language(choice.texts, language)) for name, choice in choices),
+        question=(len(answers) + 1, len(answers) + len(due)),
     )
 
 
 def _touch(asking: Asking, touched: str) -> Take | None:
     questionnaire, answers = asking.script.questionnaire, answers_in(asking.takes)
-    name = _next_question(asking) or ""
+    due = _still_to_ask(asking)
     if touched == "back" and answers:
         name, answer = answers.popitem()[0], None
-    elif touched == "skip" or touched in questionnaire.questions[name].choices:
+    elif due and (touched == "skip" or touched in questionnaire.questions[due[0]].choices):
+        name = due[0]
         answer = answers[name] = None if touched == "skip" else touched
     else:
         return None
     record = Response(
-        id=os.urandom(16).hex(),
+        id="",
         question=name,
         answer=answer,
         withdrawn=touched == "back",
@@ -77,8 +87,7 @@ QUESTIONS = Task(
     accepts="touch",
     touch=_touch,
     say=_say,
-    wants_more=lambda asking: _next_question(asking) is not None,
+    wants_more=_wants_more,
     summarise=_summarise,
-    wait_s=15.0,
     default_with="touch",
 )

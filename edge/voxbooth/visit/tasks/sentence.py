@@ -103,7 +103,7 @@ def _spoil(record: Sentence, reason: Reason) -> Sentence:
     # What may be a bystander's voice is not described in somebody else's visit.
     f0_hz = None if reason in ("other_voice", "other_words", "faint") else record.f0_hz
     cpps_db = record.cpps_db if reason == "too_short" else None
-    return replace(record, reason=reason, f0_hz=f0_hz, cpps_db=cpps_db, findings=())
+    return replace(record, reason=reason, f0_hz=f0_hz, cpps_db=cpps_db, findings=(), evidence=None)
 
 
 def _summarise(records: Sequence[Sentence]) -> dict[str, Any]:
@@ -128,7 +128,6 @@ SENTENCE = Task(
     spoil=_spoil,
     summarise=_summarise,
     tries=2,
-    wait_s=10.0,
     follows="vowel",
     default_with="a screen",
     suits=lambda policy: policy.sentence is not None,

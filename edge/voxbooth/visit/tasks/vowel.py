@@ -169,7 +169,11 @@ def _say(asking: Asking) -> Wording:
 def _spoil(record: Phonation, reason: Reason) -> Phonation:
     pitch_only = Measures(record.f0_hz, record.f0_sd_hz)._asdict()
     return replace(
-        record, reason=reason, trace=(), **({} if reason in FAULTS_OF_HOLDING else pitch_only)
+        record,
+        reason=reason,
+        trace=(),
+        evidence=None,
+        **({} if reason in FAULTS_OF_HOLDING else pitch_only),
     )
 
 

@@ -6,7 +6,7 @@ const PART_FAULTS = { microphone: ["microphone", "muted", "overflow"], disk: ["l
 // From dark to light, so that it reads without colour.
 const PALETTE = [[18, 32, 58], [24, 92, 110], [66, 160, 132], [205, 214, 120], [255, 250, 225]];
 const LOST_CODE = {
-  lapsed: "The last code lapsed before any visit. Set it again if that person is still to come.",
+  lapsed: "The last code lapsed: nobody did a voice check under it. Set it again if that person is still to come.",
   dropped: "The booth restarted and dropped a code that had no result yet. Set it again if that person is still to come.",
 };
 const byId = (id) => document.getElementById(id);
@@ -118,8 +118,11 @@ function drawLatest(visits) {
   }
 }
 
-function drawUrgent(visits, booth) {
-  document.title = `${visits.length ? "URGENT · " : ""}${booth} · voxbooth`;
+function drawUrgent({ urgent: visits, urgent_now: why, participant, booth }) {
+  const present = byId("urgent-now").firstChild;
+  write(present, why && `Urgent: the person in the booth${participant ? ` (${participant})` : ""} has just reported ${why}. Speak to them now.`);
+  present.hidden = !why;
+  document.title = `${visits.length || why ? "URGENT · " : ""}${booth} · voxbooth`;
   const edition = JSON.stringify(visits);
   if (byId("urgent").dataset.shows === edition) return;
   byId("urgent").dataset.shows = edition;
@@ -182,7 +185,7 @@ follow("/live/operator", (view) => {
   drawTake(view);
   drawLevel(view);
   drawLatest(view.visits);
-  drawUrgent(view.urgent, view.booth);
+  drawUrgent(view);
   write(document.querySelector("h1"), view.booth);
   write(byId("lapse"), view.lapse);
   notify("lost", LOST_CODE[view.code_state] ?? "");

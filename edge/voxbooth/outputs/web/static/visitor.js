@@ -1,8 +1,9 @@
 // Draws the view that the server sends. What to show, and for how long, is decided by the booth.
 import { follow, write } from "./live.js";
 
-const LEADING = ["start", "done", "same-person"];
-const DOUBLE_TAP_MS = 500;
+const LEADING = ["start", "done", "same-person", "continue"];
+// The second half of a double tap can come a second later, and nobody reads a screen so soon.
+const DOUBLE_TAP_MS = 1200;
 const OFFLINE = { wording: { screen: "offline", title: "offline_title", text: "offline_text", next: "offline_next" } };
 const root = document.documentElement;
 const byId = (id) => document.getElementById(id);
@@ -11,6 +12,7 @@ const wording = JSON.parse(byId("wording").textContent);
 const siteLanguage = root.lang;
 
 let view = OFFLINE;
+let touchedAt = -Infinity;
 
 /** Shrinks the page step by step until all of it is in view, whatever the language and the site's wording. */
 function fit() {
@@ -31,11 +33,12 @@ function drawButtons(box, buttons, key = "") {
   box.dataset.shows = shows;
   box.replaceChildren(...buttons.map(({ id, action, label, leads }) => {
     const button = Object.assign(document.createElement("button"), { id, textContent: label });
-    const madeAt = performance.now();
     button.classList.toggle("leading", Boolean(leads));
-    // The second half of a double tap must not answer the next question unread.
-    button.addEventListener("click", (event) => {
-      if (event.detail < 2 || performance.now() - madeAt > DOUBLE_TAP_MS) tell(`${action}?serial=${view.serial ?? 0}`);
+    button.addEventListener("click", () => {
+      if (performance.now() < touchedAt + DOUBLE_TAP_MS) return;
+      if (id !== "more-time") touchedAt = performance.now();
+      tell(`${action}?serial=${view.serial ?? 0}`);
+      restButtons();
     });
     return button;
   }));
@@ -43,9 +46,16 @@ function drawButtons(box, buttons, key = "") {
   if (hadFocus) byId("title").focus();
 }
 
+/** Keeps a double tap from pressing whatever the next screen has in the same place. */
+function restButtons() {
+  const restMs = touchedAt + DOUBLE_TAP_MS - performance.now();
+  each("main button", (button) => button.setAttribute("aria-disabled", restMs > 0));
+  if (restMs > 0) setTimeout(restButtons, restMs);
+}
+
 function labelOf(name, words) {
   if (name !== "start") return words[name.replace("-", "_")];
-  return words[view.step ? "newcomer" : view.wording.screen === "consent" ? "agree" : "start"];
+  return words[{ confirm: "stranger", consent: "agree" }[view.wording.screen] ?? (view.is_open ? "newcomer" : "start")];
 }
 
 /** Marks the words that the booth has heard. Only their look changes, so a screen reader does not begin again. */
@@ -67,6 +77,7 @@ function drawWords() {
   const counted = (name) => view[name] && words[name].replace(/\{(\d)\}/g, (_, place) => view[name][place]);
   const before = document.body.textContent;
   document.body.dataset.screen = screen;
+  document.body.dataset.title = title;
   document.body.dataset.priority = view.priority ?? "";
   document.body.toggleAttribute("data-advises", Boolean(view.attempt));
   document.body.toggleAttribute("data-reads", Boolean(passage));
@@ -75,18 +86,22 @@ function drawWords() {
   each("[data-labelled]", (element) => element.setAttribute("aria-label", words[element.dataset.labelled]));
   each("[data-on]", (element) => element.toggleAttribute("hidden", !element.dataset.on.split(" ").includes(screen)));
   each("button[lang]", (button) => button.setAttribute("aria-pressed", button.lang === root.lang));
-  write(byId("where"), [counted("step"), counted("attempt"), view.code && `${words.code} ${view.code}`].filter(Boolean).join(" · "));
+  write(byId("where"), [counted("step"), counted("question"), counted("attempt"), view.code && `${words.code} ${view.code}`].filter(Boolean).join(" · "));
   for (const [id, name] of Object.entries({ title, text, next })) write(byId(id), words[name] ?? "");
   drawPassage(passage ?? "");
-  write(byId("id"), view.id ?? "");
+  // In two groups of four, which are easier to say aloud.
+  [...byId("id").children].forEach((group, place) => write(group, (view.id ?? "").slice(4 * place, 4 * place + 4)));
+  write(byId("basis"), words[view.basis] ?? "");
   write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
   byId("ticket").hidden = !view.id;
   byId("level").hidden = view.level === undefined;
   drawButtons(byId("choices"), choices.map(([name, label]) => ({ id: `choose-${name}`, action: `choose/${encodeURIComponent(name)}`, label: label || words[name] })), passage);
   drawButtons(byId("actions"), (view.buttons ?? []).map((name, place) => (
-    { id: name, action: name, label: labelOf(name, words), leads: place === 0 && LEADING.includes(name) && !(name === "start" && view.step) }
+    { id: name, action: name, label: labelOf(name, words), leads: place === 0 && LEADING.includes(name) }
   )), choices.length ? passage : "");
-  if (document.body.textContent !== before) fit();
+  if (document.body.textContent === before) return;
+  restButtons();
+  fit();
 }
 
 /** A step's own picture takes the place of the sign in the dial. */
@@ -125,6 +140,7 @@ each("button[lang]", (button) => button.addEventListener("click", () => {
   draw();
 }));
 addEventListener("resize", fit);
+addEventListener("pointermove", (event) => event.movementX && document.body.toggleAttribute("data-pointed", true));
 
 draw();
 // A display with nothing to touch may still report a pointer, so the booth believes only this, or a press.

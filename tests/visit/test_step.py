@@ -3,24 +3,18 @@
 import pytest
 
 from tests.support.made_up_takes import held, read
-from tests.support.staged_desk import StagedDesk
+from tests.support.staged_visits import StagedVisits
 from voxbooth.core.records import Sentence, Window
-from voxbooth.visit.states import TRANSITIONS, Event, State
+from voxbooth.visit.events import CodeMoved, CodeSet, LanguageChosen
 
 
 def summary(booth):
     return [(at.verdict, at.participant, at.ending, at.shown, len(at.takes)) for at in booth.visits]
 
 
-def test_every_event_is_in_the_table_and_every_state_but_the_free_one_times_out():
-    assert {event for moves in TRANSITIONS.values() for event in moves} == set(Event)
-    waiting = {state for state, moves in TRANSITIONS.items() if Event.TIMEOUT in moves}
-    assert waiting == set(State) - {State.FREE}
-
-
 def test_a_whole_visit_shows_its_step_and_its_code_throughout():
-    booth = StagedDesk()
-    booth.do("set_code", "P1")
+    booth = StagedVisits()
+    booth.send(CodeSet("P1"))
     assert (booth.screen, booth.turn.next_participant) == ("waiting", "P1")
     booth.press("start")
     assert (booth.screen, booth.turn.participant, booth.turn.prompt.step) == ("vowel", "P1", 1)
@@ -39,10 +33,10 @@ def test_a_whole_visit_shows_its_step_and_its_code_throughout():
 
 @pytest.mark.parametrize("voice", [0, 3], ids=["like", "unlike"])
 def test_a_vowel_in_place_of_the_sentence_begins_another_visit(voice):
-    booth = StagedDesk()
-    booth.do("set_code", "P1")
+    booth = StagedVisits()
+    booth.send(CodeSet("P1"))
     booth.say(held(0.1))
-    booth.do("choose_language", "de")
+    booth.send(LanguageChosen("de"))
     booth.say(held(0.9, voice=voice), after_s=3)
     assert (booth.screen, booth.turn.participant, booth.turn.language) == ("sentence", None, "en")
     booth.say(read(0.9, voice=voice))
@@ -56,46 +50,52 @@ def test_a_vowel_in_place_of_the_sentence_begins_another_visit(voice):
 
 @pytest.mark.parametrize(("answer", "visits"), [("same-person", 1), ("start", 2), (None, 2)])
 def test_a_screen_that_can_be_touched_asks_whose_that_vowel_is(answer, visits):
-    booth = StagedDesk(can_touch=True)
+    booth = StagedVisits(can_touch=True)
     booth.say(held(0.1))
     booth.say(held(0.2), after_s=3)
     assert booth.screen == "confirm"
-    booth.press(answer) if answer else booth.wait(10)
+    booth.press(answer) if answer else booth.wait(15)
+    if not answer:  # Whoever made the second vowel may have left too.
+        assert booth.screen == "confirm"
+        booth.press("same-person")
     assert booth.screen == "sentence"
     booth.say(read(0.3))
     assert (len(booth.visits), booth.screen) == (visits, "typical")
 
 
-@pytest.mark.parametrize(("can_touch", "voice"), [(True, 0), (False, 1.5)])
-def test_a_newcomers_reading_neither_decides_nor_is_shown_the_verdict(can_touch, voice):
-    for then in ("start", "wait", "vowel"):
-        booth = StagedDesk(can_touch=can_touch)
-        booth.say(held(0.9))
-        booth.say(read(0.1, voice=voice), after_s=3)
-        assert booth.screen == "confirm"
-        if then == "start":
-            booth.press("start")
-        booth.wait(10) if then == "wait" else booth.say(held(0.1, voice=voice))
-        assert booth.screen in ("waiting", "sentence")
-        assert summary(booth) == [("refer", None, "left", False, 2)]
-        (reading,) = (at for at in booth.records if isinstance(at, Sentence))
+@pytest.mark.parametrize("can_touch", [True, False])
+@pytest.mark.parametrize(("voice", "after_s"), [(3, 3), (0, 13)], ids=["unlike", "late"])
+@pytest.mark.parametrize("then", ["start", "wait", "vowel"])
+def test_a_newcomers_reading_neither_decides_nor_is_shown_the_verdict(
+    can_touch, voice, after_s, then
+):
+    booth = StagedVisits(can_touch=can_touch)
+    booth.say(held(0.9))
+    booth.say(read(0.1, voice=voice), after_s)
+    assert booth.screen == "confirm"
+    if then == "vowel":
+        booth.say(held(0.1, voice=voice))
+    booth.press("start") if then == "start" else booth.wait(15 * (can_touch or then == "wait"))
+    assert booth.turn.shown is None
+    assert summary(booth) == [("refer", None, "left", False, 1 if then == "start" else 2)]
+    for reading in (record for record in booth.records if isinstance(record, Sentence)):
         assert (reading.reason, reading.f0_hz, reading.cpps_db) == ("other_voice", None, None)
 
 
 def test_a_doubted_reader_is_believed_by_a_touch_or_by_reading_again():
-    for voice, confirm in ((3, "touch"), (1.5, "read")):
-        booth = StagedDesk()
+    for confirm in ("touch", "read"):
+        booth = StagedVisits()
         booth.say(held(0.1))
-        booth.say(read(0.9, voice=voice), after_s=3)
-        booth.press("same-person") if confirm == "touch" else booth.say(read(0.9, voice=voice), 4)
+        booth.say(read(0.9, voice=3), after_s=3)
+        booth.press("same-person") if confirm == "touch" else booth.say(read(0.9, voice=1.5), 4)
         assert summary(booth) == [("refer", None, "finished", True, 2)]
 
 
 @pytest.mark.parametrize(("after_s", "voice"), [(21, 0), (13, 0), (4, 1.5), (1, 3)])
 def test_nothing_passes_from_somebody_who_left_after_a_failed_take(after_s, voice):
-    booth = StagedDesk(["vowel"])
-    booth.do("set_code", "P2")
-    booth.do("choose_language", "de")
+    booth = StagedVisits(["vowel"])
+    booth.send(CodeSet("P2"))
+    booth.send(LanguageChosen("de"))
     booth.say(held(reason="too_short"))
     booth.say(held(0.1, voice=voice), after_s)
     assert summary(booth) == [
@@ -106,30 +106,29 @@ def test_nothing_passes_from_somebody_who_left_after_a_failed_take(after_s, voic
 
 
 def test_another_pitch_is_another_person_when_a_fault_hides_the_timbre():
-    booth = StagedDesk(["vowel"])
+    booth = StagedVisits(["vowel"])
     booth.say(held(reason="noisy", f0_hz=110.0))
     booth.say(held(0.1, f0_hz=210.0))
     assert len(booth.visits) == 2
 
 
-def test_a_language_lasts_only_as_long_as_the_screen_on_which_it_was_chosen():
-    booth = StagedDesk(["vowel"])
-    booth.say(held())
-    booth.do("choose_language", "de")
-    assert (booth.screen, booth.turn.language) == ("typical", "de")
-    booth.press("done")
-    assert booth.turn.language == "en"
-    booth.do("choose_language", "es")
+def test_a_language_that_nobody_goes_on_in_lapses():
+    booth = StagedVisits(["vowel"])
+    booth.send(LanguageChosen("es"))
     assert (booth.screen, booth.turn.language) == ("waiting", "es")
     booth.say(held(), after_s=31)
-    assert [visit.language for visit in booth.visits] == ["en", "en"]
+    booth.send(LanguageChosen("de"))
+    booth.say(held(), after_s=8)
+    assert (booth.screen, booth.turn.language) == ("typical", "de")
+    booth.say(held(), after_s=8)
+    assert [visit.language for visit in booth.visits] == ["en", "de", "en"]
 
 
 def test_another_language_after_the_reading_changes_the_screen_and_not_the_result():
-    booth = StagedDesk(["vowel", "sentence", "permission"], can_touch=True)
+    booth = StagedVisits(["vowel", "sentence", "permission"], can_touch=True)
     booth.say(held(0.3))
     booth.say(read(0.9))
-    booth.do("choose_language", "es")
+    booth.send(LanguageChosen("es"))
     booth.answer("keep")
     (visit,) = booth.visits
     assert (visit.verdict, visit.basis, visit.language) == ("refer", ("vowel", "sentence"), "en")
@@ -137,7 +136,7 @@ def test_another_language_after_the_reading_changes_the_screen_and_not_the_resul
 
 
 def test_the_next_person_gets_their_own_screens_over_a_referral():
-    booth = StagedDesk(["vowel"])
+    booth = StagedVisits(["vowel"])
     booth.say(held(0.9))
     screens = [booth.say(held(reason="too_short")) and booth.screen for _ in range(3)]
     assert screens == ["retry"] * 3
@@ -146,69 +145,67 @@ def test_the_next_person_gets_their_own_screens_over_a_referral():
 
 
 def test_a_code_that_is_set_during_a_visit_waits_and_one_press_moves_it():
-    booth = StagedDesk()
-    booth.do("set_code", "P1")
+    booth = StagedVisits()
+    booth.send(CodeSet("P1"))
     booth.say(held(0.9))
-    booth.do("set_code", "P2")
+    booth.send(CodeSet("P2"))
     assert (booth.turn.participant, booth.turn.next_participant) == ("P1", "P2")
     booth.say(read(0.9))
-    booth.do("set_code", "P2")
+    booth.send(CodeSet("P2"))
     assert booth.screen == "refer"
     booth.say(held(), after_s=8)
     booth.press("skip")
-    assert not booth.do("move_code")
+    booth.send(CodeMoved())
     booth.say(held(), after_s=8)
-    booth.do("set_code", "P3")
-    assert booth.do("move_code")
+    booth.send(CodeSet("P3"))
+    booth.send(CodeMoved())
     booth.press("skip")
     assert [visit.participant for visit in booth.visits] == ["P1", "P2", "P3"]
 
 
 @pytest.mark.parametrize(("voice", "code"), [(0, None), (3, "P2")])
 def test_a_split_gives_the_waiting_code_only_to_a_voice_that_is_new(voice, code):
-    booth = StagedDesk()
+    booth = StagedVisits()
     booth.say(held())
-    booth.do("set_code", "P2")
+    booth.send(CodeSet("P2"))
     booth.say(held(voice=voice), after_s=3)
     assert (booth.turn.participant, booth.turn.next_participant) == (code, None if code else "P2")
 
 
-def test_a_code_survives_a_start_that_comes_to_nothing_and_end_clears_its_lapse():
-    booth = StagedDesk()
-    booth.do("set_code", "P1")
-    booth.press("start")
-    booth.wait(25)
-    assert (booth.visits, booth.turn.next_participant) == ([], "P1")
+def test_a_code_lapses_unused_and_end_clears_that_notice():
+    booth = StagedVisits()
+    booth.send(CodeSet("P1"))
     booth.wait(300)
     assert (booth.turn.next_participant, booth.turn.code_state) == (None, "lapsed")
-    booth.do("set_code", None)
+    booth.send(CodeSet(None))
     assert booth.turn.code_state == "ended"
 
 
-@pytest.mark.parametrize("ending", ["skipped", "silence"])
-def test_the_vowel_decides_after_skip_or_silence_and_their_own_voice_leaves_it_up(ending):
-    booth = StagedDesk()
+def test_the_vowel_decides_after_skip_and_their_own_voice_leaves_it_up():
+    booth = StagedVisits()
     booth.say(held(0.1))
-    booth.press("skip") if ending == "skipped" else booth.wait(10)
+    booth.press("skip")
     booth.say(held(reason="no_vowel", duration_s=1.2), after_s=0.5)
     booth.say(read(0.9), after_s=0.1)
     assert booth.screen == "typical"
-    assert summary(booth) == [("typical", None, ending, True, 1)]
+    assert summary(booth) == [("typical", None, "skipped", True, 1)]
 
 
 @pytest.mark.parametrize(("score", "verdict"), [(0.1, "retry"), (0.9, "refer")])
-@pytest.mark.parametrize("ending", ["failed", "silence"])
+@pytest.mark.parametrize("ending", ["failed", "skipped", "silence"])
 def test_a_reading_that_fails_is_asked_for_again_and_never_leaves_typical(score, verdict, ending):
-    booth = StagedDesk()
+    booth = StagedVisits()
     booth.say(held(score))
     booth.say(read(reason="echo"))
     assert booth.turn.prompt.wording.text == "sentence_echo"
-    booth.say(read(reason="echo")) if ending == "failed" else booth.wait(10)
-    assert summary(booth)[0][:4] == (verdict, None, ending, True)
+    if ending == "failed":
+        booth.say(read(reason="echo"))
+    booth.press("skip") if ending == "skipped" else booth.wait(15)
+    assert summary(booth)[0][:4] == (verdict, None, ending, ending != "silence")
 
 
 def test_an_uhhh_straight_after_the_vowel_begins_no_visit():
-    booth = StagedDesk()
+    booth = StagedVisits()
     booth.say(held(0.1))
     booth.say(held(0.9, duration_s=1.2))
     booth.say(read(0.2), after_s=0.2)
@@ -216,7 +213,7 @@ def test_an_uhhh_straight_after_the_vowel_begins_no_visit():
 
 
 def test_faint_talk_gets_advice_and_uses_up_no_try():
-    booth = StagedDesk()
+    booth = StagedVisits()
     booth.say(held(0.1))
     for _ in range(2):
         booth.say(read(0.1, voice=3, level_dbfs=-42.0), after_s=0.1)
@@ -226,16 +223,16 @@ def test_faint_talk_gets_advice_and_uses_up_no_try():
 
 
 def test_somebody_who_can_make_no_sound_can_give_up_and_is_sent_to_staff():
-    booth = StagedDesk()
-    booth.do("set_code", "P1")
+    booth = StagedVisits()
+    booth.send(CodeSet("P1"))
     booth.press("start")
     booth.press("give-up")
     assert summary(booth) == [("retry", "P1", "gave_up", True, 0)]
 
 
 def test_a_machine_uses_up_no_code_and_no_try():
-    booth = StagedDesk(["vowel"])
-    booth.do("set_code", "P1")
+    booth = StagedVisits(["vowel"])
+    booth.send(CodeSet("P1"))
     booth.say(held(reason="too_long"))
     assert booth.screen == "waiting"
     booth.say(held())
@@ -243,10 +240,10 @@ def test_a_machine_uses_up_no_code_and_no_try():
 
 
 def test_a_sound_that_began_before_a_newcomer_pressed_start_is_not_theirs():
-    booth = StagedDesk(["vowel"])
+    booth = StagedVisits(["vowel"])
     booth.say(held(reason="noisy"))
     booth.wait(2)
     booth.press("start")
     booth.wait(1)
-    booth.do("add", held(0.9))
+    booth.send(held(0.9))
     assert (booth.screen, len(booth.visits)) == ("vowel", 1)

@@ -1,0 +1,109 @@
+"""A visit's history: its logged events, and all that follows from them alone.
+
+The booth keeps the open visit as a `History`, and makes the visit's record from it. A replay of the
+logged events therefore gives the same record, after a power cut or at a hub.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+from msgspec.structs import replace
+
+from voxbooth.core.criteria import Criteria
+from voxbooth.core.records import Action, Ending, Sentence, Stamped, TakeRecord, Visit, VisitEvent
+from voxbooth.visit.decide import Decision, decide
+from voxbooth.visit.older_takes import with_beginning
+from voxbooth.visit.results import result_fields
+
+
+@dataclass(frozen=True)
+class History:
+    events: tuple[VisitEvent, ...]
+    """Oldest first. The first is the action `begin`."""
+
+    @property
+    def beginning(self) -> Action:
+        assert isinstance(self.events[0], Action)
+        return self.events[0]
+
+    @property
+    def criteria(self) -> Criteria:
+        assert self.beginning.criteria
+        return self.beginning.criteria
+
+    @cached_property
+    def takes(self) -> list[TakeRecord]:
+        return [event for event in self.events if not isinstance(event, Action)]
+
+    @cached_property
+    def decision(self) -> Decision:
+        return decide(self.takes, self.criteria)
+
+    @cached_property
+    def code(self) -> str | None:
+        return next(self._newest("begin", "code")).participant
+
+    @cached_property
+    def language(self) -> str | None:
+        return next(self._newest("begin", "language")).language
+
+    @cached_property
+    def passed(self) -> dict[str, Ending]:
+        """The steps that were left before they were done, and how, in that order."""
+        passed: dict[str, Ending] = {}
+        for event in self.events:
+            if isinstance(event, Action) and event.task:
+                passed.pop(event.task, None)
+                passed |= {event.task: event.how} if event.how else {}
+        return passed
+
+    @cached_property
+    def measures(self) -> dict[str, Any] | None:
+        """The fields that were computed from the sound, unless more sound has come since."""
+        for event in reversed(self.events):
+            if isinstance(event, Action) and event.action == "measure":
+                return event.measures
+            if event.duration_s and getattr(event, "evidence", None):
+                break
+        return None
+
+    def record(self, ending: Ending, *, shown: bool) -> Visit:
+        """Return the visit's one record. It has the stamp of its beginning, until it is logged."""
+        beginning, takes, decision = self.beginning, self.takes, self.decision
+        readings = (take for take in decision.records if isinstance(take, Sentence))
+        fields = result_fields(decision, Visit) | (self.measures or {})
+        fields |= {name: getattr(beginning, name) for name in Stamped.__struct_fields__}
+        return Visit(
+            **fields,
+            id=beginning.visit or beginning.id,
+            model=beginning.model,
+            consent=beginning.consent,
+            participant=self.code,
+            language=next((take.language for take in readings if not take.reason), self.language),
+            takes=tuple(take.id for take in takes),
+            microphone=getattr(takes[0], "microphone", None) if takes else None,
+            start_s=takes[0].start_s if takes else 0.0,
+            end_s=max((take.end_s for take in takes), default=0.0),
+            saved=self.events[-1].saved,
+            ending=ending,
+            shown=shown,
+        )
+
+    def _newest(self, *names: str) -> Iterator[Action]:
+        actions = (event for event in reversed(self.events) if isinstance(event, Action))
+        return (action for action in actions if action.action in names)
+
+
+def history_of(events: Iterable[VisitEvent]) -> History:
+    """Return the history of one visit from its logged events, which may be of any format."""
+    return History(with_beginning(sorted(events, key=attrgetter("seq"))))
+
+
+def replay(events: Iterable[VisitEvent]) -> Visit:
+    """Return the record of a visit that its booth did not live to end, from its logged events."""
+    record = history_of(events).record("interrupted", shown=False)
+    # Whatever the visitor agreed to, the sound went with the memory.
+    return replace(record, recording_kept=False)

@@ -1,0 +1,160 @@
+"""What sound does to a booth's turn: whose each take is, and when to ask.
+
+A take that may be somebody else's is never added to a visit. It waits in `State.doubted` until the
+person says whose it is. If nobody does, a vowel begins a visit of its own, and a reading is logged
+as another voice.
+"""
+
+import math
+
+from msgspec.structs import replace
+
+from voxbooth.core.records import Window
+from voxbooth.visit import flow
+from voxbooth.visit.examination import compared
+from voxbooth.visit.ownership import sounds_unlike
+from voxbooth.visit.state import State, WaitingCode
+from voxbooth.visit.tasks.base import FAULTS_OF_HOLDING, Take
+
+# These limits were set by hand.
+AFTER_SOUND_S = 3.0
+"""A screen's time does not run out until this long after a sound."""
+LONGEST_TALK_S = 15.0
+"""Talk extends a screen's time by this and no more, since a hall may never be quiet."""
+_MOST_DOUBTED_TAKES = 4
+
+
+def on_sounding(state: State, *, is_held: bool) -> State:
+    """Put off the screen's time, because the sound that is under way may be a try."""
+    step, screen = state.visit and state.visit.step, state.screen
+    # At a question, no sound shows that its owner is still there.
+    is_awaited = step and (step.accepts == "speech" or (is_held and step.accepts != "touch"))
+    if not (is_awaited or (is_held and state.doubted is not None)):
+        return state
+    most_s = math.inf if is_held else screen.since_s + screen.wait_s + LONGEST_TALK_S
+    until_s = min(max(screen.until_s, state.now_s + AFTER_SOUND_S), most_s)
+    return state._replace(screen=screen._replace(until_s=until_s))
+
+
+def on_window(state: State, window: Window) -> State:
+    """Send a window's score out at once if it can only be a new visit's. Otherwise hold it back."""
+    windows: tuple[Window, ...] = (window,)
+    if not state.visit and state.may_listen and state.now_s > state.talk_until_s + AFTER_SOUND_S:
+        state, windows = flow.begin(state)._replace(windows=()), (*state.windows, window)
+    state, visit = on_sounding(state, is_held=True), state.visit
+    is_in_doubt = state.windows or state.doubted is not None
+    if not visit or len(visit.history.events) > 1 or is_in_doubt or _is_late(state, state.away_s):
+        return state._replace(windows=(*state.windows, window))
+    presence = state.presence
+    if presence.came_by_touch and presence.longest_pause_s is None:
+        presence = presence.seen(state.now_s, state.now_s)
+    state = state._replace(presence=presence._replace(last_s=state.now_s))
+    return state.sending(*(replace(each, visit=visit.id) for each in windows))
+
+
+def on_take(state: State, take: Take) -> State:
+    """Give an examined take to its owner, or ask who that is."""
+    take, state = take._replace(windows=state.windows), state._replace(windows=())
+    began_s, reason = state.on_clock(take, take.record.start_s), take.record.reason
+    if not state.may_listen or began_s < state.presence.not_before_s:
+        return state
+    if reason == "too_long":
+        return _after_a_machine(state.sending(take.record))
+    if take.task.opens_visit and reason in FAULTS_OF_HOLDING and began_s < state.talk_until_s:
+        return state
+    if not state.visit and take.task.opens_visit:
+        state = flow.begin(state)
+    if not state.visit or not (take.task.opens_visit or take.task is state.visit.step):
+        return state
+    return _place(state, take, began_s - state.presence.last_s)
+
+
+def settle_doubt(state: State, *, by_touch: bool) -> State:
+    """Nobody has claimed what was heard in doubt, or somebody has said that they are new.
+
+    From the first vowel on, it begins a new visit.
+    """
+    doubted = state.doubted or ()
+    first = next((place for place, take in enumerate(doubted) if take.task.opens_visit), None)
+    earlier, later = (doubted, ()) if first is None else (doubted[:first], doubted[first:])
+    # What a newcomer said is nothing to the visit that they found open.
+    state = state._replace(doubted=() if by_touch else earlier)
+    if not (later or by_touch):
+        return flow.end(state, "left")
+    # A code that waits is the next person's, and so not for a voice that is much like the last.
+    is_new = by_touch or _is_unlike(state, later[0], late=True)
+    return flow.make_way(state, later, takes_code=is_new, by_touch=by_touch)
+
+
+def _place(state: State, take: Take, pause_s: float) -> State:
+    visit, reason = state.visit, take.record.reason
+    assert visit
+    (standing,) = compared(visit.voices, [take], visit.setup.policy, None)
+    if standing.record.reason == "faint":  # It may be the hall's: it gets advice, and no more.
+        return flow.with_takes(state, [take]) if state.doubted is None else state
+    changeover_s = visit.setup.policy.limits.changeover_s
+    if state.doubted is not None:
+        return _in_doubt(state, take)
+    # A newcomer begins with a vowel, or talks. So those are compared more strictly than a reading,
+    # as soon as two people could have changed places.
+    is_like_a_newcomer = take.task.opens_visit or reason == "other_words"
+    is_unlike = _is_unlike(state, take, late=is_like_a_newcomer and pause_s >= changeover_s)
+    is_asked_for = take.task is visit.step
+    is_filler = reason in FAULTS_OF_HOLDING or (
+        pause_s < changeover_s and visit.is_answered("vowel")
+    )
+    if is_filler and not (is_asked_for or is_unlike):
+        return state  # An "uhhh" before the step.
+    if is_asked_for and not is_unlike and not _is_late(state, pause_s):
+        return _accept(state, take)
+    return _doubt(state, take)
+
+
+def _in_doubt(state: State, take: Take) -> State:
+    """Take what is heard while the booth is asking who is there."""
+    doubted, is_answered = state.doubted or (), not take.record.reason
+    is_repeat = any(take.task is earlier.task for earlier in doubted)
+    if is_repeat and is_answered and not flow.can_be_asked(state):
+        # Doing the step again is how somebody with nothing to touch says that it was them.
+        return state if _is_unlike(state, take, late=False) else _accept(state, take)
+    if (is_repeat and not is_answered) or len(doubted) >= _MOST_DOUBTED_TAKES:
+        return state
+    return _doubt(state, take)
+
+
+def _doubt(state: State, take: Take) -> State:
+    state = flow.ask_who(state, take)
+    is_hopeless = take.task.opens_visit and not flow.can_be_asked(state)
+    return settle_doubt(state, by_touch=False) if is_hopeless else state
+
+
+def _accept(state: State, take: Take) -> State:
+    began_s, ended_s = (
+        state.on_clock(take, time_s) for time_s in (take.record.start_s, take.record.end_s)
+    )
+    return flow.go_on(flow.with_takes(flow.acknowledged(state, began_s, ended_s), [take]))
+
+
+def _is_unlike(state: State, take: Take, *, late: bool) -> bool:
+    assert state.visit
+    vowel, limits = state.visit.latest_vowel, state.visit.setup.policy.limits
+    return vowel is not None and sounds_unlike(take, vowel, limits, late=late)
+
+
+def _is_late(state: State, pause_s: float) -> bool:
+    """Say whether a pause was so long that not even a like voice shows who spoke after it."""
+    visit = state.visit
+    assert visit
+    rest_s = visit.step.rest_s if visit.step else 0.0
+    return pause_s - rest_s > max(visit.setup.policy.limits.absence_s, state.presence.patience_s)
+
+
+def _after_a_machine(state: State) -> State:
+    """A sound that outlasted any breath is nobody's. If it opened the visit, the code waits on."""
+    visit = state.visit
+    if not visit or visit.has_begun or state.presence.came_by_touch:
+        return state
+    if visit.history.code and not state.next_code:
+        waiting = WaitingCode(visit.history.code, state.now_s + state.setup.code_lapse_s)
+        state = state._replace(next_code=waiting, visit=visit.with_change("code", participant=None))
+    return flow.end(state._replace(doubted=None), "left")

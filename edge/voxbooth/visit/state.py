@@ -1,0 +1,130 @@
+"""The whole state of a booth's turn, as one frozen value. step.py says how it changes."""
+
+import math
+from typing import NamedTuple
+
+from voxbooth.core.records import CodeState, Visit, VisitEvent, Window
+from voxbooth.visit.open_visit import OpenVisit, Setup, Sounds
+from voxbooth.visit.tasks.base import Take
+
+# These times were set by hand. People take 3 to 10 s to read a screen.
+SURELY_THERE_S = 8.0
+"""For so long after their last take or touch, a visitor is taken to be there."""
+_SLOW_READER_S = 11.0
+_LONGEST_PATIENCE_S = 30.0
+
+
+class KeptSounds(NamedTuple):
+    """The sound of an ended visit whose visitor agreed that it be kept."""
+
+    visit: str
+    sounds: Sounds
+
+
+Outgoing = Window | VisitEvent | Visit | KeptSounds
+"""What `step` hands to its driver. All but the sounds are records to be logged, in their order."""
+
+
+class Presence(NamedTuple):
+    """What is known of whether the open visit's visitor is still at the booth."""
+
+    last_s: float
+    """When their last take ended, or they last touched the screen."""
+    longest_pause_s: float | None = None
+    """The longest that they have taken over a screen."""
+    came_by_touch: bool = False
+    not_before_s: float = -math.inf
+    """A sound that began before this is not theirs: they pressed to begin anew while it lasted."""
+
+    @property
+    def patience_s(self) -> float:
+        """The pause that is still like this visitor. After a longer one, it may be somebody else.
+
+        Somebody who has been quick throughout, and then stops, has more likely left.
+        """
+        if self.longest_pause_s is None:
+            return _SLOW_READER_S
+        usual_s = min(max(3.5 * self.longest_pause_s, SURELY_THERE_S), _SLOW_READER_S)
+        return min(max(usual_s, 1.5 * self.longest_pause_s), _LONGEST_PATIENCE_S)
+
+    def seen(self, began_s: float, ended_s: float) -> "Presence":
+        """Return this after a take or a touch of the visitor's own."""
+        pause_s = began_s - self.last_s
+        longest_s = max(pause_s, self.longest_pause_s or 0) if pause_s > 0 else self.longest_pause_s
+        return self._replace(last_s=max(ended_s, self.last_s), longest_pause_s=longest_s)
+
+
+class Screen(NamedTuple):
+    serial: int = 0
+    """Counts the screens, so that a touch that was meant for an earlier one does nothing."""
+    since_s: float = 0.0
+    wait_s: float = math.inf
+    until_s: float = math.inf
+    """When its time is up. A sound that is under way puts this off."""
+
+
+class WaitingCode(NamedTuple):
+    text: str
+    until_s: float
+
+
+class ChosenLanguage(NamedTuple):
+    """A language that somebody chose. It is a visit's only once its visitor goes on in it."""
+
+    code: str
+    until_s: float
+
+
+class State(NamedTuple):
+    setup: Setup
+    seed: str
+    """Random, and new with each state that begins. The visits' ids are derived from it."""
+    now_s: float = 0.0
+    screen: Screen = Screen()
+
+    visit: OpenVisit | None = None
+    presence: Presence = Presence(0.0)
+    doubted: tuple[Take, ...] | None = None
+    """While the booth asks who is there, what it has heard meanwhile. Otherwise None."""
+    ended: Visit | None = None
+    """The visit that has just ended, while the screen shows its result or says that it cannot."""
+
+    next_code: WaitingCode | None = None
+    code_state: CodeState | None = None
+    """What became of the latest code, for staff to see."""
+    chosen_language: ChosenLanguage | None = None
+    windows: tuple[Window, ...] = ()
+    """Those of the sound that is under way, if its owner is not known yet."""
+    talk_until_s: float = -math.inf
+    """A sound that begins before this may be the last reader's, who is still talking."""
+    outgoing: tuple[Outgoing, ...] = ()
+    """What the present event has produced so far. It is empty between events."""
+
+    @property
+    def language(self) -> str | None:
+        """The language on the screen."""
+        if self.chosen_language:
+            return self.chosen_language.code
+        return self.visit.history.language if self.visit else self.setup.language
+
+    @property
+    def may_listen(self) -> bool:
+        """Whether sound may be analysed. Where there is a notice, somebody must first agree."""
+        return self.visit is not None or not self.setup.script.notice
+
+    @property
+    def away_s(self) -> float:
+        """How long ago the open visit's visitor last showed that they are there."""
+        return self.now_s - self.presence.last_s
+
+    def on_clock(self, take: Take, stream_s: float) -> float:
+        """Convert a time in the audio stream, of a take that has just ended, to this clock."""
+        return self.now_s - max(0.0, take.found_s - stream_s)
+
+    def with_screen(self, wait_s: float = math.inf) -> "State":
+        """Begin a new screen, whose time is up after `wait_s`."""
+        screen = Screen(self.screen.serial + 1, self.now_s, wait_s, self.now_s + wait_s)
+        return self._replace(screen=screen)
+
+    def sending(self, *outgoing: Outgoing) -> "State":
+        return self._replace(outgoing=(*self.outgoing, *outgoing))
