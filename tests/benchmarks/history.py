@@ -22,8 +22,8 @@ from pathlib import Path
 import msgspec
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
-from voxbooth.index.survey import SETTLING_S
-from voxbooth.log.layout import INDEX_FILE, file_name, format_time
+from voxbooth.store.layout import INDEX_FILE, file_name, format_time
+from voxbooth.store.survey import SETTLING_S
 
 VISITS_A_DAY = 200
 LAST_DAY = date(2026, 6, 30)

@@ -38,7 +38,7 @@ def test_no_module_imports_what_its_users_lack(folder, forbidden):
 # Each part may import only the parts before it.
 ORDER = {
     "edge/voxbooth": "core system settings audio features model listening visit "
-    "screening log index site reports outputs monitor doctor demo cli __init__ __main__",
+    "screening store site reports outputs monitor doctor demo cli __init__ __main__",
     "trainer/voxbooth_trainer": "__init__ arrays cache destination workers graphs metrics policy "
     "recipes corpora augmentation gate judge encoder dataset learning export fitting evaluation "
     "adaptation report cli",

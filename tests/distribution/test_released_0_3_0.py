@@ -14,8 +14,6 @@ from tests.distribution.test_released_files import RELEASED, as_json, export, ho
 from tests.support.running_monitor import logged, private_env
 from tests.support.running_monitor import voxbooth as run
 from tests.support.staff import findings_in, staff, visits_in
-from voxbooth.log.kept import kept_recordings
-from voxbooth.log.roster import read_roster
 from voxbooth.model.loading import BUNDLED_MODEL
 from voxbooth.outputs.wording import load_wording
 from voxbooth.settings.questions_file import load_questions
@@ -23,6 +21,8 @@ from voxbooth.settings.schema import load_settings
 from voxbooth.site.calibration_file import read_calibration
 from voxbooth.site.sound_level import read_sound_level
 from voxbooth.site.taught_sentences import read_taught
+from voxbooth.store.kept import kept_recordings
+from voxbooth.store.roster import read_roster
 
 MODEL = BUNDLED_MODEL.with_name("0.3.0.onnx")
 

@@ -10,14 +10,14 @@ from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import logged, until
 from tests.support.staff import bytes_in, staff, visits_in
 from tests.support.staged_booth import Wired, staged_booth
-from voxbooth.index import writing
-from voxbooth.log.reader import LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.monitor import corrections, retention
 from voxbooth.monitor.recent import Recent
 from voxbooth.reports import worker
 from voxbooth.reports.job import Form, Job
 from voxbooth.settings.schema import LogSettings
+from voxbooth.store import writing
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.reader import LogReader
 from voxbooth.visit.events import CodeSet, Pressed
 
 
@@ -94,7 +94,7 @@ def test_corrections_and_findings_expire_with_their_visit(tmp_path, monkeypatch)
     for visit in (old, new):
         staff(log.folder, "void", visit)
     assert b"OLD-CODE" in (log.folder / ".index.sqlite").read_bytes()
-    store = LogStore(log.folder, LogSettings(retention_days=30))
+    store = LogAppender(log.folder, LogSettings(retention_days=30))
     retention.Retention(store, booth).apply(now)
     store.close()
     assert everything_in(log.folder).count(new) == 4

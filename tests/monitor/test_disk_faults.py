@@ -13,7 +13,7 @@ import soundfile
 from tests.support.rigs import missing, need_program
 from tests.support.running_monitor import RATE_HZ, RunningMonitor, logged, visit
 from voxbooth.core.records import Action, Phonation, Visit, Window
-from voxbooth.log.reader import LogReader
+from voxbooth.store.reader import LogReader
 
 
 @pytest.fixture

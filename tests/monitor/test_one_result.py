@@ -21,8 +21,6 @@ from tests.support.made_up_takes import held, read
 from tests.support.running_monitor import PATIENCE_S, logged, until
 from tests.support.staged_booth import Wired, staged_booth
 from voxbooth.core.records import Window, short_id
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
 from voxbooth.monitor import booth as booth_module
 from voxbooth.monitor import reception
 from voxbooth.monitor.resuming import resume
@@ -33,6 +31,8 @@ from voxbooth.reports.search import search
 from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import ScreeningSettings
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 from voxbooth.visit.events import CodeSet, Pressed
 
 ALL = Period()

@@ -12,8 +12,6 @@ from tests.support.made_up_takes import as_take
 from tests.support.running_monitor import logged, until
 from tests.support.staged_booth import staged_booth
 from voxbooth.core.records import Phonation, Window, to_json
-from voxbooth.log.layout import FORMAT, KINDS, format_time
-from voxbooth.log.store import LogStore
 from voxbooth.monitor import retention as retention_module
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.life import Monitor
@@ -21,6 +19,8 @@ from voxbooth.monitor.retention import Retention
 from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import FolderSettings, LogSettings, Settings
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.layout import FORMAT, KINDS, format_time
 from voxbooth.system import wall_clock
 from voxbooth.visit.history import replay
 
@@ -32,7 +32,7 @@ def add(folder, seq, days, *, synced=True, run="run", record=None, filed_days=No
     unix_s = (NOW + timedelta(days)).timestamp()
     stamp = {"format": FORMAT, "time": format_time(unix_s), "clock_synced": synced}
     record = replace(record or phonation(), run=run, seq=seq, **stamp)
-    store = LogStore(folder, LogSettings())
+    store = LogAppender(folder, LogSettings())
     filed = NOW + timedelta(days if filed_days is None else filed_days)
     store.append(KINDS[type(record)], [to_json(record) + b"\n"], filed)
     store.close()
@@ -40,7 +40,7 @@ def add(folder, seq, days, *, synced=True, run="run", record=None, filed_days=No
 
 def expire(booth, days=0):
     """Apply the retention as a new run would."""
-    store = LogStore(booth.log_dir, booth.settings.log)
+    store = LogAppender(booth.log_dir, booth.settings.log)
     Retention(store, booth).apply(NOW + timedelta(days))
     store.close()
     return [record["seq"] for record in logged(booth.log_dir, "phonation")]

@@ -8,7 +8,6 @@ from tests.support.made_up_log import phonation
 from tests.support.made_up_takes import POLICY
 from tests.support.running_monitor import logged, until
 from voxbooth.core.records import Phonation, Window
-from voxbooth.log.store import LogStore
 from voxbooth.monitor import saver as saver_module
 from voxbooth.monitor.booth import Meters, RunningBooth
 from voxbooth.monitor.reporting import Reporter
@@ -17,6 +16,7 @@ from voxbooth.monitor.writer import OUTPUT_QUEUE, Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import LogSettings, Settings
 from voxbooth.site.status import read_status
+from voxbooth.store.appender import LogAppender
 
 
 class Collector:
@@ -40,7 +40,7 @@ def start(folder, *, live=True):
     folders = Folders(folder, folder, folder)
     booth = RunningBooth(Settings(), folders, "ab" * 32, POLICY, logged=True, live=live)
     writer, output = (
-        Writer(booth, LogSaver(LogStore(folder, LogSettings()), booth), folder),
+        Writer(booth, LogSaver(LogAppender(folder, LogSettings()), booth), folder),
         Collector(),
     )
     writer.attach("collector", output)

@@ -11,11 +11,11 @@ import pytest
 from tests.support.made_up_log import phonation, sentence
 from tests.support.staff import bytes_in
 from voxbooth.core.records import Phonation
-from voxbooth.log.follower import Follower
-from voxbooth.log.reader import LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.outputs.mqtt.bookmark import Bookmark
 from voxbooth.settings.schema import LogSettings
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.follower import Follower
+from voxbooth.store.reader import LogReader
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released/log"
 
@@ -106,7 +106,7 @@ def test_a_log_of_the_first_release_loses_a_take_with_its_windows_and_mqtt_nobod
 
 def test_erasing_beside_a_writer_loses_none_of_its_lines(log, run):
     visits = [screen(log, "2026-03-01", f"P{number}") for number in range(10)]
-    store, written, done = LogStore(log.folder, LogSettings()), [], threading.Event()
+    store, written, done = LogAppender(log.folder, LogSettings()), [], threading.Event()
 
     def write():
         while not done.is_set():

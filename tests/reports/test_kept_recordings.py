@@ -12,8 +12,8 @@ from tests.support.readers import readers
 from tests.support.staff import visits_in
 from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
-from voxbooth.log.kept import keep_recordings
 from voxbooth.settings.schema import RecordingSettings
+from voxbooth.store.kept import keep_recordings
 from voxbooth_trainer.corpora.manifest import read_manifests
 
 DAY = "2026-03-01"

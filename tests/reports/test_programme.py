@@ -9,7 +9,7 @@ import pytest
 from tests.support.clinic import words
 from tests.support.made_up_log import phonation
 from tests.support.staff import bytes_in
-from voxbooth.log.roster import doubt_about, read_roster
+from voxbooth.store.roster import doubt_about, read_roster
 
 TERM = ("--from=2026-03-01", "--to=2026-06-30")
 CLEAN = {"T1": "North", "T2": "North", "007": "Süd", "T4": ""}

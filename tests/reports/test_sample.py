@@ -7,10 +7,10 @@ import pytest
 
 from tests.support.made_up_log import phonation
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
 from voxbooth.model.loading import load_model
 from voxbooth.reports.selection import require_fair_sample
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 
 TYPICAL, FALSE_ALARMS, PATIENTS = range(60), range(60, 82), range(82, 90)
 

@@ -1,10 +1,10 @@
 from datetime import UTC, date, datetime
 
 from tests.support.made_up_log import MadeUpLog
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
 from voxbooth.reports.downtime import CRASHED, STOPPED
 from voxbooth.reports.summary import summarise
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 
 EVERYTHING = Period()
 

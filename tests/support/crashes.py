@@ -5,8 +5,8 @@ from datetime import datetime
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
 from tests.support.staff import bytes_in, findings_in, staff, visits_in
-from voxbooth.log.layout import file_name
-from voxbooth.log.roster import read_roster
+from voxbooth.store.layout import file_name
+from voxbooth.store.roster import read_roster
 
 COMMANDS = {
     "export": ["export"],

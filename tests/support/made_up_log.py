@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from voxbooth.core.records import Phonation, Sentence, Stamped
-from voxbooth.log.layout import FORMAT, file_name, format_time
+from voxbooth.store.layout import FORMAT, file_name, format_time
 from voxbooth.visit.history import replay
 
 MODEL = "5c1e" * 16

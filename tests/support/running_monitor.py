@@ -15,10 +15,10 @@ import numpy as np
 from tests.support.rigs import need_module
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice, room_noise
 from voxbooth.core.records import to_json
-from voxbooth.log.layout import KINDS
-from voxbooth.log.reader import LogReader
 from voxbooth.model.card import BLANK_CHECKSUM, CARD_KEY, CHECKSUM_KEY
 from voxbooth.model.loading import BUNDLED_MODEL
+from voxbooth.store.layout import KINDS
+from voxbooth.store.reader import LogReader
 
 VOXBOOTH = [sys.executable, "-m", "voxbooth"]
 RATE_HZ = 25_000

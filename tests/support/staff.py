@@ -3,8 +3,8 @@
 from click.testing import CliRunner
 
 from voxbooth.cli.main import main
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 
 
 def staff(folder, *arguments):

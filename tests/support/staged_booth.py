@@ -9,14 +9,14 @@ from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY, as_take
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
-from voxbooth.log.reader import LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import Meters, RunningBooth
 from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.reader import LogReader
 from voxbooth.visit.tasks.base import Take
 
 _MOST_HELD_PORTS = 32
@@ -68,7 +68,7 @@ class Wired:
 
     def __init__(self, booth, *outputs):
         self.booth = booth
-        store = LogStore(booth.log_dir, booth.settings.log) if booth.log_dir else None
+        store = LogAppender(booth.log_dir, booth.settings.log) if booth.log_dir else None
         self.writer = Writer(booth, store and LogSaver(store, booth), booth.log_dir)
         for number, output in enumerate(outputs):
             self.writer.attach(f"output{number}", output)

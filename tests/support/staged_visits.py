@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tests.support.made_up_log import MODEL
 from tests.support.made_up_takes import POLICY
 from voxbooth.core.records import Response, Visit, VisitEvent, Window, to_json
-from voxbooth.log.layout import FORMAT
 from voxbooth.settings.questions_file import load_questions
+from voxbooth.store.layout import FORMAT
 from voxbooth.visit.events import Answered, Pressed, Sounding, Tick
 from voxbooth.visit.history import replay
 from voxbooth.visit.open_visit import Setup

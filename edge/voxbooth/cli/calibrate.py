@@ -13,7 +13,6 @@ from voxbooth.audio.files.folders import Skipped
 from voxbooth.cli import options
 from voxbooth.cli.history_options import history_options, make_period
 from voxbooth.core.errors import VoxboothError
-from voxbooth.log.layout import format_time
 from voxbooth.model.loading import Model
 from voxbooth.reports.sample import Given, logged_sample
 from voxbooth.settings.folders import Folders, find_booth
@@ -39,6 +38,7 @@ from voxbooth.site.threshold import (
     people_needed,
     site_threshold,
 )
+from voxbooth.store.layout import format_time
 
 _PATH = click.Path(path_type=Path)
 

@@ -12,10 +12,10 @@ from voxbooth.cli.text_output import printable
 from voxbooth.core.errors import VoxboothError, needs_extra
 from voxbooth.core.records import Visit
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.index.collecting import Collector, bytes_in, find_logs
-from voxbooth.log.editing import explained
 from voxbooth.settings.folders import find_booth
 from voxbooth.settings.schema import Settings, SettingsError
+from voxbooth.store.collecting import Collector, bytes_in, find_logs
+from voxbooth.store.editing import explained
 
 
 @click.command()

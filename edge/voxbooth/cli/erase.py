@@ -8,13 +8,13 @@ import click
 
 from voxbooth.cli.history_options import history_options, make_period, open_logs, visit_line
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.writing import finish_erasing
-from voxbooth.log.erasing import is_unfinished
-from voxbooth.log.reader import LogReader
 from voxbooth.reports.erasure import OUT_OF_REACH, erase, plan_erasure
 from voxbooth.reports.search import NotFoundError
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.status import read_status
+from voxbooth.store.erasing import is_unfinished
+from voxbooth.store.reader import LogReader
+from voxbooth.store.writing import finish_erasing
 
 
 @click.command()

@@ -14,12 +14,12 @@ from voxbooth.cli.text_output import text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Visit, short_id
 from voxbooth.core.wording import rests_on_vowel_alone
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period, last_days
-from voxbooth.index.queries import Index
 from voxbooth.reports.cards import booth_models
 from voxbooth.reports.job import TERM_DAYS
 from voxbooth.settings.folders import find_booth
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period, last_days
+from voxbooth.store.queries import Index
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Only ISO dates: 01/02/2026 is two different days.

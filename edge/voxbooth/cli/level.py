@@ -11,10 +11,10 @@ from voxbooth.cli import options
 from voxbooth.core.errors import VoxboothError
 from voxbooth.doctor.listening import Trial, listen_directly, listen_through_monitor, settled_status
 from voxbooth.listening.levels import mean_db
-from voxbooth.log.layout import format_time
 from voxbooth.model.loading import load_model
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.sound_level import FORMAT, SoundLevel, remove_sound_level, write_sound_level
+from voxbooth.store.layout import format_time
 from voxbooth.system.private_memory import keep_memory_private
 
 _LISTEN_S = 5.0

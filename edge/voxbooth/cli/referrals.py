@@ -16,10 +16,10 @@ from voxbooth.cli.history_options import (
     visit_line,
     write_page,
 )
-from voxbooth.index.period import Period
 from voxbooth.reports.pages import printable_pages
 from voxbooth.reports.referrals import Referral, find_referrals
 from voxbooth.reports.rendering import render
+from voxbooth.store.period import Period
 
 
 @click.command()

@@ -24,12 +24,12 @@ from voxbooth.cli.options import (
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Sex, Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports import pages
 from voxbooth.reports.following import code_page
 from voxbooth.reports.search import search
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 
 @click.command()

@@ -16,14 +16,14 @@ from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import REFER, Stamped, Visit, VisitEvent, to_json
 from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.demo.voices import held_vowel, some_answer
-from voxbooth.log.layout import FORMAT, KINDS, Kind, format_time
-from voxbooth.log.reader import LogReader
-from voxbooth.log.roster import store_roster
-from voxbooth.log.store import LogStore
 from voxbooth.model.loading import Model
 from voxbooth.screening.ear import Ear
 from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.layout import FORMAT, KINDS, Kind, format_time
+from voxbooth.store.reader import LogReader
+from voxbooth.store.roster import store_roster
 from voxbooth.visit.events import Answered, BoothEvent, CodeSet, Pressed
 from voxbooth.visit.open_visit import Setup
 from voxbooth.visit.state import State
@@ -57,7 +57,7 @@ def write_term(folder: Path, settings: Settings, model: Model) -> None:
             seq += 1
             stamped = replace(record, **stamp, time=format_time(moment.timestamp()), seq=seq)
             days[moment, KINDS[type(record)]].append(to_json(stamped) + b"\n")
-    with closing(LogStore(folder, settings.log)) as store:
+    with closing(LogAppender(folder, settings.log)) as store:
         for (moment, kind), lines in days.items():
             store.append(kind, lines, moment)
     store_roster(LogReader(folder), roster)

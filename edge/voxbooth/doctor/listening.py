@@ -16,12 +16,12 @@ from voxbooth.core.clock import Floats
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Event, Phonation
 from voxbooth.core.snapshot import DEAF_FAULTS, Snapshot
-from voxbooth.log.reader import LogReader
 from voxbooth.model.by_rule import is_narrowband
 from voxbooth.model.loading import Model
 from voxbooth.screening.screener import Screener
 from voxbooth.settings.schema import MicrophoneSettings
 from voxbooth.site.status import read_status
+from voxbooth.store.reader import LogReader
 
 PATIENCE_S = 10.0
 _FULL_SCALE = 0.99

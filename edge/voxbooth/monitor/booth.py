@@ -14,7 +14,6 @@ from voxbooth.core.clock import Floats
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Picture, Snapshot
-from voxbooth.log.layout import FORMAT, format_time
 from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.monitor.recent import Recent
 from voxbooth.monitor.reception import Reception
@@ -23,6 +22,7 @@ from voxbooth.outputs.base import Demo
 from voxbooth.settings.folders import Folders, instance_suffix
 from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
+from voxbooth.store.layout import FORMAT, format_time
 from voxbooth.system.wall_clock import clock_synced
 
 _RECOVERIES = {

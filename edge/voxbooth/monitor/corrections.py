@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from voxbooth.log.amendments import AmendmentWatch
-from voxbooth.log.erasing import is_unfinished
-from voxbooth.log.reader import LogError, LogReader
 from voxbooth.monitor.booth import RunningBooth
+from voxbooth.store.amendments import AmendmentWatch
+from voxbooth.store.erasing import is_unfinished
+from voxbooth.store.reader import LogError, LogReader
 
 LOOK_EVERY_S = 0.5
 RETRY_S = 60.0
@@ -22,7 +22,7 @@ def clear(folder: Path, *options: str) -> None:
 
     It waits its turn behind any command that holds the log. Raises LogError.
     """
-    command = [sys.executable, "-P", "-m", "voxbooth.index.clearing", str(folder), *options]
+    command = [sys.executable, "-P", "-m", "voxbooth.store.clearing", str(folder), *options]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:

@@ -13,9 +13,6 @@ from voxbooth.audio.capture.parent import Capture
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.wording import RESEARCH_NOTICE
-from voxbooth.log.folder import FolderGoneError
-from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth, booth_name
 from voxbooth.monitor.choice import load_choice
 from voxbooth.monitor.console import open_console
@@ -36,6 +33,9 @@ from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
 from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.folder import FolderGoneError
+from voxbooth.store.reader import LogError, LogReader
 from voxbooth.system import systemd
 from voxbooth.visit.tasks import TASKS
 
@@ -66,7 +66,7 @@ class Monitor:
             config_path=invocation.config_path,
         )
         self._scorer = Scorer(booth, choice)
-        self._store = LogStore(folders.log, settings.log) if invocation.logged else None
+        self._store = LogAppender(folders.log, settings.log) if invocation.logged else None
         self._saver = LogSaver(self._store, booth) if self._store else None
         self._retention = Retention(self._store, booth) if self._store else None
         self._corrections = Corrections(LogReader(folders.log), booth) if self._store else None

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from voxbooth.core.records import Phonation, Visit
-from voxbooth.log.amendments import Amendments, visit_of
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.store.amendments import Amendments, visit_of
+from voxbooth.store.reader import LogError, LogReader
 
 LATEST_VISITS = 6
 _FINDABLE = 64

@@ -7,8 +7,8 @@ from operator import attrgetter
 from typing import get_args
 
 from voxbooth.core.records import Action, Event, Phonation, Visit, VisitEvent
-from voxbooth.log.reader import LogError, LogReader
 from voxbooth.monitor.booth import RunningBooth
+from voxbooth.store.reader import LogError, LogReader
 from voxbooth.visit.history import replay
 
 # As many as a monitor holds while its disk fails.

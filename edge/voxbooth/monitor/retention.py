@@ -6,16 +6,16 @@ from datetime import UTC, datetime, timedelta
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.log.ages import Ages, Dated
-from voxbooth.log.editing import holding
-from voxbooth.log.files import delete
-from voxbooth.log.kept import expire_recordings
-from voxbooth.log.layout import INDEX_FILE, format_time, version_of
-from voxbooth.log.reader import LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.corrections import clear
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
+from voxbooth.store.ages import Ages, Dated
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.editing import holding
+from voxbooth.store.files import delete
+from voxbooth.store.kept import expire_recordings
+from voxbooth.store.layout import INDEX_FILE, format_time, version_of
+from voxbooth.store.reader import LogReader
 from voxbooth.system.wall_clock import clock_synced
 
 LOOK_EVERY_S = 2.0
@@ -28,7 +28,7 @@ CLOSING_S = 5.0
 
 
 class Retention:
-    def __init__(self, store: LogStore, booth: RunningBooth) -> None:
+    def __init__(self, store: LogAppender, booth: RunningBooth) -> None:
         self._store = store
         self._booth = booth
         self._log = LogReader(store.folder)

@@ -6,12 +6,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from voxbooth.core.records import Record, to_json
-from voxbooth.log.amendments import AmendmentWatch
-from voxbooth.log.erasing import without_erased
-from voxbooth.log.layout import KINDS, RESULT_TYPES, Kind
-from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.monitor.booth import RunningBooth
+from voxbooth.store.amendments import AmendmentWatch
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.erasing import without_erased
+from voxbooth.store.layout import KINDS, RESULT_TYPES, Kind
+from voxbooth.store.reader import LogError, LogReader
 
 PATIENCE_S = 0.3
 RETRY_S = 2.0
@@ -24,7 +24,7 @@ HELD_LIMITS: dict[Kind, int] = {"window": 2_000, **dict.fromkeys(_RESULTS, 10_00
 class LogSaver:
     """Holds each record in a bounded buffer until the disk has taken it."""
 
-    def __init__(self, store: LogStore, booth: RunningBooth) -> None:
+    def __init__(self, store: LogAppender, booth: RunningBooth) -> None:
         self._store = store
         self._booth = booth
         self._amendments = AmendmentWatch(LogReader(store.folder))

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Record, Result, Visit, VisitEvent, Window
-from voxbooth.log.kept import keep_recordings
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.saver import WINDOW_BATCH, LogSaver
 from voxbooth.outputs.base import Output
+from voxbooth.store.kept import keep_recordings
 
 OUTPUT_QUEUE = 1024
 FILE_WINDOW_BATCH = 256

@@ -11,8 +11,8 @@ from voxbooth.core.records import Phonation, Record, Visit
 from voxbooth.core.snapshot import Pages, Snapshot
 
 if TYPE_CHECKING:
-    from voxbooth.log.amendments import Amendments
     from voxbooth.settings.schema import Settings
+    from voxbooth.store.amendments import Amendments
     from voxbooth.visit.events import BoothEvent
 
 

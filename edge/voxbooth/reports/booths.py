@@ -7,9 +7,9 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from voxbooth.core.records import Event
-from voxbooth.index.queries import Index, Run
-from voxbooth.log.contacts import Contact, read_contacts
-from voxbooth.log.layout import format_time
+from voxbooth.store.contacts import Contact, read_contacts
+from voxbooth.store.layout import format_time
+from voxbooth.store.queries import Index, Run
 
 LOW_DISK_BYTES = 200_000_000
 _SET_UP = ("version", "model", "calibration", "microphone", "free_bytes")

@@ -9,11 +9,11 @@ from typing import Literal
 from voxbooth.core.codes import as_code
 from voxbooth.core.records import short_id
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
-from voxbooth.index.writing import correct
-from voxbooth.log.roster import doubt_about
 from voxbooth.reports.search import Match
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
+from voxbooth.store.roster import doubt_about
+from voxbooth.store.writing import correct
 
 FINDING_WORDS = {True: "disorder", False: "healthy"}
 

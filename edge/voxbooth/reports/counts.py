@@ -10,10 +10,10 @@ import random
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports.participants import find_people
 from voxbooth.reports.programme import Person, people_on_roster
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 SMALLEST = 10
 """No count under this is shown, and no group with fewer people screened is named."""

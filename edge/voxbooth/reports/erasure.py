@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from voxbooth.core.records import Visit
 from voxbooth.core.staff_records import Amendment
-from voxbooth.index import writing
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
-from voxbooth.index.rows import NUMBER_CHARACTERS
-from voxbooth.log.amendments import digest
-from voxbooth.log.erasing import torn_under
-from voxbooth.log.roster import has_code
 from voxbooth.reports.participants import find_participants
 from voxbooth.reports.search import as_typed_code, as_typed_id, search
+from voxbooth.store import writing
+from voxbooth.store.amendments import digest
+from voxbooth.store.erasing import torn_under
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
+from voxbooth.store.roster import has_code
+from voxbooth.store.rows import NUMBER_CHARACTERS
 
 OUT_OF_REACH = (
     "Backups, and other copies of the log until they are collected together with this one.",

@@ -10,8 +10,8 @@ from typing import NamedTuple, get_args
 from voxbooth.core.questionnaire import Priority
 from voxbooth.core.records import REFER, TYPICAL
 from voxbooth.core.wording import ground_in_words
-from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import Participant, find_people
+from voxbooth.store.queries import Entry
 
 MAX_WAITING = 500
 _Z_95 = 1.96

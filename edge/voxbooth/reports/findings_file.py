@@ -8,11 +8,11 @@ from typing import NamedTuple
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.staff_records import Examination
 from voxbooth.core.tables import Aliases, Row, TableError, read_sheets, table_with
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
-from voxbooth.index.writing import correct
 from voxbooth.reports.register import Register, UnclearError, Whom, is_like_a_number, loose_code
 from voxbooth.reports.search import NotFoundError
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.writing import correct
 
 _ALIASES: Aliases = {
     "id": ("visitid", "resultid", "number", "visitnumber", "resultnumber", "idorcode", "nummer"),

@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Sex, short_id
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports.changes import Change, change, limit_of, microphone_of, usable_value
 from voxbooth.reports.gauges import Gauge, gauges
 from voxbooth.reports.job import Served
@@ -27,6 +25,8 @@ from voxbooth.reports.quantities import (
 )
 from voxbooth.reports.rendering import moment, render
 from voxbooth.reports.search import NotFoundError, as_typed_code
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 MOST_VISITS = 500
 _ANOTHER_VOICE_SEMITONES = 7

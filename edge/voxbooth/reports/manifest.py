@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
-from voxbooth.log.kept import Kept, kept_recordings
+from voxbooth.store.kept import Kept, kept_recordings
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 _TASKS = ("vowel", "sentence")
 _LABELS = {True: "pathological", False: "healthy", None: ""}

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Sex, Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports.cards import find_cards
 from voxbooth.reports.job import Served
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.rendering import download_name, render
 from voxbooth.reports.spreadsheet import table_rows, write_rows
 from voxbooth.reports.summary import summarise
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 # About 25 MB of page. A browser would struggle with many more.
 MAX_EMBEDDED_VISITS = 250_000

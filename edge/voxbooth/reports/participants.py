@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from voxbooth.core.records import REFER, RETRY
-from voxbooth.index.queries import Entry
+from voxbooth.store.queries import Entry
 
 # Sites start their codes afresh each screening day. A pause is used rather than the date, so that
 # the reader's time zone cannot split one occasion.

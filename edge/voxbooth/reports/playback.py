@@ -7,8 +7,8 @@ from voxbooth.audio.files.opening import AudioError, read_audio
 from voxbooth.core.clock import RATE_HZ
 from voxbooth.core.records import TakeRecord
 from voxbooth.features.spectrum import FRAME
-from voxbooth.log.kept import Kept
 from voxbooth.reports.pictures import Picture, draw
+from voxbooth.store.kept import Kept
 
 
 class Player(NamedTuple):

@@ -8,9 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.records import RETRY, Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
-from voxbooth.log.roster import read_roster
 from voxbooth.model.card import Card
 from voxbooth.reports.cards import find_cards
 from voxbooth.reports.changes import change, microphone_of
@@ -18,6 +15,9 @@ from voxbooth.reports.findings import Share, wilson
 from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people, urgency
 from voxbooth.reports.quantities import RATINGS, SCORE, Quantity
 from voxbooth.reports.referrals import is_untold
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.roster import read_roster
 
 MOST_OFF_ROSTER = 200
 # Each further figure would mark one more unchanged voice in twenty.

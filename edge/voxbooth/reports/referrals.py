@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from voxbooth.core.records import REFER, Visit
 from voxbooth.core.wording import grounds_in_words
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
 from voxbooth.reports.correcting import FINDING_WORDS
 from voxbooth.reports.participants import Participant, find_people, urgency
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
 
 
 def is_untold(visit: Visit) -> bool:

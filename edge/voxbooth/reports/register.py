@@ -7,11 +7,11 @@ from typing import NamedTuple
 from voxbooth.core.codes import LONGEST_CODE
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import short_id
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
-from voxbooth.index.rows import NUMBER_CHARACTERS
 from voxbooth.reports.participants import Participant, find_people
 from voxbooth.reports.search import NotFoundError, as_typed_code, as_typed_id
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.rows import NUMBER_CHARACTERS
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 # A spreadsheet drops a number's leading zeros. Fewer digits than this are a row counter.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from voxbooth.core.codes import as_code
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.tables import Aliases, Grid, Row, TableError, read_sheets, table_with
-from voxbooth.index.queries import Index
-from voxbooth.index.writing import changing
-from voxbooth.log.roster import store_roster
+from voxbooth.store.queries import Index
+from voxbooth.store.roster import store_roster
+from voxbooth.store.writing import changing
 
 MAX_PEOPLE = 50_000
 MAX_GROUP_CHARACTERS = 60

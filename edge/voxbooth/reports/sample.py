@@ -11,11 +11,6 @@ from pathlib import Path
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation, Visit, short_id
 from voxbooth.core.tables import read_text
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
-from voxbooth.log.kept import Kept
-from voxbooth.log.reader import LogError
 from voxbooth.model.loading import Model
 from voxbooth.reports.findings_file import by_visit, holds_findings, read_findings
 from voxbooth.reports.manifest import counted, kept_by_visit
@@ -24,6 +19,11 @@ from voxbooth.reports.register import Register
 from voxbooth.reports.search import NotFoundError
 from voxbooth.reports.selection import require_fair_sample
 from voxbooth.site.calibration_takes import Named, scored_again
+from voxbooth.store.kept import Kept
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.reader import LogError
 
 _MAX_LIST_BYTES = 2**20
 _MANIFEST = re.compile(r"(.*\W)?(file|path)\b", re.IGNORECASE)

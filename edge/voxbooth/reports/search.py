@@ -5,9 +5,9 @@ from typing import NamedTuple
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index
-from voxbooth.index.rows import NUMBER_CHARACTERS
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.rows import NUMBER_CHARACTERS
 
 MIN_ID_CHARACTERS = 4
 MAX_MATCHES = 200

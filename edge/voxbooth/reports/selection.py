@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import REFER, TYPICAL
-from voxbooth.index.queries import Entry
 from voxbooth.reports.participants import find_people
+from voxbooth.store.queries import Entry
 
 # How seldom a fair sample may be refused, on each side. A verdict that is lacking altogether is
 # what a choice by verdict looks like, so that needs less proof.

@@ -9,11 +9,11 @@ from typing import TextIO
 
 from voxbooth.core.records import Recording, Result, Visit
 from voxbooth.core.wording import left_out_in_words
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports.correcting import FINDING_WORDS
 from voxbooth.reports.job import Table
 from voxbooth.reports.participants import Participant, find_participants
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 MEASURES = (
     "severity",

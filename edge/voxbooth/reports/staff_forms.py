@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports import correcting
 from voxbooth.reports.erasure import erase, plan_erasure
 from voxbooth.reports.job import Form, Job
 from voxbooth.reports.roster_file import load_roster, read_roster_file
 from voxbooth.reports.search import search
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 _FINDINGS = {"disorder": True, "healthy": False, "withdraw": None}
 

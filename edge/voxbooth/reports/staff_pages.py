@@ -5,8 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Index
 from voxbooth.reports import pages
 from voxbooth.reports.booths import find_booths
 from voxbooth.reports.counts import count_people
@@ -18,6 +16,8 @@ from voxbooth.reports.programme import survey, whose_turn
 from voxbooth.reports.referrals import find_referrals
 from voxbooth.reports.rendering import render
 from voxbooth.reports.search import MAX_MATCHES, Match, search
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
 
 Answer = tuple[int, str]
 """An HTTP status and a body."""

@@ -8,11 +8,11 @@ from itertools import pairwise
 from statistics import median
 
 from voxbooth.core.records import REFER, TYPICAL, VERDICTS, Visit
-from voxbooth.index.period import Period
-from voxbooth.index.queries import Entry, Index, Run
 from voxbooth.reports import downtime
 from voxbooth.reports.downtime import Outage, find_outages
 from voxbooth.reports.findings import FollowUp, follow_up
+from voxbooth.store.period import Period
+from voxbooth.store.queries import Entry, Index, Run
 
 LATEST_SHOWN = 10
 # A longer gap is a clock that was in 1970, or a period that was typed with no end in mind.

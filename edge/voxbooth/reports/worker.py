@@ -15,14 +15,14 @@ from typing import IO
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.opening import open_index
-from voxbooth.index.period import Period
 from voxbooth.reports import staff_forms, staff_pages
 from voxbooth.reports.job import Job, Table
 from voxbooth.reports.rendering import message_page
 from voxbooth.reports.search import NotFoundError
 from voxbooth.reports.spool import spool, unspool
 from voxbooth.reports.spreadsheet import table_rows
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 
 
 def answer(job: Job, out: IO[bytes]) -> None:

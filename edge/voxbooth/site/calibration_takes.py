@@ -12,9 +12,9 @@ from voxbooth.audio.files.folders import Skipped, find_recordings
 from voxbooth.audio.files.opening import open_audio
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Event, Recording, Result, Visit
-from voxbooth.log.reader import LogReader
 from voxbooth.model.loading import Model
 from voxbooth.screening.recording import RecordedVisit
+from voxbooth.store.reader import LogReader
 
 # A kept take was long enough in the booth, and is cut so tight that it now seems shorter.
 _KEPT_MIN_DURATION_S = 0.3

@@ -12,12 +12,12 @@ from tests.support.made_up_log import MODEL, MadeUpLog, phonation, sentence
 from tests.support.running_monitor import until
 from tests.support.staff import bytes_in, staff, visits_in
 from tests.support.staged_booth import staged_booth
-from voxbooth.index import collecting
-from voxbooth.index.opening import open_index
 from voxbooth.outputs.mqtt import open_output, publisher, subscriber
 from voxbooth.reports.booths import find_booths
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import Settings
+from voxbooth.store import collecting
+from voxbooth.store.opening import open_index
 
 
 @pytest.fixture

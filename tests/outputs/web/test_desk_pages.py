@@ -9,8 +9,8 @@ from tests.support.running_monitor import private_env, voxbooth
 from tests.support.staff import findings_in, staff, visits_in
 from tests.support.web_client import ask
 from voxbooth.audio.synthetic import hoarse_voice
-from voxbooth.log.kept import keep_recordings
 from voxbooth.settings.schema import RecordingSettings
+from voxbooth.store.kept import keep_recordings
 from voxbooth.visit.events import CodeSet
 
 

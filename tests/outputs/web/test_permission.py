@@ -8,7 +8,7 @@ from tests.outputs.web.test_questions_page import look
 from tests.support.made_up_takes import held
 from tests.support.running_monitor import RunningMonitor, logged, private_env, quiet, until, visit
 from tests.support.staged_booth import free_port
-from voxbooth.log.kept import kept_recordings
+from voxbooth.store.kept import kept_recordings
 
 SMALLER_THAN_A_TAKE = 40_000
 ANSWERS = {"yes": "Yes, keep it", "no": "No, do not keep it", "skip": "Skip"}

@@ -11,9 +11,9 @@ from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation, Stamped
 from voxbooth.core.staff_records import Amendment
-from voxbooth.log.follower import Followed
-from voxbooth.log.layout import KINDS, RESULT_TYPES
-from voxbooth.log.reader import LogReader, parse
+from voxbooth.store.follower import Followed
+from voxbooth.store.layout import KINDS, RESULT_TYPES
+from voxbooth.store.reader import LogReader, parse
 
 FORMAT = 3
 FILE_NAME = "mqtt-cursor.json"

@@ -10,7 +10,7 @@ import msgspec
 
 from voxbooth.core.records import VERDICTS, Visit
 from voxbooth.core.snapshot import Snapshot
-from voxbooth.log.layout import format_time
+from voxbooth.store.layout import format_time
 from voxbooth.system.disk import free_bytes
 
 FORMAT = 1

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from voxbooth.core.records import Record, Stamped, Visit, Window, to_json
-from voxbooth.log.amendments import Amendments, AmendmentWatch
-from voxbooth.log.follower import Follower
-from voxbooth.log.layout import KINDS, RESULT_TYPES
-from voxbooth.log.reader import LogError, LogReader
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.mqtt import messages
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
 from voxbooth.outputs.mqtt.link import Link, Message, find_broker
+from voxbooth.store.amendments import Amendments, AmendmentWatch
+from voxbooth.store.follower import Follower
+from voxbooth.store.layout import KINDS, RESULT_TYPES
+from voxbooth.store.reader import LogError, LogReader
 
 BATCH = 20
 MAX_UNLOGGED = 2000

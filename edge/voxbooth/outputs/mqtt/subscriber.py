@@ -22,16 +22,16 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.index.collecting import COLLECTED, Collector
-from voxbooth.index.opening import open_index
-from voxbooth.index.writing import changing
-from voxbooth.log.contacts import Contact, read_contacts, store_contacts
-from voxbooth.log.editing import explained, holding, put
-from voxbooth.log.layout import KINDS, format_time
-from voxbooth.log.reader import LogError, LogReader
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED
 from voxbooth.outputs.mqtt.link import KEEPALIVE_S, find_broker, make_client
 from voxbooth.settings.schema import Settings
+from voxbooth.store.collecting import COLLECTED, Collector
+from voxbooth.store.contacts import Contact, read_contacts, store_contacts
+from voxbooth.store.editing import explained, holding, put
+from voxbooth.store.layout import KINDS, format_time
+from voxbooth.store.opening import open_index
+from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.writing import changing
 
 SESSION_FILE = ".mqtt-session"
 GATHER_S = 0.5

@@ -16,14 +16,14 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from voxbooth.core.file_names import as_unicode
-from voxbooth.index.period import Period, last_days
-from voxbooth.log import kept, roster
-from voxbooth.log.layout import version_of
 from voxbooth.outputs.web.access import Access, Host
 from voxbooth.outputs.web.streams import deliver
 from voxbooth.reports.cards import booth_models
 from voxbooth.reports.job import TERM_DAYS, Form, Job, Served, Table
 from voxbooth.reports.rendering import download_name, message_page
+from voxbooth.store import kept, roster
+from voxbooth.store.layout import version_of
+from voxbooth.store.period import Period, last_days
 
 # One is made at a time, so that the history never takes more than one core.
 MAX_JOBS = 8

@@ -13,7 +13,6 @@ from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation
 from voxbooth.core.snapshot import Press
 from voxbooth.features import modulation
-from voxbooth.log.roster import doubt_about
 from voxbooth.outputs import metrics
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web import demo
@@ -24,6 +23,7 @@ from voxbooth.outputs.web.screen import View, visitor_view
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.wording import load_wording
 from voxbooth.reports.rendering import environment
+from voxbooth.store.roster import doubt_about
 from voxbooth.visit.events import Answered, CodeMoved, CodeSet, LanguageChosen, Pressed
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from voxbooth.index.clearing import clear_erased
-from voxbooth.index.database import Database
-from voxbooth.index.importer import Progress
-from voxbooth.index.queries import Index
-from voxbooth.log.editing import holding
-from voxbooth.log.layout import holds_any
-from voxbooth.log.reader import LogError, LogReader, unreadable
+from voxbooth.store.clearing import clear_erased
+from voxbooth.store.database import Database
+from voxbooth.store.editing import holding
+from voxbooth.store.importer import Progress
+from voxbooth.store.layout import holds_any
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogError, LogReader, unreadable
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from voxbooth.core.records import Visit
-from voxbooth.log.amendments import Amendments
-from voxbooth.log.files import sync_folder
-from voxbooth.log.reader import LogError, LogReader, unreadable
 from voxbooth.settings.schema import RecordingSettings
+from voxbooth.store.amendments import Amendments
+from voxbooth.store.files import sync_folder
+from voxbooth.store.reader import LogError, LogReader, unreadable
 from voxbooth.system.disk import free_bytes
 
 if TYPE_CHECKING:  # Reading a log does without numpy.

@@ -14,7 +14,7 @@ import msgspec
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Stamped
-from voxbooth.log.layout import FORMAT, KINDS, log_files
+from voxbooth.store.layout import FORMAT, KINDS, log_files
 
 # A record is under 2 kB. Reading in blocks keeps a damaged file with no line ends out of memory.
 BLOCK_BYTES = 2**20

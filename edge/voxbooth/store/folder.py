@@ -5,8 +5,8 @@ import os
 import threading
 from pathlib import Path
 
-from voxbooth.log.files import is_at, sync_folder
-from voxbooth.log.reader import LogError
+from voxbooth.store.files import is_at, sync_folder
+from voxbooth.store.reader import LogError
 from voxbooth.system import mounts
 
 _HELD = "Results are held in memory, so do not restart until then."

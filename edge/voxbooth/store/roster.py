@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from voxbooth.core.staff_records import Amendment
-from voxbooth.log.amendments import digest
-from voxbooth.log.editing import put
-from voxbooth.log.layout import format_time
-from voxbooth.log.reader import LogError, LogReader, unreadable
+from voxbooth.store.amendments import digest
+from voxbooth.store.editing import put
+from voxbooth.store.layout import format_time
+from voxbooth.store.reader import LogError, LogReader, unreadable
 
 FORMAT = 1
 FILE_NAME = "roster.json"

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from voxbooth.core.atomic import write_whole
-from voxbooth.log.layout import KINDS, format_time
-from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.store import RESULT_KINDS
+from voxbooth.store.appender import RESULT_KINDS
+from voxbooth.store.layout import KINDS, format_time
+from voxbooth.store.reader import LogError, LogReader
 
 NOTES = ".undated.json"
 

@@ -13,12 +13,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from voxbooth.index.importer import Importer, Progress
-from voxbooth.index.lines import Lines
-from voxbooth.index.schema import TABLES, VERSION
-from voxbooth.log.editing import put
-from voxbooth.log.layout import INDEX_FILE
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.store.editing import put
+from voxbooth.store.importer import Importer, Progress
+from voxbooth.store.layout import INDEX_FILE
+from voxbooth.store.lines import Lines
+from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.schema import TABLES, VERSION
 
 _SETTINGS = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000;"
 _YEAR_2000_S = 946_684_800

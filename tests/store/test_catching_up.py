@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.made_up_log import MadeUpLog
 from tests.support.staff import bytes_in, findings_in, staff, visits_in
-from voxbooth.index import importer, survey
-from voxbooth.index.opening import open_index
-from voxbooth.log.layout import INDEX_FILE, file_name
-from voxbooth.log.reader import LogError
+from voxbooth.store import importer, survey
+from voxbooth.store.layout import INDEX_FILE, file_name
+from voxbooth.store.opening import open_index
+from voxbooth.store.reader import LogError
 
 
 def codes(*folders):
@@ -180,7 +180,7 @@ def test_an_older_copy_that_is_poured_back_brings_nobody_back(log, run, enter, t
 def test_corrections_keep_their_order_when_the_clock_goes_back(log, run, monkeypatch):
     screen(log, 1, "A")
     for time_s, arguments in ((2e9, ["A", "B"]), (1e9, ["B", "C"]), (1.5e9, ["C", "D"])):
-        monkeypatch.setattr("voxbooth.log.editing.time.time", lambda time_s=time_s: time_s)
+        monkeypatch.setattr("voxbooth.store.editing.time.time", lambda time_s=time_s: time_s)
         run("recode", *arguments)
     assert codes(log.folder) == "D"
 

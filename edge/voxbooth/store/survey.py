@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from voxbooth.log.layout import TYPES, kind_of
-from voxbooth.log.reader import unreadable
+from voxbooth.store.layout import TYPES, kind_of
+from voxbooth.store.reader import unreadable
 
 WATCHED_OF_A_KIND = 366
 # File times are coarse, so a folder that has only just changed may change again unseen.

@@ -5,9 +5,10 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from voxbooth.log.files import append, delete, sync_folder
-from voxbooth.log.folder import LogFolder
-from voxbooth.log.layout import (
+from voxbooth.settings.schema import LogSettings
+from voxbooth.store.files import append, delete, sync_folder
+from voxbooth.store.folder import LogFolder
+from voxbooth.store.layout import (
     KINDS,
     RESULT_TYPES,
     Kind,
@@ -17,7 +18,6 @@ from voxbooth.log.layout import (
     log_files,
     version_of,
 )
-from voxbooth.settings.schema import LogSettings
 
 RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
@@ -26,7 +26,7 @@ RESULT_KINDS = (*(KINDS[each] for each in RESULT_TYPES), "window")
 _FILE_TIME_STEP_S = 0.02
 
 
-class LogStore:
+class LogAppender:
     """Appends records to a log's files, and rotates those.
 
     It holds no file open between writes, so it follows one that is replaced or deleted.

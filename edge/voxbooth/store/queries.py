@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from voxbooth.core.questionnaire import Priority
 from voxbooth.core.records import Event, Phonation, Stamped, Visit
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.index import old_formats
-from voxbooth.index.database import Database
-from voxbooth.index.period import Period
-from voxbooth.index.rows import NUMBER_CHARACTERS, Need
-from voxbooth.index.schema import key_of
-from voxbooth.log.amendments import digest
-from voxbooth.log.reader import LogReader
+from voxbooth.store import old_formats
+from voxbooth.store.amendments import digest
+from voxbooth.store.database import Database
+from voxbooth.store.period import Period
+from voxbooth.store.reader import LogReader
+from voxbooth.store.rows import NUMBER_CHARACTERS, Need
+from voxbooth.store.schema import key_of
 from voxbooth.visit.history import replay
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from tests.support.running_monitor import logged
 from voxbooth.core.records import Event, Phonation
-from voxbooth.log.files import rewrite
-from voxbooth.log.folder import FolderGoneError, LogInUseError
-from voxbooth.log.follower import Followed, Follower
-from voxbooth.log.layout import FORMAT, format_time
-from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.store import LogStore
 from voxbooth.settings.schema import LogSettings
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.files import rewrite
+from voxbooth.store.folder import FolderGoneError, LogInUseError
+from voxbooth.store.follower import Followed, Follower
+from voxbooth.store.layout import FORMAT, format_time
+from voxbooth.store.reader import LogError, LogReader
 from voxbooth.system import mounts
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
@@ -61,7 +61,7 @@ def follower(store):
 @pytest.fixture
 def store(tmp_path):
     limits = LogSettings(retention_days=10, max_windows_mb=0.1, max_events_mb=0.1)
-    store = LogStore(tmp_path / "log", limits)
+    store = LogAppender(tmp_path / "log", limits)
     yield store
     store.close()
 
@@ -110,7 +110,7 @@ def test_an_erased_record_is_not_followed_even_if_it_was_waiting(store, follower
 
 
 def test_an_old_cards_files_are_followed_and_new_ones_come_after_them(store, follower, tmp_path):
-    old = LogStore(tmp_path / "old", store.limits)
+    old = LogAppender(tmp_path / "old", store.limits)
     for seq in (11, 12, 13):
         when = NOON + timedelta(seq - 50)
         old.append("phonation", [line("phonation", seq, when, run="old")], when)
@@ -185,16 +185,16 @@ def test_no_folder_is_made_under_a_volume_that_the_boot_did_not_mount(tmp_path, 
     )
     monkeypatch.setattr(mounts, "EXPECTED", tmp_path / "fstab")
     with pytest.raises(FolderGoneError, match="USB disk is not mounted"):
-        LogStore(tmp_path / "USB disk" / "log", LogSettings()).claim()
+        LogAppender(tmp_path / "USB disk" / "log", LogSettings()).claim()
     assert not (tmp_path / "USB disk").exists()
-    elsewhere = LogStore(tmp_path / "log", LogSettings())
+    elsewhere = LogAppender(tmp_path / "log", LogSettings())
     elsewhere.claim()
     elsewhere.close()
 
 
 def test_one_folder_takes_one_monitor_at_a_time(store):
     store.claim()
-    other = LogStore(store.folder, store.limits)
+    other = LogAppender(store.folder, store.limits)
     with pytest.raises(LogInUseError):
         other.claim()
     store.close()

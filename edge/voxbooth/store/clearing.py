@@ -5,7 +5,7 @@ Their lines then go, file by file, and last their rows in the index. That needs 
 amendments, so whoever next opens the log finishes work that was cut short. An older copy that
 brings their lines back loses them in the same way.
 
-The monitor runs this module as a process of its own: `python -m voxbooth.index.clearing FOLDER`.
+The monitor runs this module as a process of its own: `python -m voxbooth.store.clearing FOLDER`.
 """
 
 import os
@@ -17,15 +17,14 @@ from pathlib import Path
 
 from voxbooth.core.atomic import DRAFTS
 from voxbooth.core.records import Window
-from voxbooth.index import old_formats
-from voxbooth.index.database import Database
-from voxbooth.log import erasing, files
-from voxbooth.log.amendments import Amendments
-from voxbooth.log.editing import explained, holding
-from voxbooth.log.kept import delete_erased
-from voxbooth.log.layout import kind_of
-from voxbooth.log.reader import LogError, LogReader
-from voxbooth.log.roster import strike_erased
+from voxbooth.store import erasing, files, old_formats
+from voxbooth.store.amendments import Amendments
+from voxbooth.store.database import Database
+from voxbooth.store.editing import explained, holding
+from voxbooth.store.kept import delete_erased
+from voxbooth.store.layout import kind_of
+from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.roster import strike_erased
 
 _ERASED = "key IN (SELECT key FROM standings WHERE erased)"
 _ERASED_LINES = f"""

@@ -18,9 +18,9 @@ import msgspec
 from voxbooth.core.atomic import staged
 from voxbooth.core.records import Event, Visit
 from voxbooth.core.staff_records import Correction
-from voxbooth.log import files
-from voxbooth.log.layout import FORMAT, KINDS, file_day, file_name, file_number, format_time
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.store import files
+from voxbooth.store.layout import FORMAT, KINDS, file_day, file_name, file_number, format_time
+from voxbooth.store.reader import LogError, LogReader
 from voxbooth.system.wall_clock import clock_synced
 
 LOCK = ".lock"

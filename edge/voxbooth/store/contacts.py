@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from voxbooth.log.editing import put
-from voxbooth.log.reader import LogReader
+from voxbooth.store.editing import put
+from voxbooth.store.reader import LogReader
 
 FORMAT = 1
 FILE_NAME = ".contacts.json"

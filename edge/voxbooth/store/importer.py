@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 
 from voxbooth.core.records import Stamped
 from voxbooth.core.staff_records import Correction
-from voxbooth.index.lines import Lines
-from voxbooth.index.namesakes import own_names
-from voxbooth.index.rows import rows_of
-from voxbooth.index.schema import INDEXES, RECORD_TABLES
-from voxbooth.index.survey import survey
-from voxbooth.log.amendments import standing_of
-from voxbooth.log.layout import TYPES, kind_of
-from voxbooth.log.reader import LogReader, blocks, parse, unix_time
+from voxbooth.store.amendments import standing_of
+from voxbooth.store.layout import TYPES, kind_of
+from voxbooth.store.lines import Lines
+from voxbooth.store.namesakes import own_names
+from voxbooth.store.reader import LogReader, blocks, parse, unix_time
+from voxbooth.store.rows import rows_of
+from voxbooth.store.schema import INDEXES, RECORD_TABLES
+from voxbooth.store.survey import survey
 
 Progress = Callable[[int, int], None]
 """Is told how many bytes' worth of work are done, and how many there are in all."""

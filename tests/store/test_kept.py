@@ -10,11 +10,11 @@ from tests.support.made_up_log import MadeUpLog
 from tests.support.staff import staff, visits_in
 from tests.support.staged_booth import staged_booth
 from voxbooth.audio.files.opening import read_audio
-from voxbooth.log import kept
-from voxbooth.log.reader import LogError
-from voxbooth.log.store import LogStore
 from voxbooth.monitor.retention import Retention
 from voxbooth.settings.schema import LogSettings, RecordingSettings
+from voxbooth.store import kept
+from voxbooth.store.appender import LogAppender
+from voxbooth.store.reader import LogError
 
 ON = RecordingSettings(keep=True)
 NOW = datetime.now(UTC)
@@ -109,7 +109,7 @@ def test_they_expire_though_keeping_is_off_and_no_later_than_the_log(log, tmp_pa
     ids = [keep(log, visit(log, f"P{days}", days)) for days in (91, 60, 1)]
     keep(log, visit(log, "FUTURE", -4000))
     booth = staged_booth(tmp_path, log=LogSettings(retention_days=log_days))
-    store = LogStore(log.folder, booth.settings.log)
+    store = LogAppender(log.folder, booth.settings.log)
     Retention(store, booth).apply(NOW)
     store.close()
     assert whose(log) == ids[-left:]

@@ -17,15 +17,15 @@ import msgspec
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Event, Stamped, Visit
 from voxbooth.core.staff_records import Amendment, Correction, Examination
-from voxbooth.index.clearing import begin_erasing, clear_erased, clear_orphans
-from voxbooth.index.queries import Index
-from voxbooth.index.writing import changing
-from voxbooth.log import files
-from voxbooth.log.ages import Ages
-from voxbooth.log.amendments import Amendments, visit_of
-from voxbooth.log.editing import put
-from voxbooth.log.layout import KINDS, RESULT_TYPES, TYPES, file_name, format_time, holds_any
-from voxbooth.log.reader import LogReader, blocks, parse, unix_time, unreadable
+from voxbooth.store import files
+from voxbooth.store.ages import Ages
+from voxbooth.store.amendments import Amendments, visit_of
+from voxbooth.store.clearing import begin_erasing, clear_erased, clear_orphans
+from voxbooth.store.editing import put
+from voxbooth.store.layout import KINDS, RESULT_TYPES, TYPES, file_name, format_time, holds_any
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogReader, blocks, parse, unix_time, unreadable
+from voxbooth.store.writing import changing
 from voxbooth.system.wall_clock import clock_synced
 
 COLLECTED: tuple[type[Any], ...] = (Amendment, Examination, *RESULT_TYPES, Event)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from voxbooth.core.records import REFER, RETRY, TYPICAL, Phonation, Result, Visit, Window
-from voxbooth.log.reader import parse
+from voxbooth.store.reader import parse
 
 _TRIES_IN_FORMAT_2 = 3
 _HOP_S, _HALF_WINDOW_S = 0.064, 0.131

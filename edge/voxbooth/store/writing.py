@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager
 from msgspec.structs import replace
 
 from voxbooth.core.staff_records import Amendment, Correction
-from voxbooth.index.clearing import begin_erasing, clear_erased
-from voxbooth.index.database import Database
-from voxbooth.index.queries import Index
-from voxbooth.log.editing import add, explained, stamped
-from voxbooth.log.erasing import ids_in_file
-from voxbooth.log.layout import RESULT_TYPES
-from voxbooth.log.reader import LogReader
+from voxbooth.store.clearing import begin_erasing, clear_erased
+from voxbooth.store.database import Database
+from voxbooth.store.editing import add, explained, stamped
+from voxbooth.store.erasing import ids_in_file
+from voxbooth.store.layout import RESULT_TYPES
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogReader
 
 
 @contextmanager

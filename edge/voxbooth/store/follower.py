@@ -9,8 +9,8 @@ from typing import Generic
 import msgspec
 
 from voxbooth.core.records import Stamped
-from voxbooth.log.layout import version_of
-from voxbooth.log.reader import Logged, LogReader
+from voxbooth.store.layout import version_of
+from voxbooth.store.reader import Logged, LogReader
 
 _MOST_MARKS = 32
 _FILES_LEFT_TO_MARKS = 8

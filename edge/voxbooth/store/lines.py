@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from voxbooth.log.layout import TYPES, kind_of
-from voxbooth.log.reader import LogReader, parse, unreadable
+from voxbooth.store.layout import TYPES, kind_of
+from voxbooth.store.reader import LogReader, parse, unreadable
 
 _MOST_OPEN = 64
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from voxbooth.core.records import Result, Stamped
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.log.layout import version_of
-from voxbooth.log.reader import LogError, LogReader
+from voxbooth.store.layout import version_of
+from voxbooth.store.reader import LogError, LogReader
 
 Amended = TypeVar("Amended", bound=Stamped)
 

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from voxbooth.core.records import Window
-from voxbooth.log import files
-from voxbooth.log.amendments import Amendments, digest
-from voxbooth.log.layout import KINDS, TAKE_TYPES, kind_of, version_of
-from voxbooth.log.reader import LogReader, blocks
+from voxbooth.store import files
+from voxbooth.store.amendments import Amendments, digest
+from voxbooth.store.layout import KINDS, TAKE_TYPES, kind_of, version_of
+from voxbooth.store.reader import LogReader, blocks
 
 MARKER = ".editing"
 """While this file is in a log's folder, an erasure is unfinished."""

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from voxbooth.core.records import REFER, RETRY, Event, Visit
 from voxbooth.core.staff_records import Amendment, Examination
-from voxbooth.index import old_formats
-from voxbooth.index.schema import key_of, key_of_digest
-from voxbooth.log.layout import KINDS
+from voxbooth.store import old_formats
+from voxbooth.store.layout import KINDS
+from voxbooth.store.schema import key_of, key_of_digest
 
 NUMBER_CHARACTERS = 8
 MODEL_CHARACTERS = 12

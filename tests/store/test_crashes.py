@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from tests.support.crashes import COMMANDS, Trial
 from tests.support.staff import bytes_in, findings_in, visits_in
 from voxbooth.cli.main import main
-from voxbooth.log.layout import INDEX_FILE
+from voxbooth.store.layout import INDEX_FILE
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 WRITES = {"write", "flush", "replace", "unlink", "utime", "fchmod", "truncate", "commit"}

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
 from tests.support.staff import bytes_in, findings_in, staff, visits_in
-from voxbooth.log.roster import read_roster
+from voxbooth.store.roster import read_roster
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released/log"
 
@@ -106,7 +106,7 @@ def test_two_booths_of_one_name_stay_two_and_a_new_card_stays_the_same_booth(tmp
 
 
 def test_a_hub_keeps_results_no_longer_than_its_retention(log, hub, tmp_path, monkeypatch):
-    monkeypatch.setattr("voxbooth.index.collecting.clock_synced", lambda: True)
+    monkeypatch.setattr("voxbooth.store.collecting.clock_synced", lambda: True)
     for days, code in ((40, "OLD-CODE"), (20, "NEW-CODE")):
         log.take((datetime.now(UTC) - timedelta(days)).replace(tzinfo=None), participant=code)
     staff(hub, "collect", log.folder)
