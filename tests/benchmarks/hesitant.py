@@ -13,13 +13,14 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import soundfile
 from playwright.sync_api import sync_playwright
 
-from tests.support.queue import queue
+from tests.support.readers import prompted_readers
 from tests.support.running_monitor import RATE_HZ, RunningMonitor
 from tests.support.staged_booth import free_port
 from tests.support.virtual_microphone import DEVICE, VirtualMicrophone
@@ -30,15 +31,17 @@ _SHOWING = "() => [document.body.dataset.screen, where.textContent, passage.text
 
 
 def one_visit(page, play, visitor, chance):
-    """Do as each screen says. Return how often it asked who they are, and the number it gave."""
-    vowel, _, sentence = visitor.sounds
-    asked = 0
+    """Do as each screen says. Return where it asked who they are, and the number that it gave."""
+    vowel, sentence = visitor.vowel[: 3 * RATE_HZ], visitor.sentence
+    asked, done = [], ""
     while (screen := page.get_attribute("body", "data-screen")) not in RESULTS:
         before = page.evaluate(_SHOWING)
         if screen in ("holding", "held"):
             time.sleep(0.1)
             continue
-        time.sleep(chance.uniform(3, 10))
+        time.sleep(pause_s := chance.uniform(3, 10))
+        asked += [done] * (screen == "confirm")
+        done = f"{visitor.row['speaker']} at the {screen}, after {pause_s:.1f} s"
         if page.evaluate(_SHOWING) != before:
             continue
         if screen in ("vowel", "retry", "sentence"):
@@ -46,7 +49,6 @@ def one_visit(page, play, visitor, chance):
         elif screen == "question":
             page.locator("#choices button").first.click()
         else:
-            asked += screen == "confirm"
             page.locator("#actions button").first.click()
         for _ in range(50):
             if page.evaluate(_SHOWING) != before:
@@ -56,7 +58,7 @@ def one_visit(page, play, visitor, chance):
 
 
 def one_booth(visitors, seed):
-    """Return, for each visitor, how often they were asked, their visit, and how long it took."""
+    """Return, for each visitor, where they were asked, their visit, and how long it took."""
     port, chance, turns = free_port(), random.Random(seed), []
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -88,12 +90,14 @@ def one_booth(visitors, seed):
 
 if __name__ == "__main__":
     table = Path(os.environ["VOXBOOTH_DATA"]) / "pvqd/visits.csv"
-    people = queue(table, int(sys.argv[1]) if sys.argv[1:] else 50, 3, ("finishes",))
+    readers = (it for it in prompted_readers(table, every=2) if len(it.vowel) > 1.4 * RATE_HZ)
+    people = list(islice(readers, int(sys.argv[1]) if sys.argv[1:] else 50))
     with ProcessPoolExecutor(BOOTHS) as booths:
         shares = [people[booth::BOOTHS] for booth in range(BOOTHS)]
         turns = [turn for found in booths.map(one_booth, shares, range(BOOTHS)) for turn in found]
     print(f"Each of {len(turns)} people had one visit, and was shown its result.")
-    print(f"Asked who they are: {sum(asked > 0 for asked, _, _ in turns)}")
+    doubted = [asked for asked, _, _ in turns if asked]
+    print(f"Asked who they are: {len(doubted)}", *doubted, sep="\n  ")
     ways = Counter(f"{it['verdict']} from {' and '.join(it['basis'])}" for _, it, _ in turns)
     print(f"Results: {dict(ways)}")
     healthy_s = [took_s for _, visit, took_s in turns if visit["verdict"] == "typical"]

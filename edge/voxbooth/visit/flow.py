@@ -46,13 +46,13 @@ def updated(state: State, visit: OpenVisit) -> State:
     return state._replace(visit=visit).sending(*events)
 
 
-def acknowledged(state: State, began_s: float, ended_s: float) -> State:
-    """Note that the visitor did something. The language on the screen is therefore theirs."""
+def acknowledged(state: State, began_s: float) -> State:
+    """Note that the visitor did something from `began_s` on. So the screen's language is theirs."""
     visit, language = state.visit, state.language
     assert visit
     if language != visit.history.language:
         state = updated(state, visit.with_change("language", language=language))
-    presence = state.presence.seen(began_s, ended_s)
+    presence = state.presence.seen(began_s, state.now_s)
     return state._replace(presence=presence, chosen_language=None, doubted=None)
 
 
@@ -125,7 +125,7 @@ def make_way(state: State, heard: Sequence[Take], *, takes_code: bool, by_touch:
         return state.with_screen()
     state = begin(state, takes_code=takes_code, by_touch=by_touch)
     if not by_touch:  # Nobody has answered since, so they too may have left.
-        state = state._replace(presence=Presence(heard_s))
+        state = state._replace(presence=Presence(heard_s, voice_end_s=heard_s))
     return go_on(with_takes(state, heard)) if heard else state
 
 

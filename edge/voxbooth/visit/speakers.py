@@ -66,7 +66,7 @@ def on_take(state: State, take: Take) -> State:
         state = flow.begin(state)
     if not state.visit or not (take.task.opens_visit or take.task is state.visit.step):
         return state
-    return _place(state, take, began_s - state.presence.last_s)
+    return _place(state, take, began_s)
 
 
 def settle_doubt(state: State, *, by_touch: bool) -> State:
@@ -86,26 +86,26 @@ def settle_doubt(state: State, *, by_touch: bool) -> State:
     return flow.make_way(state, later, takes_code=is_new, by_touch=by_touch)
 
 
-def _place(state: State, take: Take, pause_s: float) -> State:
+def _place(state: State, take: Take, began_s: float) -> State:
     visit, reason = state.visit, take.record.reason
     assert visit
     (standing,) = compared(visit.voices, [take], visit.setup.policy, None)
     if standing.record.reason == "faint":  # It may be the hall's: it gets advice, and no more.
         return flow.with_takes(state, [take]) if state.doubted is None else state
-    changeover_s = visit.setup.policy.limits.changeover_s
     if state.doubted is not None:
         return _in_doubt(state, take)
+    may_have_changed = (
+        began_s - state.presence.voice_end_s >= visit.setup.policy.limits.changeover_s
+    )
     # A newcomer begins with a vowel, or talks. So those are compared more strictly than a reading,
     # as soon as two people could have changed places.
     is_like_a_newcomer = take.task.opens_visit or reason == "other_words"
-    is_unlike = _is_unlike(state, take, late=is_like_a_newcomer and pause_s >= changeover_s)
+    is_unlike = _is_unlike(state, take, late=is_like_a_newcomer and may_have_changed)
     is_asked_for = take.task is visit.step
-    is_filler = reason in FAULTS_OF_HOLDING or (
-        pause_s < changeover_s and visit.is_answered("vowel")
-    )
+    is_filler = reason in FAULTS_OF_HOLDING or (not may_have_changed and visit.is_answered("vowel"))
     if is_filler and not (is_asked_for or is_unlike):
         return state  # An "uhhh" before the step.
-    if is_asked_for and not is_unlike and not _is_late(state, pause_s):
+    if is_asked_for and not is_unlike and not _is_late(state, began_s - state.presence.last_s):
         return _accept(state, take)
     return _doubt(state, take)
 
@@ -129,10 +129,9 @@ def _doubt(state: State, take: Take) -> State:
 
 
 def _accept(state: State, take: Take) -> State:
-    began_s, ended_s = (
-        state.on_clock(take, time_s) for time_s in (take.record.start_s, take.record.end_s)
-    )
-    return flow.go_on(flow.with_takes(flow.acknowledged(state, began_s, ended_s), [take]))
+    state = flow.acknowledged(state, state.on_clock(take, take.record.start_s))
+    presence = state.presence._replace(voice_end_s=state.on_clock(take, take.record.end_s))
+    return flow.go_on(flow.with_takes(state._replace(presence=presence), [take]))
 
 
 def _is_unlike(state: State, take: Take, *, late: bool) -> bool:

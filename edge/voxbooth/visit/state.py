@@ -29,7 +29,9 @@ class Presence(NamedTuple):
     """What is known of whether the open visit's visitor is still at the booth."""
 
     last_s: float
-    """When their last take ended, or they last touched the screen."""
+    """When the booth last answered a take or a touch of theirs. Their pauses count from here."""
+    voice_end_s: float = -math.inf
+    """When their last take ended, which is a little earlier."""
     longest_pause_s: float | None = None
     """The longest that they have taken over a screen."""
     came_by_touch: bool = False
@@ -47,11 +49,11 @@ class Presence(NamedTuple):
         usual_s = min(max(3.5 * self.longest_pause_s, SURELY_THERE_S), _SLOW_READER_S)
         return min(max(usual_s, 1.5 * self.longest_pause_s), _LONGEST_PATIENCE_S)
 
-    def seen(self, began_s: float, ended_s: float) -> "Presence":
-        """Return this after a take or a touch of the visitor's own."""
+    def seen(self, began_s: float, now_s: float) -> "Presence":
+        """Return this after a take or a touch of the visitor's own, which began at `began_s`."""
         pause_s = began_s - self.last_s
         longest_s = max(pause_s, self.longest_pause_s or 0) if pause_s > 0 else self.longest_pause_s
-        return self._replace(last_s=max(ended_s, self.last_s), longest_pause_s=longest_s)
+        return self._replace(last_s=now_s, longest_pause_s=longest_s)
 
 
 class Screen(NamedTuple):

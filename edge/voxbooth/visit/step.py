@@ -177,7 +177,7 @@ def _on_answer(state: State, choice: str) -> State:
 
 
 def _touched(state: State) -> State:
-    return flow.acknowledged(state, state.now_s, state.now_s)
+    return flow.acknowledged(state, state.now_s)
 
 
 def _passed(state: State, task: str, how: Ending) -> State:
