@@ -78,7 +78,10 @@ def one_booth(visitors, seed):
             page.goto(f"http://127.0.0.1:{port}")
             for visitor in visitors:
                 page.wait_for_selector("[data-screen=waiting]")
+                time.sleep(chance.uniform(3, 10))
+                page.click("#start")
                 began_s = time.monotonic()
+                page.wait_for_selector("[data-screen=vowel]")
                 turns.append((*one_visit(page, play, visitor, chance), time.monotonic() - began_s))
                 page.click("#done")
             monitor.stop()
@@ -101,4 +104,4 @@ if __name__ == "__main__":
     ways = Counter(f"{it['verdict']} from {' and '.join(it['basis'])}" for _, it, _ in turns)
     print(f"Results: {dict(ways)}")
     healthy_s = [took_s for _, visit, took_s in turns if visit["verdict"] == "typical"]
-    print(f"A typical result took {median(healthy_s):.0f} s in the median, with these pauses.")
+    print(f"From Start, a typical result took {median(healthy_s):.0f} s in the median.")

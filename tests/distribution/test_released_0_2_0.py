@@ -14,7 +14,7 @@ from tests.support.running_monitor import logged, private_env
 from tests.support.running_monitor import voxbooth as run
 from voxbooth.cli.main import main
 from voxbooth.model.loading import BUNDLED_MODEL
-from voxbooth.outputs.wording import load_wording
+from voxbooth.settings.languages import offered_languages
 from voxbooth.settings.schema import load_settings
 from voxbooth.site.calibration_file import read_calibration
 
@@ -49,7 +49,7 @@ def test_the_export_keeps_its_columns_its_corrections_and_its_findings(booth):
 def test_the_settings_are_read(booth):
     settings = load_settings(booth / "voxbooth.toml")
     assert holds(as_json(settings), tomllib.loads((booth / "voxbooth.toml").read_text()))
-    assert load_wording(settings.web.wording)["en"]["sentence_again"] == "Once more, please"
+    assert offered_languages(settings)["en"].wording["sentence_again"] == "Once more, please"
 
 
 def test_the_model_scores_as_it_did(booth):

@@ -15,7 +15,7 @@ from tests.support.running_monitor import logged, private_env
 from tests.support.running_monitor import voxbooth as run
 from tests.support.staff import findings_in, staff, visits_in
 from voxbooth.model.loading import BUNDLED_MODEL
-from voxbooth.outputs.wording import load_wording
+from voxbooth.settings.languages import offered_languages
 from voxbooth.settings.questions_file import load_questions
 from voxbooth.settings.schema import load_settings
 from voxbooth.site.calibration_file import read_calibration
@@ -59,7 +59,7 @@ def test_the_result_numbers_that_were_given_out_are_found(booth):
 def test_the_sites_files_are_read(booth):
     settings = load_settings(booth / "voxbooth.toml")
     assert holds(as_json(settings), tomllib.loads((booth / "voxbooth.toml").read_text()))
-    assert load_wording(settings.web.wording)["en"]["newcomer"] == "Next, please"
+    assert offered_languages(settings)["en"].wording["newcomer"] == "Next, please"
     assert load_questions(booth / "questions.toml").version in (booth / "questions.txt").read_text()
     assert read_roster(booth / "log").groups == {
         "P1": "North",

@@ -29,7 +29,7 @@ def changed(tmp_path, old, new):
         ("[rule.neck_lump]", "[rule.score]", "cannot be a name"),
         ("[rule.neck_lump]", "[rules.neck_lump]", "Did you mean 'rule'"),
         ('answers = "how_long"', 'asked_if = "smoker = yes"\nanswers = "how_long"', "before it"),
-        ('de = "Ja", es', 'points = "one", es', "a whole number"),
+        ('en = "Yes" }', 'en = "Yes", points = "one" }', "a whole number"),
         ("format = 1", "format = 2", "upgrade voxbooth"),
     ],
 )
@@ -69,4 +69,4 @@ def test_the_command_copies_checks_and_shows_each_path(tmp_path):
     typical = shown.split("When the voice is ")[1]
     assert typical.count("changed = ") == 4 * 3
     assert "With breathing = yes or lump = yes: refer, urgent" in typical
-    assert "chose de see it" in run(changed(tmp_path, 'de = "Rauchen', '# de = "R')).stdout
+    assert "chose de or es see it" in run(changed(tmp_path, "Do you smoke,", "Do you vape,")).stdout

@@ -29,7 +29,7 @@ _DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"]
 class VirtualMicrophone:
     """`env` also points the monitor's default log, state and runtime folders into `folder`."""
 
-    def __init__(self, plugged=True):
+    def __init__(self, plugged=True, rate_hz=RATE_HZ):
         for program in ("pulseaudio", "paplay", "setpriv"):
             need_program(program)
         need_portaudio_over_pulse()
@@ -43,6 +43,10 @@ class VirtualMicrophone:
             "PULSE_SERVER": f"unix:{self._socket}",
             "ALSA_CONFIG_PATH": str(self.folder / "asound.conf"),
         }
+        self._rate_hz = rate_hz
+        # A browser works at the server's default rate.
+        (self.folder / "daemon.conf").write_text(f"default-sample-rate = {rate_hz}\n")
+        self.env["PULSE_CONFIG"] = str(self.folder / "daemon.conf")
         self._server = None
         self._players = []
         self.name_devices(DEVICE, "default")
@@ -70,8 +74,10 @@ class VirtualMicrophone:
             "--exit-idle-time=-1",
             "--use-pid-file=no",
             "--disable-shm=yes",
-            f"--load=module-null-sink sink_name=mic rate={RATE_HZ} channels=1 format=s16le"
+            f"--load=module-null-sink sink_name=mic rate={self._rate_hz} channels=1 format=s16le"
             " norewinds=1",
+            # A browser ignores a sink's monitor, so that is offered as a source of its own too.
+            "--load=module-remap-source source_name=vmic master=mic.monitor",
             f"--load=module-native-protocol-unix socket={self._socket} auth-anonymous=1",
         )
         deadline = time.monotonic() + 60

@@ -26,7 +26,7 @@ _NOTICE = "These voices are synthetic. No microphone is used."
 
 
 @click.command("demo")
-@listen_option("Serve the booth's pages, with synthetic visitors and a made-up history.")
+@listen_option("Serve the booth's pages, with synthetic visitors, and try your own voice.")
 @min_duration_option
 @model_option
 @json_option
@@ -38,7 +38,7 @@ def command(
         from voxbooth.demo.serving import serve_demo
 
         tell = partial(click.echo, err=True)
-        tell(f"{_NOTICE} Nothing is kept. Ctrl+C stops.")
+        tell("The visitors are synthetic, and you can take a turn. Nothing is kept. Ctrl+C stops.")
         serve_demo(
             listen, tell, min_duration_s=min_duration_s, model_path=model_path, as_json=as_json
         )
@@ -55,8 +55,8 @@ def command(
         for voice, record in _records(screener):
             if not isinstance(record, Window):
                 click.echo(f"{voice}:\n{describe(record)}")
-    click.echo("This screens; it does not diagnose. To try your own voice: voxbooth monitor")
-    click.echo("To see the booth's pages: voxbooth demo --listen 127.0.0.1:8080")
+    click.echo("This screens; it does not diagnose.")
+    click.echo("To see the pages, and try your own voice: voxbooth demo --listen 127.0.0.1:8080")
 
 
 def _show_live(screener: Screener) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from voxbooth.audio.capture.devices import BROWSER
 from voxbooth.audio.capture.parent import Capture
 from voxbooth.cli import options
 from voxbooth.monitor.invocation import Invocation
@@ -22,7 +23,9 @@ def _check_tasks(tasks: str) -> str:
 
 @click.command()
 @click.option(
-    "--device", metavar="NAME", help="A microphone from `voxbooth devices`, or part of its name."
+    "--device",
+    metavar="NAME",
+    help="A microphone from `voxbooth devices` or part of its name, or browser for a tablet's.",
 )
 @click.option("--input", metavar="FILE", help="Screen a file, or - for standard input, and exit.")
 @options.channel_option
@@ -59,12 +62,13 @@ def command(ctx: click.Context, /, **given: Any) -> None:
     keep_memory_private()
     microphone = settings.microphone
     # The child opens the microphone while this process loads numpy and the model.
-    capture = Capture(microphone.device, microphone.channel) if invocation.live else None
+    is_local = invocation.live and microphone.device != BROWSER
+    capture = Capture(microphone.device, microphone.channel) if is_local else None
     with while_starting(), capture or nullcontext():
         from voxbooth.monitor.life import Monitor
 
         monitor = Monitor(invocation, settings)
-        if capture:
+        if invocation.live:
             monitor.listen(capture)
         else:
             monitor.replay(given["input"])

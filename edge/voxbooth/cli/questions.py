@@ -1,16 +1,16 @@
 """`voxbooth questions`: check a file of questions, and show each path through it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from voxbooth.cli.options import config_option
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.languages import language_code
 from voxbooth.core.questionnaire import (
     Answers,
     Priority,
@@ -21,7 +21,7 @@ from voxbooth.core.questionnaire import (
 )
 from voxbooth.core.records import REFER, RETRY, TYPICAL
 from voxbooth.settings.folders import beside, find_booth
-from voxbooth.settings.outputs import Language
+from voxbooth.settings.languages import offered_languages, site_language, translated
 from voxbooth.settings.questions_file import BUILT_IN, load_questions
 from voxbooth.visit.decide import voice_terms
 
@@ -32,20 +32,22 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("questions")
 @click.argument("file", type=_FILE, required=False)
 @click.option("--copy", type=_FILE, metavar="FILE", help="Save the built-in questions, to edit.")
-@click.option("--language", type=click.Choice(get_args(Language)), default="en", show_default=True)
+@click.option("--language", type=language_code, metavar="CODE", default="en", show_default=True)
 @config_option
 def command(file: Path | None, copy: Path | None, language: str, config_path: Path | None) -> None:
     """Check a file of questions, and show each path through it. With no FILE, the booth's."""
     if copy:
         _save_copy(copy)
         return
-    if file is None:
-        settings, _, config_path = find_booth(config_path)
-        named = settings.screening.questions
-        file = beside(config_path, named) if named else None
-    asked = load_questions(file)
+    settings, _, config_path = find_booth(config_path)
+    if file is None and settings.screening.questions:
+        file = beside(config_path, settings.screening.questions)
+    offered = offered_languages(settings)
+    asked = translated(
+        load_questions(file), offered | {language: site_language(language, settings)}
+    )
     lines = [f"{file or 'The built-in file'} has no mistake. Its version is {asked.version}.", ""]
-    lines += _questions(asked, language)
+    lines += _questions(asked, language, offered)
     for voice, priority in (
         ("typical", None),
         ("borderline", asked.borderline_voice),
@@ -66,13 +68,13 @@ def _save_copy(path: Path) -> None:
     click.echo(f"Wrote {path}. Edit it, and check it with: voxbooth questions {path}")
 
 
-def _questions(asked: Questionnaire, language: str) -> Iterator[str]:
+def _questions(asked: Questionnaire, language: str, offered: Collection[str]) -> Iterator[str]:
     for name, question in asked.questions.items():
         choices = question.choices.items()
         yield f"{name}: {in_language(question.texts, language)}"
         yield "    " + " | ".join(f"{at}: {in_language(it.texts, language)}" for at, it in choices)
         texts = (question.texts, *(choice.texts for _, choice in choices))
-        if lacking := [at for at in get_args(Language) if any(at not in each for each in texts)]:
+        if lacking := [code for code in offered if any(code not in each for each in texts)]:
             yield f"    Visitors who chose {' or '.join(lacking)} see it in another language."
 
 

@@ -1,5 +1,6 @@
 """`voxbooth serve`"""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -9,6 +10,7 @@ from voxbooth.cli.history_options import log_dir_option, open_logs
 from voxbooth.cli.options import config_option, listen_option
 from voxbooth.core.errors import needs_extra
 from voxbooth.settings.folders import find_booth
+from voxbooth.system.private_memory import keep_memory_private
 
 DEFAULT_LISTEN = "127.0.0.1:8080"
 
@@ -18,7 +20,7 @@ DEFAULT_LISTEN = "127.0.0.1:8080"
 @log_dir_option
 @config_option
 def command(listen: str | None, log_dir: Path | None, config_path: Path | None) -> None:
-    """Serve the staff's pages of a hub, or of any log folder, with no microphone."""
+    """Serve the staff's pages of a hub, or of any log folder, and people's personal links."""
     with needs_extra("web"):
         from voxbooth.outputs.web.hub import Hub, serve
     settings, folders, config_path = find_booth(config_path)
@@ -27,4 +29,13 @@ def command(listen: str | None, log_dir: Path | None, config_path: Path | None) 
         pass  # A wrong folder is refused now, and the first page need not wait for the index.
     settings = replace(settings, web=replace(settings.web, listen=listen))
     hub = Hub(settings, config_path, folder.absolute(), folders.state)
-    serve(hub, lambda link: click.echo(f"The staff's pages are at {link}"))
+    with ExitStack() as stack:
+        if settings.links.listen:
+            from voxbooth.monitor.home_server import serving_links
+
+            keep_memory_private()
+            stack.enter_context(
+                serving_links(settings, folders._replace(log=hub.log_dir), config_path)
+            )
+            click.echo(f"Personal links open at {settings.links.address}/check")
+        serve(hub, lambda link: click.echo(f"The staff's pages are at {link}"))

@@ -79,6 +79,7 @@ def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
         ("Model", f"{status.model[:12]}, threshold {status.threshold:g} ({source})"),
         ("Log", status.log_dir or "none"),
         *([("Staff pages", _way_in(status.pages))] if status.pages else []),
+        *_tablets_link(status.pages),
         ("Visits", _counts(status.by_verdict("visits"))),
         ("Takes", _counts(status.by_verdict("phonations"))),
         ("Last result", _last_result(status)),
@@ -93,6 +94,13 @@ def _way_in(pages: Pages) -> str:
         return f"{page} (sign in with the token in [web] token_file)"
     token = read_token(Path(pages.own_token_file))
     return f"{page}#token={token}" if token else f"{page} (run this with sudo to see the token)"
+
+
+def _tablets_link(pages: Pages | None) -> list[tuple[str, str]]:
+    if not (pages and pages.tablet_token_file):
+        return []
+    token = read_token(Path(pages.tablet_token_file))
+    return [("Tablet", f"{pages.address}/?kiosk={token}" if token else "run this with sudo")]
 
 
 def _since_s(status: Snapshot) -> float:

@@ -1,14 +1,44 @@
-"""Languages as people type them, and what a visitor reads in each."""
+"""What a language's file holds, and languages as people type them."""
 
 import re
+import tomllib
 import unicodedata
+from pathlib import Path
+from typing import TypeVar
 
-SENTENCES = {
-    # CAPE-V's first three sentences, as in PVQD, and SVD's greeting. The Spanish is model-written.
-    "en": "The blue spot is on the key again. How hard did he hit him? We were away a year ago.",
-    "de": "Guten Morgen, wie geht es Ihnen?",
-    "es": "Mi abuela lleva una bolsa de limones al mercado cada mañana.",
+import msgspec
+
+FORMAT = 1
+Value = TypeVar("Value")
+BUNDLED_FOLDER = Path(__file__).parents[1] / "languages"
+
+
+class Language(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """All that a visitor reads in one language. docs/languages.md describes its file."""
+
+    format: int = FORMAT
+    name: str | None = None
+    """In the language itself."""
+    sentence: str | None = None
+    """What visitors read aloud."""
+    consent: str | None = None
+    """The notice that visitors must agree to. Only a site's own file has one."""
+    wording: dict[str, str] = {}
+    """The sentences of the visitor's page, by their names."""
+    questions: dict[str, str] = {}
+    """The translations of questions and answers, by their English."""
+
+    @property
+    def is_right_to_left(self) -> bool:
+        return any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in self.name or "")
+
+
+# Only the lines before a file's first table are parsed, since most commands need no more.
+SENTENCES: dict[str, str] = {
+    path.stem: tomllib.loads(path.read_text("utf-8").partition("\n[")[0])["sentence"]
+    for path in sorted(BUNDLED_FOLDER.glob("*.toml"))
 }
+"""The sentence to read in each bundled language, by the language's code."""
 _LANGUAGE_NAMES = {
     "ar": "arabic ara",
     "de": "german deutsch deu ger",
@@ -38,3 +68,11 @@ def language_code(typed: str) -> str:
         if re.fullmatch("[a-z]{2,3}", code):
             return code
     raise ValueError(f"the language {typed!r} is unknown. Write its ISO 639 code, such as en or de")
+
+
+def by_language_code(texts: dict[str, Value], what: str) -> dict[str, Value]:
+    """Return a table with its languages as codes. Raises ValueError."""
+    by_code = {language_code(name): value for name, value in texts.items()}
+    if len(by_code) < len(texts):
+        raise ValueError(f"{what} has one language twice; remove one")
+    return by_code

@@ -43,6 +43,8 @@ Sex = Literal["f", "m"]
 AgeBand = Literal["under_18", "18-29", "30-44", "45-59", "60+"]
 Ending = Literal["finished", "skipped", "silence", "failed", "gave_up", "left", "interrupted"]
 """How a visit ended. core/wording.py has each in words."""
+Processing = Literal["echo_cancellation", "noise_suppression", "automatic_gain", "voice_isolation"]
+"""What a browser can do to its microphone's sound."""
 CodeState = Literal["set", "used", "ended", "lapsed", "dropped"]
 """What became of the latest participant code."""
 
@@ -114,6 +116,10 @@ class Result(Outcome, frozen=True, kw_only=True):
     end_s: float
     participant: str | None = None
     microphone: str | None = None
+    processing: tuple[Processing, ...] | None = None
+    """What the browser said that it did to the sound. None if the microphone was no browser's."""
+    own_device: bool = False
+    """Whether it was made on the visitor's own device, from a personal link."""
     level_db_spl: float | None = None
     distance_cm: float | None = None
     """From the lips to the microphone, as the site stated it when it set its sound level."""
@@ -211,6 +217,7 @@ class Action(Touch, frozen=True, kw_only=True, tag="action"):
     participant: str | None = None
     language: str | None = None
     consent: str | None = None
+    own_device: bool = False
     criteria: Criteria | None = None
     task: str | None = None
     how: Ending | None = None
@@ -357,7 +364,7 @@ Record = Window | VisitEvent | Visit | Recording | Event
 _MONITORS_OWN = {
     *Stamped.__struct_fields__,
     *("visit", "participant", "microphone", "calibration", "saved"),
-    *("level_db_spl", "distance_cm", "evidence"),
+    *("level_db_spl", "distance_cm", "evidence", "processing", "own_device"),
 }
 
 

@@ -40,7 +40,7 @@ Press = Literal["start", "skip", "back", "give-up", "more-time", "same-person", 
 
 
 class Wording(msgspec.Struct, frozen=True):
-    """What a screen says, by the names of its sentences in outputs/languages."""
+    """What a screen says, by the names of its sentences in a language's file."""
 
     screen: str
     title: str
@@ -112,6 +112,8 @@ class Pages(msgspec.Struct, frozen=True):
     address: str
     own_token_file: str | None = None
     """The file of the token that the booth made. None if its settings name one."""
+    tablet_token_file: str | None = None
+    """The file of the token that opens the visitor's page alone, if that is the microphone."""
 
 
 class Snapshot(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,32 +1,33 @@
-"""The demo's microphone: a quiet room, in which synthetic visitors take turns with the user."""
+"""The demo's hall: a quiet room in which synthetic visitors take turns, until a page takes over."""
 
 import math
 import random
+import threading
 import time
-from collections.abc import Iterator
 from itertools import count, cycle
 
 import numpy as np
 
+from voxbooth.audio.capture.browser import Loan
 from voxbooth.audio.synthetic import room_noise
-from voxbooth.core.clock import HOP, HOP_S, RATE_HZ, Floats
+from voxbooth.core.clock import HOP, HOP_S, RATE_HZ
 from voxbooth.core.snapshot import Turn
 from voxbooth.demo.voices import VOICES, held_vowel, some_answer
-from voxbooth.monitor.reception import Reception
-from voxbooth.visit.events import Answered, Pressed
+from voxbooth.monitor.booth import RunningBooth
+from voxbooth.visit.events import Answered, Pressed, Stopped
 
 _QUEUE = ("clear", "hoarse", "spoilt", "clear")
 _BETWEEN_VISITORS_S = 8.0
 _THINKING_S = 2.0
 _USERS_TURN_S = 60.0
-"""Synthetic visitors keep away for so long after the user's last voice."""
+"""Synthetic visitors keep away for so long after the user's last turn."""
 
 
 class Hall:
     voices = VOICES
 
-    def __init__(self, reception: Reception) -> None:
-        self._reception = reception
+    def __init__(self, booth: RunningBooth) -> None:
+        self._booth = booth
         self._chance = random.Random(0)
         self._queue, self._seeds = cycle(_QUEUE), count()
         self._sound = np.empty(0, np.float32)
@@ -35,45 +36,62 @@ class Hall:
         """That of the synthetic visitor who is in the booth."""
         self._user_until_s = -math.inf
         self._serial, self._screen_since_s = -1, 0.0
+        self.thread = threading.Thread(target=self._run, name="hall", daemon=True)
 
     def take_turn(self, voice: str) -> None:
-        """Let the user speak with this voice. Any thread may call it."""
+        """Begin a visit of the user's, with this synthetic voice. Any thread may call it."""
         self._wanted = voice
 
-    def blocks(self) -> Iterator[Floats]:
-        """Yield the room's sound for ever, as fast as a microphone would."""
-        room = room_noise(128 * HOP_S, RATE_HZ).reshape(-1, HOP)
-        due_s = time.monotonic()
-        for hop, noise in enumerate(cycle(room)):
+    def _run(self) -> None:
+        """Be the booth's microphone whenever no page is, at the pace of a real one."""
+        browser, due_s = self._booth.browser, time.monotonic()
+        own: Loan | None = None
+        for noise in cycle(room_noise(128 * HOP_S, RATE_HZ).reshape(-1, HOP)):
             due_s = max(due_s + HOP_S, time.monotonic() - 1)
             time.sleep(max(0.0, due_s - time.monotonic()))
+            if browser.loan is None or browser.loan.error:
+                own = browser.lend("The demo's hall", RATE_HZ)
+            if own is None or browser.loan is not own:
+                self._leave(due_s)
+                continue
             if not len(self._sound):
-                self._act(self._reception.turn, hop * HOP_S)
+                self._act(self._booth.reception.turn, due_s)
             block = noise.copy()
             block[: len(self._sound)] += self._sound[:HOP]
             self._sound = self._sound[HOP:]
-            yield np.clip(block, -1, 1)[:, None]
+            own.write(np.clip(block * 2**15, -(2**15), 2**15 - 1).astype("<i2").tobytes())
+
+    def _leave(self, now_s: float) -> None:
+        """The user wants a turn, so the synthetic visitor's ends here."""
+        if self._voice:
+            self._booth.reception.send(Stopped())
+        self._voice, self._sound, self._user_until_s = None, self._sound[:0], now_s + _USERS_TURN_S
 
     def _act(self, turn: Turn, now_s: float) -> None:
         if turn.serial != self._serial:
             self._serial, self._screen_since_s = turn.serial, now_s
-        waited_s, prompt = now_s - self._screen_since_s, turn.prompt
+        waited_s, prompt, send = (
+            now_s - self._screen_since_s,
+            turn.prompt,
+            self._booth.reception.send,
+        )
         if self._wanted:
-            is_users_retry = prompt and prompt.wording.screen == "vowel" and not self._voice
-            if not is_users_retry:
-                self._reception.send(Pressed("start"))
+            self._leave(now_s)
+            send(Pressed("start"))
             self._say(self._wanted)
-            self._wanted, self._voice, self._user_until_s = None, None, now_s + _USERS_TURN_S
+            self._wanted, self._user_until_s = None, now_s + _USERS_TURN_S
         elif prompt is None:
             self._voice = None
             if waited_s >= _BETWEEN_VISITORS_S and now_s >= self._user_until_s:
-                self._reception.send(Pressed("start"))
+                send(Pressed("start"))
                 self._voice = next(self._queue)
+        elif prompt.wording.screen == "sentence":
+            send(Pressed("skip"))  # A synthetic voice cannot read.
         elif self._voice and waited_s >= _THINKING_S:
             if prompt.wording.choices:
-                self._reception.send(Answered(some_answer(prompt.wording, self._chance)))
+                send(Answered(some_answer(prompt.wording, self._chance)))
             elif prompt.buttons[0] in ("same-person", "continue"):
-                self._reception.send(Pressed(prompt.buttons[0]))
+                send(Pressed(prompt.buttons[0]))
             else:
                 self._say("clear" if prompt.attempt > 1 else self._voice)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxbooth.audio.capture.devices import BROWSER
 from voxbooth.audio.capture.mono_stream import MonoStream
 from voxbooth.audio.capture.parent import Block, Capture, no_answer
 from voxbooth.audio.resample import resample
@@ -58,6 +59,11 @@ class Captured(NamedTuple):
 def capture_for(
     wanted: MicrophoneSettings, duration_s: float, on_start: Callable[[], None]
 ) -> Captured:
+    if wanted.device == BROWSER:
+        raise VoxboothError(
+            "This booth's microphone is a browser's, which only the monitor can hear. The "
+            "visitor's page checks the room and the level when its microphone is turned on."
+        )
     with Capture(wanted.device, wanted.channel) as capture:
         blocks = _next_blocks(capture)
         assert capture.stream

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from voxbooth.audio.capture.browser import BrowserMicrophone
 from voxbooth.core.clock import Floats
 from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Event, Outcome, Record, TakeRecord, Visit, Window
+from voxbooth.core.records import Event, Outcome, Processing, Record, TakeRecord, Visit, Window
 from voxbooth.core.snapshot import COUNTERS, DEAF_FAULTS, Pages, Picture, Snapshot
 from voxbooth.model.policy import SCORE_DIGITS, Policy
 from voxbooth.monitor.recent import Recent
@@ -85,6 +86,9 @@ class RunningBooth:
         self.live = live
         self.in_use = InUse.of(model, policy)
         self.microphone: str | None = None
+        self.browser = BrowserMicrophone()
+        self.processing: tuple[Processing, ...] | None = None
+        """What is done to the sound, if the microphone is a browser's."""
         self.pages: Pages | None = None
         self.viewed_monotonic_s = float("-inf")
         self.meters = Meters()

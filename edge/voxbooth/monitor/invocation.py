@@ -2,13 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from voxbooth.audio.capture.devices import MicrophoneError
-from voxbooth.settings.outputs import Language, MqttSettings
+from voxbooth.audio.capture.devices import BROWSER, MicrophoneError
+from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import Settings, SettingsError, load_settings
 from voxbooth.system import systemd
 
@@ -50,18 +50,19 @@ class Invocation(Struct, frozen=True, kw_only=True):
         if self.is_replay:
             base = replace(base, web=replace(base.web, listen=None), mqtt=MqttSettings())
             base = replace(base, screening=replace(base.screening, consent={}))
-        if base.screening.consent and not (self.listen or base.web.listen):
+        has_page = self.listen or base.web.listen
+        if base.screening.consent and not has_page:
             raise SettingsError(
                 "Visitors agree to the notice under [screening.consent] on their page, and no page "
                 "is served. Set `listen` under [web], or remove the notice."
             )
-        language = self.language or base.screening.language
-        on_page = language in get_args(Language)
-        if language and not on_page and (self.listen or base.web.listen):
+        if self.live and (self.device or base.microphone.device) == BROWSER and not has_page:
             raise SettingsError(
-                f"The visitor's page has no language {language!r}. Set `language` under "
-                f"[screening], or --language, to one of {', '.join(get_args(Language))}."
+                "A browser's microphone comes through the visitor's page, and no page is served. "
+                "Give --listen, or set `listen` under [web]."
             )
+        language = self.language or base.screening.language
+        on_page = language and has_page
         return replace(
             base,
             microphone=_over(base.microphone, device=self.device, channel=self.channel),

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ from voxbooth.system import systemd
 from voxbooth.visit.tasks import TASKS
 
 if TYPE_CHECKING:
-    from voxbooth.audio.files.opening import AudioFile
+    pass
 
 # The disk's own failures. Any other error in making the log folder means a wrong path.
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
@@ -79,32 +79,25 @@ class Monitor:
             invocation, booth, self._scorer, reporter, self._signals, self._apply_settings
         )
 
-    def listen(self, capture: Capture) -> None:
-        """Screen a microphone until a signal says to stop."""
+    def listen(self, capture: Capture | None, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Screen a microphone until a signal says to stop. With None, it is a browser's."""
         self._claim_log()
-        if not systemd.supervised():
+        if capture and not systemd.supervised():
             capture.wait_for_answer(_FIRST_ANSWER_S)
             if capture.error and not self._invocation.waits_for(capture.error):
                 raise capture.error
         with self._running():
+            on_ready()
             Listener(self.booth, self._scorer, capture).run(self._tick)
 
     def replay(self, source: str) -> None:
         """Screen a file, or for `-` standard input, to its end."""
         # Imported here because a booth has no use for libsndfile.
-        from voxbooth.monitor.replay import open_source
+        from voxbooth.monitor.replay import open_source, replay
 
         self._claim_log()  # Before a pipe is waited for.
         self.booth.reception.may_stall = not os.path.isfile(source)  # noqa: PTH113  Never raises.
-        with open_source(source, self.booth.settings.microphone.channel) as audio:
-            self.play(audio)
-
-    def play(self, audio: "AudioFile") -> None:
-        """Screen a stream until it ends, or a signal says to stop."""
-        from voxbooth.monitor.replay import replay
-
-        self._claim_log()
-        with self._running():
+        with open_source(source, self.booth.settings.microphone.channel) as audio, self._running():
             replay(audio, self.booth, self._scorer, self._tick)
         if problem := self.booth.snapshot.faults.get("console_output"):
             raise VoxboothError(problem)

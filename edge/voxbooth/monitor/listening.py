@@ -6,7 +6,8 @@ import select
 import time
 from collections.abc import Callable
 
-from voxbooth.audio.capture.devices import MicrophoneError
+from voxbooth.audio.capture.browser import Loan
+from voxbooth.audio.capture.devices import BROWSER, MicrophoneError
 from voxbooth.audio.capture.mono_stream import MonoStream
 from voxbooth.audio.capture.parent import ANSWER_S, Block, Capture, Stream, no_answer
 from voxbooth.core.clock import HOP_S, Floats
@@ -31,10 +32,10 @@ CARD_DRIFT = 1.002
 
 
 class Listener:
-    def __init__(self, booth: RunningBooth, scorer: Scorer, capture: Capture) -> None:
+    def __init__(self, booth: RunningBooth, scorer: Scorer, capture: Capture | None) -> None:
         self._booth = booth
         self._scorer = scorer
-        self._capture: Capture | None = capture
+        self._capture: Capture | Loan | None = capture
         self._wanted = booth.settings.microphone
         # Once the default has been heard it is asked for by name, so no other can take its place.
         self._device = self._wanted.device
@@ -85,7 +86,7 @@ class Listener:
             # A child that waits on a frozen sound server goes on the moment that it thaws.
             self._report(no_answer())
 
-    def _doze(self, capture: Capture, blocks: list[Block]) -> None:
+    def _doze(self, capture: Capture | Loan, blocks: list[Block]) -> None:
         """Sleep through the blocks that nobody waits for: waking costs more than they do."""
         heard_s = sum([HOP_S + block.lost_s for block in blocks])
         self._sounded_s = min(
@@ -107,7 +108,12 @@ class Listener:
             time.sleep(min(wait_s, TICK_S))
             return
         try:
-            self._capture = Capture(self._device, self._wanted.channel)
+            if self._device == BROWSER:
+                self._capture = self._booth.browser.capture()
+            else:
+                self._capture = Capture(self._device, self._wanted.channel)
+        except MicrophoneError as error:
+            self._lose(error)
         except OSError as error:
             cure = "Free some memory, or reinstall voxbooth."
             self._lose(MicrophoneError("failed", f"Capture does not start ({error}). {cure}"))
@@ -140,6 +146,9 @@ class Listener:
         self._mono = MonoStream(stream.channels, self._wanted.channel)
         self._channel_noted, self._sounded_s = False, math.inf
         self._booth.microphone = stream.microphone
+        self._booth.processing = (
+            self._capture.processing if isinstance(self._capture, Loan) else None
+        )
         lost_s = max(0.0, first.arrived_monotonic_s - self._heard_s) if self._heard_s else 0.0
         self._scorer.gap(lost_s, rate_hz=stream.rate_hz)
         self._booth.meters = self._booth.meters._replace(
@@ -190,7 +199,8 @@ class Listener:
     def _lose(self, error: MicrophoneError) -> None:
         self._report(error)
         # A stream that has just died is tried again sooner than one that never opened.
-        self._drop_capture(retry_in_s=1.0 if self._mono else RETRY_S)
+        retry_in_s = 1.0 if self._mono else RETRY_S
+        self._drop_capture(retry_in_s=HOP_S if self._device == BROWSER else retry_in_s)
 
     def _report(self, error: MicrophoneError) -> None:
         self._booth.fault("microphone", str(error), cause=error.cause)

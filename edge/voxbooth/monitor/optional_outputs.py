@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from voxbooth.core.errors import VoxboothError, needs_extra
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.writer import Writer
+from voxbooth.settings.languages import offered_languages
 from voxbooth.settings.schema import Settings
 
 # Each name is at once a table of the settings, a module and an extra. The value turns it on.
@@ -21,10 +22,11 @@ def open_outputs(booth: RunningBooth, writer: Writer) -> None:
 def change_outputs(new: Settings, booth: RunningBooth, writer: Writer) -> None:
     """Reopen the outputs whose settings differ. If one refuses, all go back to the old ones."""
     old, touched = booth.settings, []
-    booth.settings = replace(old, web=new.web, mqtt=new.mqtt)
+    booth.settings = replace(new)  # A copy, since the caller has more to change with them.
+    has_new_words = offered_languages(new) != offered_languages(old)
     try:
         for name in SWITCHES:
-            if getattr(new, name) != getattr(old, name):
+            if getattr(new, name) != getattr(old, name) or (name == "web" and has_new_words):
                 touched.append(name)
                 _reopen(name, booth, writer)
     except VoxboothError:

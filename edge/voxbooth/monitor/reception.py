@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 from voxbooth.core.languages import SENTENCES
 from voxbooth.core.questionnaire import Questionnaire
@@ -64,6 +64,7 @@ class Reception:
         """Whether the live display is up."""
         self.has_log = False
         """Whether there is anywhere to keep recordings."""
+        self.is_own_device = False
         self.may_stall = True
         """Whether the input can fall behind the clock, as a pipe can and a file cannot."""
         self.step: Step | None = None
@@ -179,12 +180,13 @@ class Reception:
             script=Script(
                 SENTENCES | settings.screening.sentences,
                 self.questionnaire,
-                cast(dict[str, str], settings.screening.consent),
+                settings.screening.consent,
             ),
             language=settings.screening.language or (settings.web.language if has_words else None),
             can_touch=can_touch,
             result_s=settings.web.result_s,
             code_lapse_s=settings.web.participant_lapse_s,
+            own_device=self.is_own_device,
         )
 
     def _now_s(self) -> float:

@@ -190,7 +190,7 @@ class Scorer:
     def _with_microphone(self, take: Take) -> Take:
         """Add the microphone's name, and the sound level if that is known and can be true."""
         record, microphone = take.record, self._booth.microphone
-        known: dict[str, Any] = {"microphone": microphone}
+        known: dict[str, Any] = {"microphone": microphone, "processing": self._booth.processing}
         level = self._applied[0].sound_level if self._applied else None
         if level and record.reason in (None, *FAULTS_OF_HOLDING):
             known |= level.fields_for(record.level_dbfs, microphone)

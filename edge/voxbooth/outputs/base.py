@@ -11,6 +11,7 @@ from voxbooth.core.records import Phonation, Record, Visit
 from voxbooth.core.snapshot import Pages, Snapshot
 
 if TYPE_CHECKING:
+    from voxbooth.audio.capture.browser import BrowserMicrophone
     from voxbooth.settings.schema import Settings
     from voxbooth.store.amendments import Amendments
     from voxbooth.visit.events import BoothEvent
@@ -81,6 +82,9 @@ class Booth(Protocol):
 
     @property
     def reception(self) -> Reception: ...
+
+    @property
+    def browser(self) -> "BrowserMicrophone": ...
 
     @property
     def recent(self) -> Recent: ...

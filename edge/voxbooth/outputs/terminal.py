@@ -14,7 +14,7 @@ from voxbooth.core.records import REFER, RETRY, TYPICAL, Event, Outcome, Record,
 from voxbooth.core.snapshot import Press, Snapshot
 from voxbooth.core.wording import describe, is_told
 from voxbooth.outputs.enter_key import EnterKey
-from voxbooth.outputs.wording import load_wording
+from voxbooth.settings.languages import bundled_language
 
 QUIETEST_DBFS = -80.0
 _STYLES = {TYPICAL: "bold green", REFER: "bold magenta", RETRY: "yellow"}
@@ -127,7 +127,7 @@ def _enter_button(snapshot: Snapshot) -> Press | None:
 
 @cache
 def _english() -> dict[str, str]:
-    return load_wording({})["en"]
+    return bundled_language("en").wording
 
 
 def _bar(share: float, style: str) -> ProgressBar:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar, cast, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from voxbooth.core.languages import language_code
 from voxbooth.core.questionnaire import (
     HOARSE_VOICE,
     REFERRED_VOICE,
@@ -22,7 +23,7 @@ from voxbooth.core.questionnaire import (
     term,
 )
 from voxbooth.settings.folders import beside
-from voxbooth.settings.outputs import Language
+from voxbooth.settings.languages import ALWAYS_OFFERED, offered_languages, translated
 from voxbooth.settings.schema import Settings, SettingsError, in_toml_words, read_table
 
 FORMAT = 1
@@ -33,23 +34,19 @@ _SECTIONS = ("format", "voice", "rule", "group", "sum", "question", "answers")
 # A visit's own grounds, and the buttons that every question has.
 _RESERVED = {HOARSE_VOICE, REFERRED_VOICE, "score", "severe_rating", "diplophonia", "voiceless"}
 _RESERVED |= {"skip", "back"}
-_Text = Annotated[str, Meta(min_length=1, max_length=200)] | None
+_Text = Annotated[str, Meta(min_length=1, max_length=200)]
 _Terms = str | Annotated[list[str], Meta(min_length=1, max_length=200)]
 _Table = TypeVar("_Table")
 
 
-class _Texts(Struct, kw_only=True, forbid_unknown_fields=True):
-    en: _Text = None
-    de: _Text = None
-    es: _Text = None
-
-
-class _Choice(_Texts):
+class _Choice(Struct, forbid_unknown_fields=True):
+    texts: dict[str, _Text] = {}
     points: Annotated[int, Meta(ge=0, le=1000)] = 0
 
 
-class _Question(_Texts):
+class _Question(Struct, forbid_unknown_fields=True):
     answers: str
+    texts: dict[str, _Text] = {}
     asked_if: _Terms | None = None
 
 
@@ -69,6 +66,11 @@ class _Voice(Struct, forbid_unknown_fields=True):
 
 
 def booth_questions(settings: Settings, config_path: Path | None) -> Questionnaire:
+    """Return the site's questions, in every language that it offers."""
+    return translated(site_questions(settings, config_path), offered_languages(settings))
+
+
+def site_questions(settings: Settings, config_path: Path | None) -> Questionnaire:
     named = settings.screening.questions
     return load_questions(beside(config_path, named) if named else None)
 
@@ -203,8 +205,10 @@ class _Reader:
         tidied = (" = ".join(part.strip() for part in at.split("=")) for at in each)
         return tuple(self._known(at, self._needs, "answer, group or sum", place) for at in tidied)
 
-    def _texts(self, table: _Texts, place: tuple[str, ...]) -> dict[str, str]:
-        given = ((at, _tidied(getattr(table, at) or "")) for at in get_args(Language))
+    def _texts(self, table: _Choice | _Question, place: tuple[str, ...]) -> dict[str, str]:
+        # In a fixed order, since the version is computed from them.
+        codes = dict.fromkeys((*ALWAYS_OFFERED, *sorted(table.texts)))
+        given = ((code, _tidied(table.texts.get(code, ""))) for code in codes)
         if texts := {language: text for language, text in given if text}:
             return texts
         raise self._mistake(place, 'it has no text. Add a line such as en = "Do you smoke?"')
@@ -223,6 +227,14 @@ class _Reader:
         raise self._mistake((*place, typed), f"there is no {what} {typed[:60]!r}. {cure}")
 
     def _as(self, kind: type[_Table], table: object, place: tuple[str, ...]) -> _Table:
+        if kind in (_Choice, _Question) and isinstance(table, dict):
+            # Each key that is a language's code holds a text.
+            texts = {
+                key: table[key]
+                for key in table
+                if re.fullmatch("[a-z]{2,3}", key) and key == language_code(key)
+            }
+            table = {key: table[key] for key in table.keys() - texts} | {"texts": texts}
         try:
             return msgspec.convert(table, kind)
         except msgspec.ValidationError as error:
@@ -232,7 +244,7 @@ class _Reader:
             elif missing := re.search("required field `(.*)`", problem):
                 problem = f"it needs a line `{missing[1]} = ...`"
             raise self._mistake(
-                (*place, re.sub(r"\[.*|[.`]", "", key)),
+                (*place, re.sub(r"texts|\[.*|[.`]", "", key)),
                 f"{in_toml_words(problem)}. docs/questions.md says what may stand there",
             ) from error
 

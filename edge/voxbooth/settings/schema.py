@@ -2,24 +2,29 @@
 
 import re
 import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
+from voxbooth.core import languages
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.languages import language_code
+from voxbooth.core.languages import Language, by_language_code, language_code
 from voxbooth.core.records import TaskName
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S, MAX_MIN_DURATION_S
-from voxbooth.settings.outputs import Language, MqttSettings, WebSettings
+from voxbooth.settings.outputs import LinkSettings, MqttSettings, WebSettings
 from voxbooth.settings.toml_file import LimitError, read_toml
 
 FORMAT = 1
 # Read slowly, this fills the longest talk that is heard as one sentence.
 MAX_SENTENCE_CHARACTERS = 120
 MAX_NOTICE_CHARACTERS = 900
+MAX_WORDING_CHARACTERS = 240
+LANGUAGE_FOLDER = "languages"
+"""Beside the settings file. It holds the site's own file for each language."""
 Text = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
 Megabytes = Annotated[float, Meta(ge=0.1, le=100_000)]
 
@@ -42,19 +47,14 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     sentences: dict[Text, str] = {}
     """The site's own, by language."""
     questions: Text | None = None
-    consent: dict[
-        Language, Annotated[str, Meta(max_length=MAX_NOTICE_CHARACTERS, pattern=r"\S")]
-    ] = {}
+    consent: dict[Text, str] = {}
     """The notice that each visitor must agree to, by language."""
 
     def __post_init__(self) -> None:
         if self.tasks is not None:
             task_names(self.tasks)
-        sentences = {
-            language_code(name): " ".join(text.split()) for name, text in self.sentences.items()
-        }
-        if len(sentences) < len(self.sentences):
-            raise ValueError("sentences has one language twice; remove one")
+        sentences = by_language_code(self.sentences, "sentences")
+        sentences = {language: " ".join(text.split()) for language, text in sentences.items()}
         for language, text in sentences.items():
             if not 0 < len(text) <= MAX_SENTENCE_CHARACTERS or re.search(r"[\0-\x1f]", text):
                 raise ValueError(
@@ -62,6 +62,12 @@ class ScreeningSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields
                     "characters, which takes about 4 s to read"
                 )
         force_setattr(self, "sentences", sentences)
+        force_setattr(self, "consent", by_language_code(self.consent, "consent"))
+        for language, text in self.consent.items():
+            if not text.strip() or len(text) > MAX_NOTICE_CHARACTERS:
+                raise ValueError(
+                    f"consent.{language} must have 1 to {MAX_NOTICE_CHARACTERS} characters"
+                )
         force_setattr(self, "language", self.language and language_code(self.language))
 
     @property
@@ -109,7 +115,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     recordings: RecordingSettings = field(default_factory=RecordingSettings)
     folders: FolderSettings = field(default_factory=FolderSettings)
     web: WebSettings = field(default_factory=WebSettings)
+    links: LinkSettings = field(default_factory=LinkSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)
+    language_files: dict[str, Language] = {}
+    """The site's own, by code. Their sentences and notices are in `screening` too."""
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -124,9 +133,61 @@ def load_settings(path: Path | None) -> Settings:
             "Upgrade voxbooth."
         )
     try:
-        return msgspec.convert(table, Settings)
+        settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(f"{path}: {_explain(str(error))}") from error
+    own = path.with_name(LANGUAGE_FOLDER).glob("[!.]*.[tT][oO][mM][lL]")
+    return with_language_files(settings, sorted(own))
+
+
+def with_language_files(settings: Settings, paths: Iterable[Path]) -> Settings:
+    """Add the site's languages. Where the settings have a sentence or a notice too, theirs wins."""
+    for path in paths:
+        table, screening = read_table(path, "wording"), settings.screening
+        if table.get("format") != languages.FORMAT:
+            raise SettingsError(
+                f"{path}: this voxbooth reads a language that begins with `format = "
+                f"{languages.FORMAT}`. Write that line or, for a higher number, upgrade voxbooth."
+            )
+        try:
+            code, language = language_code(path.stem), msgspec.convert(table, Language)
+            sentence = {code: language.sentence} if language.sentence else {}
+            consent = {code: language.consent} if language.consent else {}
+            texts = {
+                "sentences": sentence | screening.sentences,
+                "consent": consent | screening.consent,
+            }
+            screening = msgspec.convert(msgspec.to_builtins(screening) | texts, ScreeningSettings)
+        except (ValueError, msgspec.ValidationError) as error:
+            problem = in_toml_words(str(error).replace("`$.", "`"))
+            raise SettingsError(
+                f"{path}: {problem}. docs/languages.md says what it takes."
+            ) from error
+        check_wording(language.wording, f"[wording] in {path}")
+        files = settings.language_files | {code: language}
+        settings = replace(settings, screening=screening, language_files=files)
+    return settings
+
+
+def check_wording(own: Mapping[str, str], where: str) -> None:
+    """Refuse a site's sentences for the visitor's page if they could not be shown."""
+    if not own:
+        return
+    english = read_table(languages.BUNDLED_FOLDER / "en.toml", "language file")["wording"]
+    for name, sentence in own.items():
+        place = f"{name!r} under {where}"
+        if name not in english:
+            import difflib  # Only a mistake needs it, and the service's memory is counted.
+
+            close = difflib.get_close_matches(name.lower(), english, n=1)
+            cure = (
+                f"Did you mean {close[0]!r}?"
+                if close
+                else "`voxbooth languages en --copy` lists them."
+            )
+            raise SettingsError(f"{place} is no sentence of the visitor's page. {cure}")
+        if not 0 < len(sentence.strip()) <= MAX_WORDING_CHARACTERS:
+            raise SettingsError(f"{place} must have 1 to {MAX_WORDING_CHARACTERS} characters.")
 
 
 def read_table(path: Path, what: str) -> dict[str, Any]:
@@ -134,7 +195,7 @@ def read_table(path: Path, what: str) -> dict[str, Any]:
         return read_toml(path)
     except LimitError as error:
         raise SettingsError(
-            f"{path} {error}, which no {what} need. Correct it, or check the path."
+            f"{path} {error}, which no file of {what} needs. Correct it, or check the path."
         ) from error
     except OSError as error:
         raise SettingsError(

@@ -34,7 +34,7 @@ def write_directions(config_path: Path, folder: Path) -> None:
     """Fill the kiosk's private folder with `server`, a host and a port, and `start.html`."""
     settings = load_settings(config_path)
     host, port = server_place(settings, config_path)
-    token = _token(find_folders(settings, config_path).state)
+    token = visitors_token(find_folders(settings, config_path).state)
     scheme = "https" if settings.web.certificate_file else "http"
     # Any user can read a command line, so the browser opens a file that forwards it. The kiosk's
     # script makes "localhost" mean the server's address.
@@ -44,18 +44,21 @@ def write_directions(config_path: Path, folder: Path) -> None:
     write_whole(folder / "server", f"{host} {port}\n".encode(), mode=0o644, sync=False)
 
 
-def _token(state_dir: Path) -> str:
+def visitors_token(state_dir: Path) -> str:
+    """Return the token that opens the visitor's page alone. The first call makes it."""
     path, user = state_dir / TOKEN_FILE, os.geteuid()
     if token := read_token(path):
         return token
     token = new_token()
     try:
-        os.seteuid(state_dir.stat().st_uid)  # The monitor has to read it.
+        if user == 0 and state_dir.exists():
+            os.seteuid(state_dir.stat().st_uid)  # The monitor has to read it.
         store_token(path, token)
     except OSError as error:  # Unless the settings have a token, the page opens without this one.
         print(f"Cannot store {path}: {error.strerror}. Make that folder writable.", file=sys.stderr)
     finally:
-        os.seteuid(user)
+        if os.geteuid() != user:
+            os.seteuid(user)
     return token
 
 

@@ -11,6 +11,7 @@ from voxbooth.core.staff_records import Amendment
 from voxbooth.store.amendments import digest
 from voxbooth.store.editing import put
 from voxbooth.store.layout import format_time
+from voxbooth.store.links import strike_erased_links
 from voxbooth.store.reader import LogError, LogReader, unreadable
 
 FORMAT = 1
@@ -51,6 +52,7 @@ def strike_erased(log: LogReader, erasures: Iterable[Amendment]) -> None:
     with suppress(LogError):  # A damaged roster must not hold up the rest of an erasure.
         roster = read_roster(log.folder)
         erased = {each.code_sha256 for each in erasures if each.by_code and each.time > roster.time}
+        strike_erased_links(log, erased)
         kept = {code: group for code, group in roster.groups.items() if digest(code) not in erased}
         if kept != roster.groups:
             put(log, FILE_NAME, msgspec.json.encode(Roster(time=roster.time, groups=kept)))

@@ -85,6 +85,8 @@ class History:
             language=next((take.language for take in readings if not take.reason), self.language),
             takes=tuple(take.id for take in takes),
             microphone=getattr(takes[0], "microphone", None) if takes else None,
+            processing=getattr(takes[0], "processing", None) if takes else None,
+            own_device=beginning.own_device,
             start_s=takes[0].start_s if takes else 0.0,
             end_s=max((take.end_s for take in takes), default=0.0),
             saved=self.events[-1].saved,

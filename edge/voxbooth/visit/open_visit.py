@@ -36,6 +36,8 @@ class Setup(NamedTuple):
     can_touch: bool = False
     result_s: float = 20.0
     code_lapse_s: float = 300.0
+    own_device: bool = False
+    """Whether the booth is one person's own device, where only Start begins a visit."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +68,7 @@ class OpenVisit:
             participant=code,
             language=language,
             consent=sha256(notice.encode()).hexdigest()[:12] if notice else None,
+            own_device=setup.own_device,
             criteria=criteria,
         )
         return cls(setup, History((beginning,)))
@@ -152,7 +155,7 @@ class OpenVisit:
         records: list[TakeRecord] = []
         for record, take in zip(decision.records[len(self.voices) :], takes, strict=True):
             known: dict[str, Any] = {"visit": self.id, "participant": history.code}
-            known["model"] = self.setup.model
+            known |= {"model": self.setup.model, "own_device": self.setup.own_device}
             known["id"] = record.id or _event_id(self.id, len(history.events) + len(records))
             if not take.task.opens_visit:
                 record = record if record.reason else with_assessment(record, decision.assessment)

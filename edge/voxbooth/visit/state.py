@@ -112,7 +112,7 @@ class State(NamedTuple):
     @property
     def may_listen(self) -> bool:
         """Whether sound may be analysed. Where there is a notice, somebody must first agree."""
-        return self.visit is not None or not self.setup.script.notice
+        return self.visit is not None or not (self.setup.script.notice or self.setup.own_device)
 
     @property
     def away_s(self) -> float:

@@ -65,12 +65,17 @@ def serve(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = need_program("chromium")  # Without its libraries, Playwright cannot even start.
-    with need_module("playwright.sync_api").sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
-        yield launched
-        launched.close()
+def playwright():
+    need_program("chromium")  # Without its libraries, Playwright cannot even start.
+    with need_module("playwright.sync_api").sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    launched = playwright.chromium.launch(executable_path=need_program("chromium"))
+    yield launched
+    launched.close()
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def look(page, name):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("dispatchEvent(new Event('resize'))")
             assert page.evaluate(OVERFLOW) <= 0, (name, language, size)
-            assert page.evaluate(SMALLEST_TEXT) >= 14 or size == "display", (name, language)
+            assert page.evaluate(SMALLEST_TEXT) >= 14, (name, language)
             buttons = page.locator("#choices button").all()
             assert buttons or not name.startswith(("question", "permission"))
             for button in buttons:

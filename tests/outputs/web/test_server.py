@@ -5,21 +5,16 @@ import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
-import pytest
 
 from tests.support.made_up_log import MODEL, MadeUpLog, phonation
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
 from tests.support.staged_booth import hear
 from tests.support.web_client import ask, metric, open_stream, views
-from voxbooth.core.records import Reason
 from voxbooth.features.modulation import SHAPE
 from voxbooth.outputs.web import connection, streams
-from voxbooth.outputs.wording import load_wording
-from voxbooth.settings.schema import SettingsError
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 
@@ -168,19 +163,3 @@ def test_a_viewer_that_never_reads_loses_its_place(serve, monkeypatch):
     with open_stream(served.port, "/live/operator", 1024, served.token) as stalled:
         assert b" 200 " in stalled.recv(20)
         until(admitted)
-
-
-def test_every_language_has_every_sentence_and_advice_for_every_reason():
-    wording = load_wording({})
-    assert wording["en"].keys() == wording["de"].keys() == wording["es"].keys()
-    of_speech = {"faint", "other_voice", "other_words", "other_sound"}
-    reasons = set(get_args(Reason)) - {"too_long", "unreadable", "no_glide", *of_speech}
-    assert {"sentence_faint", "sentence_other_words"} <= wording["en"].keys()
-    assert {f"retry_{reason}" for reason in reasons} <= wording["en"].keys()
-
-
-def test_bad_wording_is_named():
-    with pytest.raises(SettingsError, match=r"'refer_nxt' under \[web.wording.de\].*'refer_next'"):
-        load_wording({"de": {"refer_nxt": "Schalter 4"}})
-    with pytest.raises(SettingsError, match="1 to 240 characters"):
-        load_wording({"en": {"notice": " "}})

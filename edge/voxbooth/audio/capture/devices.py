@@ -13,6 +13,8 @@ from voxbooth.core.errors import VoxboothError
 
 _ADDRESS = re.compile(r"\s*\(hw:[\d*]+,(\d+)\)\s*$")
 _CARD = re.compile(r"^\s*(\d+) \[.*?\]: .*? - (.*)$", re.MULTILINE)
+BROWSER = "browser"
+"""The device that stands for the microphone of whichever browser has the visitor's page."""
 SOUND_SERVERS = ("default", "pulse", "pipewire")
 """Each stands for whichever microphone the sound server chooses."""
 CURES = {

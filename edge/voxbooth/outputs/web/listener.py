@@ -25,26 +25,36 @@ class Listener:
 
     def open(self) -> str:
         """Return the server's address."""
-        self._socket = _listen(*self._place)
+        self._socket = open_socket(*self._place)
         return _address(self._place[0], self._socket.getsockname()[1], secure=bool(self._tls))
 
     async def serve(self, app: web.Application, closing: asyncio.Event) -> None:
-        runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.2)
-        await runner.setup()
-        server = runner.server
-        assert server
-        listener = await asyncio.get_running_loop().create_server(
-            lambda: Connection(server),
-            sock=self._socket,
-            ssl=self._tls,
-            ssl_handshake_timeout=ADMISSION_S if self._tls else None,
-        )
-        await closing.wait()
-        listener.close()
-        for connection in server.connections:
-            if connection.transport:
-                connection.transport.abort()  # A live view never ends by itself.
-        await runner.cleanup()
+        await serve_on(self._socket, self._tls, app, closing)
+
+
+async def serve_on(
+    listening: socket.socket,
+    tls: ssl.SSLContext | None,
+    app: web.Application,
+    closing: asyncio.Event,
+) -> None:
+    """Answer requests on an open socket until `closing` is set."""
+    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.2)
+    await runner.setup()
+    server = runner.server
+    assert server
+    listener = await asyncio.get_running_loop().create_server(
+        lambda: Connection(server),
+        sock=listening,
+        ssl=tls,
+        ssl_handshake_timeout=ADMISSION_S if tls else None,
+    )
+    await closing.wait()
+    listener.close()
+    for connection in server.connections:
+        if connection.transport:
+            connection.transport.abort()  # A live view never ends by itself.
+    await runner.cleanup()
 
 
 def _address(host: str, port: int, *, secure: bool) -> str:
@@ -61,7 +71,7 @@ def _tls_context(booth: Host) -> ssl.SSLContext | None:
     return context
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def open_socket(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -1,5 +1,7 @@
 """What the visitor's screen shows. Each view is the whole truth, so a missed one does no harm."""
 
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
@@ -8,6 +10,15 @@ from voxbooth.core.records import REFER, RETRY, VERDICTS, Result, Visit, short_i
 from voxbooth.core.snapshot import Picture, Press, Prompt, Snapshot, Turn, Wording
 
 _SCREENS_BY_TOUCH = ("question", "review", "permission", "confirm")
+_AT_HOME: dict[Any, str] = {
+    **{name: f"home_{name}" for name in ("welcome_text", "waiting_next", "unsaved", "staff_title")},
+    **{name: f"home_{name}" for name in ("refer_next", "urgent_title", "urgent_next")},
+    "appointment_next": "home_appointment_next",
+    "retry_crackle": "sentence_crackle",
+    **dict.fromkeys(("retry_suppressed", "sentence_suppressed"), "check_processed"),
+    **dict.fromkeys(("retry_compressed", "sentence_compressed"), "check_processed"),
+}
+"""What takes the place of each sentence that speaks of staff or of the booth."""
 _JUST_ENDED = 0.8
 """While this share of a result's time is left, the log may still be saving it."""
 
@@ -37,6 +48,8 @@ class View(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     progress: float | None = None
     level: float | None = None
     may_keep: bool = False
+    lends: bool = False
+    """Whether the page must be the booth's microphone, as on a tablet."""
     share_read: float = 0.0
 
 
@@ -49,6 +62,25 @@ def visitor_view(snapshot: Snapshot, shown: Result | None, edition: str = "") ->
         serial=turn.serial,
         language=turn.language,
         may_keep=turn.may_keep,
+    )
+
+
+def home_view(snapshot: Snapshot, shown: Visit | None, edition: str) -> View:
+    """Draw the turn for somebody on their own device, who has no staff and no queue beside them."""
+    view = visitor_view(snapshot, shown, edition)
+    wording = view.wording
+    title, text, following = (
+        _AT_HOME.get(name, name) for name in (wording.title, wording.text, wording.next)
+    )
+    is_offered = not view.id and wording.screen in ("waiting", "consent", "confirm")
+    return replace(
+        view,
+        wording=replace(wording, title=title, text=text, next=following),
+        notes=tuple(_AT_HOME.get(name, name) for name in view.notes),
+        buttons=tuple(
+            button for button in view.buttons if is_offered or (view.is_open and button != "start")
+        ),
+        remaining=None,
     )
 
 

@@ -3,12 +3,14 @@
 import asyncio
 import threading
 
+from voxbooth.audio.capture.devices import BROWSER
 from voxbooth.core.file_names import as_unicode
 from voxbooth.core.records import Phonation, Record
 from voxbooth.core.snapshot import Pages
 from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.listener import Listener
 from voxbooth.outputs.web.site import Site
+from voxbooth.site import kiosk
 
 
 class WebServer:
@@ -17,7 +19,12 @@ class WebServer:
         self._listener = Listener(booth)
         self._site = Site(booth, self._listener.access)
         token_file = self._listener.access.own_token_file
-        booth.pages = Pages(self._listener.open(), as_unicode(token_file) if token_file else None)
+        tablets = None
+        if booth.settings.microphone.device == BROWSER and not token_file:
+            kiosk.visitors_token(booth.state_dir)
+            tablets = as_unicode(booth.state_dir / kiosk.TOKEN_FILE)
+        own = as_unicode(token_file) if token_file else None
+        booth.pages = Pages(self._listener.open(), own, tablets)
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
         self._closing = asyncio.Event()

@@ -1,13 +1,13 @@
 """The routes."""
 
 import time
-from hashlib import sha256
-from importlib.resources import files
 from typing import cast, get_args
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import replace
 
+from voxbooth.audio.capture.devices import BROWSER
 from voxbooth.core.codes import as_code
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation
@@ -19,9 +19,10 @@ from voxbooth.outputs.web import demo
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, desk_view
 from voxbooth.outputs.web.history import staff_routes
+from voxbooth.outputs.web.microphone import lend_to_booth
 from voxbooth.outputs.web.screen import View, visitor_view
 from voxbooth.outputs.web.streams import Streams
-from voxbooth.outputs.wording import load_wording
+from voxbooth.outputs.web.visitor import VisitorPage
 from voxbooth.reports.rendering import environment
 from voxbooth.store.roster import doubt_about
 from voxbooth.visit.events import Answered, CodeMoved, CodeSet, LanguageChosen, Pressed
@@ -38,15 +39,9 @@ class Site:
 
     def __init__(self, booth: Booth, access: Access) -> None:
         self._booth = booth
-        self._wording = load_wording(booth.settings.web.wording)
+        self._page = VisitorPage(booth.settings)
         self._metrics = metrics.Metrics(booth)
         self._streams = Streams()
-        # Held in memory, so that the screen still loads when the disk has failed.
-        self._static = {
-            file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()
-        }
-        shown = [self._wording, booth.settings.web.language, sorted(self._static.items())]
-        self._edition = sha256(msgspec.json.encode(shown)).hexdigest()[:8]
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -56,6 +51,7 @@ class Site:
                 web.get("/live/visitor", self._visitor_stream, allow_head=False),
                 web.get("/live/operator", self._operator_stream, allow_head=False),
                 web.post(f"/visit/{{button:{'|'.join(get_args(Press))}}}", self._press),
+                web.get("/visit/microphone", self._microphone, allow_head=False),
                 web.post("/visit/choose/{choice}", self._choose),
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
@@ -63,26 +59,19 @@ class Site:
                 *staff_routes(booth, access),
                 web.get("/healthz", self._health, name="healthz"),
                 web.get("/metrics", self._scrape),
-                web.get("/static/{name}", self._static_file, name="static"),
+                web.get("/static/{name}", self._page.static_file, name="static"),
             ]
         )
         if booth.demo:
             self.app.add_routes(demo.demo_routes(booth.demo, access.link_to("/operator")))
-            self._static |= {name: self._static[name] + demo.IMPORT for name in demo.SCRIPTS}
+            for name in demo.SCRIPTS:
+                self._page.static[name] += demo.IMPORT
 
     def note(self, phonation: Phonation) -> None:
         self._metrics.note(phonation)
 
     async def _visitor_page(self, request: web.Request) -> web.Response:
-        language = self._booth.settings.web.language
-        notice = "notice_keeping" if self._booth.settings.recordings.keep else "notice"
-        return _page(
-            "visitor.html",
-            wording=self._wording,
-            language=language,
-            edition=self._edition,
-            notice=notice,
-        )
+        return self._page.response(may_keep=self._booth.settings.recordings.keep)
 
     async def _operator_page(self, request: web.Request) -> web.Response:
         return _page(
@@ -99,9 +88,15 @@ class Site:
             self._booth.reception.note_page(can_touch="touch" in request.query)
             snapshot = self._booth.snapshot
             shown = self._booth.recent.find(snapshot.turn.shown)
-            return visitor_view(snapshot, shown, self._edition)
+            lends = self._booth.settings.microphone.device == BROWSER and not self._booth.demo
+            return replace(visitor_view(snapshot, shown, self._page.edition), lends=lends)
 
         return await self._streams.serve(request, view)
+
+    async def _microphone(self, request: web.Request) -> web.StreamResponse:
+        if self._booth.settings.microphone.device != BROWSER:
+            raise web.HTTPNotFound(text="This booth has a microphone of its own.")
+        return await lend_to_booth(request, self._booth)
 
     async def _operator_stream(self, request: web.Request) -> web.StreamResponse:
         def view() -> object:
@@ -136,8 +131,8 @@ class Site:
         return web.Response(status=204)
 
     async def _choose_language(self, request: web.Request) -> web.Response:
-        if request.match_info["language"] not in self._wording:
-            raise web.HTTPNotFound(text=f"Choose one of {', '.join(self._wording)}.")
+        if request.match_info["language"] not in self._page.languages:
+            raise web.HTTPNotFound(text=f"Choose one of {', '.join(self._page.languages)}.")
         self._booth.reception.send(LanguageChosen(request.match_info["language"]))
         return web.Response(status=204)
 
@@ -169,13 +164,6 @@ class Site:
     async def _scrape(self, request: web.Request) -> web.Response:
         headers = {"Content-Type": metrics.CONTENT_TYPE}
         return web.Response(body=self._metrics.render(), headers=headers)
-
-    async def _static_file(self, request: web.Request) -> web.Response:
-        name = request.match_info["name"]
-        if name not in self._static:
-            raise web.HTTPNotFound
-        kind = "text/css" if name.endswith(".css") else "text/javascript"
-        return web.Response(body=self._static[name], content_type=kind, charset="utf-8")
 
 
 def _page(template: str, **values: object) -> web.Response:

@@ -1,12 +1,17 @@
-// Marks each page of `voxbooth demo`, and lets the user take a turn with a synthetic voice.
+// Marks each page of `voxbooth demo`, and lets the user take a turn with their own voice or a synthetic one.
 const { voices, staff } = await (await fetch("/demo")).json();
 const made = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const bar = made("aside", { id: "demo" });
-bar.append(made("b", { textContent: "Demo: all voices and results are made up." }));
+bar.append(made("b", { textContent: "Demo: the visitors are made up, and nothing is kept." }));
 if (location.pathname === "/") {
-  bar.append(made("span", { textContent: "Take a turn:" }), ...voices.map((voice) => made("button", {
+  const lending = async () => (await import("./visitor.js")).lendMicrophone();
+  const own = made("button", { textContent: "my own voice", onclick: async () => (await lending()).invite() });
+  bar.append(made("span", { textContent: "Take a turn:" }), own, ...voices.map((voice) => made("button", {
     textContent: voice,
-    onclick: () => fetch(`/demo/${voice}`, { method: "POST" }),
+    async onclick() {
+      (await lending()).close();
+      fetch(`/demo/${voice}`, { method: "POST" });
+    },
   })), made("a", { href: staff, textContent: "Staff's pages" }));
 } else {
   bar.append(made("a", { href: "/", textContent: "Visitor's page" }));

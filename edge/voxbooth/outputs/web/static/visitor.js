@@ -11,7 +11,14 @@ const each = (selector, act) => document.querySelectorAll(selector).forEach(act)
 const wording = JSON.parse(byId("wording").textContent);
 const siteLanguage = root.lang;
 
+// A page that was opened from a personal link has a contact, and is its own booth's microphone.
+const isAtHome = "contact" in root.dataset;
+if (isAtHome) Object.assign(OFFLINE.wording, { text: "home_offline_text", next: null });
+
 let view = OFFLINE;
+let boothsView = OFFLINE;
+let ownView = null;
+let lending = null;
 let touchedAt = -Infinity;
 
 /** Shrinks the page step by step until all of it is in view, whatever the language and the site's wording. */
@@ -23,7 +30,10 @@ function fit() {
 }
 
 // If this fails the link is down, and the page is about to say so.
-const tell = (action) => fetch(`/visit/${action}`, { method: "POST" }).catch(() => {});
+function tell(action, serial) {
+  if (isAtHome) return lending.tell(action, serial);
+  fetch(`/visit/${action}${serial === undefined ? "" : `?serial=${serial}`}`, { method: "POST" }).catch(() => {});
+}
 
 /** Buttons are made anew only when they change, so that a touch or the focus is not lost. */
 function drawButtons(box, buttons, key = "") {
@@ -31,13 +41,13 @@ function drawButtons(box, buttons, key = "") {
   if (box.dataset.shows === shows) return;
   const hadFocus = box.contains(document.activeElement);
   box.dataset.shows = shows;
-  box.replaceChildren(...buttons.map(({ id, action, label, leads }) => {
-    const button = Object.assign(document.createElement("button"), { id, textContent: label });
+  box.replaceChildren(...buttons.map(({ id, action, act, label, leads }) => {
+    const button = Object.assign(document.createElement("button"), { id, textContent: label, dir: "auto" });
     button.classList.toggle("leading", Boolean(leads));
     button.addEventListener("click", () => {
       if (performance.now() < touchedAt + DOUBLE_TAP_MS) return;
       if (id !== "more-time") touchedAt = performance.now();
-      tell(`${action}?serial=${view.serial ?? 0}`);
+      act ? act() : tell(action, view.serial ?? 0);
       restButtons();
     });
     return button;
@@ -86,6 +96,8 @@ function drawWords() {
   each("[data-labelled]", (element) => element.setAttribute("aria-label", words[element.dataset.labelled]));
   each("[data-on]", (element) => element.toggleAttribute("hidden", !element.dataset.on.split(" ").includes(screen)));
   each("button[lang]", (button) => button.setAttribute("aria-pressed", button.lang === root.lang));
+  each("#languages:not(:focus)", (list) => { list.value = root.lang; });
+  root.dir = document.querySelector(`header [lang=${root.lang}]`).dir;
   write(byId("where"), [counted("step"), counted("question"), counted("attempt"), view.code && `${words.code} ${view.code}`].filter(Boolean).join(" · "));
   for (const [id, name] of Object.entries({ title, text, next })) write(byId(id), words[name] ?? "");
   drawPassage(passage ?? "");
@@ -94,11 +106,13 @@ function drawWords() {
   write(byId("basis"), words[view.basis] ?? "");
   write(byId("warning"), (view.notes ?? []).map((name) => words[name].replace(/[^.]$/, "$&.")).join(" "));
   byId("ticket").hidden = !view.id;
+  byId("contact").hidden = !(isAtHome && (view.id || ["ended", "blocked"].includes(screen) || view.notes?.length));
   byId("level").hidden = view.level === undefined;
   drawButtons(byId("choices"), choices.map(([name, label]) => ({ id: `choose-${name}`, action: `choose/${encodeURIComponent(name)}`, label: label || words[name] })), passage);
-  drawButtons(byId("actions"), (view.buttons ?? []).map((name, place) => (
+  const own = view.own?.map((button, place) => ({ ...button, label: words[button.label], leads: place === 0 }));
+  drawButtons(byId("actions"), own ?? (view.buttons ?? []).map((name, place) => (
     { id: name, action: name, label: labelOf(name, words), leads: place === 0 && LEADING.includes(name) }
-  )), choices.length ? passage : "");
+  )), choices.length ? passage : title);
   if (document.body.textContent === before) return;
   restButtons();
   fit();
@@ -113,6 +127,7 @@ function drawPicture({ figure = "", line = [] } = {}) {
 }
 
 function draw() {
+  view = ownView ?? boothsView;
   drawWords();
   drawPicture(view.picture);
   byId("ring").style.setProperty("--ring", view.progress ?? view.remaining ?? 0);
@@ -125,23 +140,55 @@ function draw() {
 function show(latest) {
   // The booth came back with other wording or a newer page.
   if (latest && latest.edition !== root.dataset.edition) return location.reload();
-  view = latest ?? OFFLINE;
+  boothsView = latest ?? OFFLINE;
   if (latest) {
     root.lang = latest.language ?? siteLanguage;
     document.querySelector("footer").dataset.says = latest.may_keep ? "notice_keeping" : "notice";
+    if (latest.lends && !lending) lendMicrophone().then(inviteOrReopen);
   }
   draw();
 }
 
-each("button[lang]", (button) => button.addEventListener("click", () => {
-  tell(`language/${button.lang}`);
-  if (view !== OFFLINE) return;
-  root.lang = button.lang;
+/** Loads what a page needs to be the microphone. Most booths have their own, and never do. */
+export async function lendMicrophone(options = {}) {
+  lending ??= import("./lending.js").then(({ lend }) => (lending = lend((screen) => {
+    ownView = screen;
+    draw();
+  }, options)));
+  return lending;
+}
+
+/** A tablet that has been given the microphone before takes it again after a reload. */
+async function inviteOrReopen() {
+  lending.invite();
+  const permission = await navigator.permissions?.query({ name: "microphone" }).catch(() => null);
+  if (permission?.state === "granted" && sessionStorage.checked) lending.open();
+}
+
+function chooseLanguage(language) {
+  tell(`language/${language}`);
+  // With no connection, or after the result at home, the booth cannot answer.
+  if (boothsView !== OFFLINE && !(isAtHome && view.id)) return;
+  root.lang = language;
   draw();
+}
+
+each("button[lang]", (button) => button.addEventListener("click", () => chooseLanguage(button.lang)));
+each("#languages", (list) => list.addEventListener("change", () => {
+  chooseLanguage(list.value);
+  list.blur();
 }));
 addEventListener("resize", fit);
 addEventListener("pointermove", (event) => event.movementX && document.body.toggleAttribute("data-pointed", true));
 
 draw();
-// A display with nothing to touch may still report a pointer, so the booth believes only this, or a press.
-follow(`/live/visitor${navigator.maxTouchPoints > 0 ? "?touch" : ""}`, show);
+if (isAtHome) {
+  // Another link can differ from this one in its secret alone, which does not load the page again.
+  addEventListener("hashchange", () => location.reload());
+  const offered = navigator.languages.map((tag) => tag.split("-")[0]).find((code) => code in wording);
+  const { invite } = await lendMicrophone({ link: location.hash.slice(1) || "none", language: offered, receive: show });
+  invite();
+} else {
+  // A display with nothing to touch may still report a pointer, so the booth believes only this, or a press.
+  follow(`/live/visitor${navigator.maxTouchPoints > 0 ? "?touch" : ""}`, show);
+}

@@ -1,0 +1,108 @@
+"""A microphone that a page in a browser lends to the booth. It is read like a capture child."""
+
+import os
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+
+import numpy as np
+
+from voxbooth.audio.capture.devices import BROWSER, MicrophoneError
+from voxbooth.audio.capture.parent import Block, Stream
+from voxbooth.core.clock import Floats
+from voxbooth.core.records import Processing
+
+MOST_WAITING_BLOCKS = 160
+"""About 10 s. If the booth falls further behind, the oldest audio is lost."""
+
+
+def as_floats(pcm: bytes) -> Floats:
+    """Convert the 16-bit little-endian samples that a page sends."""
+    return np.asarray(np.frombuffer(pcm, "<i2", len(pcm) // 2) / 2**15, np.float32)
+
+
+class Loan:
+    """One page's microphone, until that page stops it. One thread writes, and another reads."""
+
+    device: str | None = BROWSER
+    pipe_blocks = MOST_WAITING_BLOCKS // 8
+
+    def __init__(
+        self, stream: Stream, processing: tuple[Processing, ...] | None, bell: tuple[int, int]
+    ) -> None:
+        self.stream: Stream | None = stream
+        self.processing = processing
+        """What the browser says that it does to the sound."""
+        self.error: MicrophoneError | None = None
+        """Set once the loan has ended."""
+        self.started_monotonic_s = time.monotonic()
+        self._rate_hz, self._bell = stream.rate_hz, bell
+        self._blocks: deque[Block] = deque()
+        self._lock = threading.Lock()
+
+    def write(self, pcm: bytes) -> None:
+        with self._lock:
+            self._blocks.append(Block(as_floats(pcm).tobytes(), time.monotonic(), 0.0))
+            if len(self._blocks) > MOST_WAITING_BLOCKS:
+                lost = self._blocks.popleft()
+                lost_s = lost.lost_s + len(lost.samples) / 4 / self._rate_hz
+                self._blocks[0] = self._blocks[0]._replace(lost_s=lost_s)
+        self._ring()
+
+    def end(self) -> None:
+        self.error = no_browser()
+        self._ring()
+
+    def fileno(self) -> int:
+        return self._bell[0]
+
+    def read(self) -> list[Block]:
+        """Return the blocks that have arrived, without waiting."""
+        with suppress(BlockingIOError):
+            os.read(self._bell[0], 4096)
+        with self._lock:
+            blocks, self._blocks = list(self._blocks), deque()
+        return blocks
+
+    def close(self) -> None:
+        """Stop reading. The page may still be there, and is then read again."""
+        self.started_monotonic_s = time.monotonic()
+
+    def _ring(self) -> None:
+        with suppress(BlockingIOError):  # A full pipe has woken the reader already.
+            os.write(self._bell[1], b"!")
+
+
+class BrowserMicrophone:
+    """The booth's end. Of several pages that offer their microphone, the latest is heard."""
+
+    def __init__(self) -> None:
+        self.loan: Loan | None = None
+        self._bell: tuple[int, int] | None = None
+
+    def lend(
+        self, name: str, rate_hz: int, processing: tuple[Processing, ...] | None = None
+    ) -> Loan:
+        if self._bell is None:
+            self._bell = os.pipe()
+            for end in self._bell:
+                os.set_blocking(end, False)
+        earlier, self.loan = self.loan, Loan(Stream(name, rate_hz, 1), processing, self._bell)
+        if earlier:
+            earlier.end()
+        return self.loan
+
+    def capture(self) -> Loan:
+        """Return what a page is lending now. Raises MicrophoneError."""
+        if self.loan is None or self.loan.error:
+            raise no_browser()
+        return self.loan
+
+
+def no_browser() -> MicrophoneError:
+    return MicrophoneError(
+        "absent",
+        "No browser is lending its microphone. Open the visitor's page on the tablet, and press "
+        "“Use the microphone”.",
+    )

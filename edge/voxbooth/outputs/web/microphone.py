@@ -1,0 +1,119 @@
+"""The WebSocket over which a page sends its microphone's samples, from static/lending.js.
+
+A binary message is a block of 16-bit samples. A text message is one of the types below, as JSON.
+"""
+
+import time
+from collections.abc import AsyncIterator
+from enum import IntEnum
+from typing import Annotated
+
+import msgspec
+from aiohttp import WSMsgType, web
+from msgspec import Meta
+
+from voxbooth.core.records import Processing
+from voxbooth.outputs.base import Booth
+
+MOST_MESSAGE_BYTES = 2**16
+BURST_S = 15.0
+"""So much audio may come at once, as it does after a stall of the network."""
+_CLOCK_TOLERANCE = 1.05
+_LEAST_MESSAGE_S = 0.02
+"""Any message counts as at least this much audio, which limits how many may come."""
+_HEARTBEAT_S = 10.0
+_Short = Annotated[str, Meta(max_length=100)]
+
+
+class Refusal(IntEnum):
+    """Why the server closes a socket for good. The page has a screen for each."""
+
+    EXPIRED = 4001
+    BUSY = 4002
+    OVER = 4003
+    DONE = 4004
+
+
+class Hello(msgspec.Struct, tag="hello"):
+    """The first message of a page that was opened from a personal link."""
+
+    link: _Short
+    page: _Short
+    """Random, and the same each time that this page connects."""
+    language: _Short | None = None
+
+
+class Opened(msgspec.Struct, tag="opened"):
+    """The microphone is on. Whatever samples follow are not joined to earlier ones."""
+
+    rate_hz: Annotated[int, Meta(ge=8_000, le=192_000)]
+    name: _Short
+    processing: Annotated[tuple[Processing, ...], Meta(max_length=4)]
+
+
+class Closed(msgspec.Struct, tag="closed"):
+    """The microphone has stopped, as when the screen is locked."""
+
+
+class Touched(msgspec.Struct, tag="touched"):
+    action: _Short
+    """A button's name, `choose/NAME` or `language/CODE`."""
+    serial: int | None = None
+
+
+Message = Hello | Opened | Closed | Touched
+_DECODER = msgspec.json.Decoder(Message)
+
+
+def new_socket() -> web.WebSocketResponse:
+    return web.WebSocketResponse(
+        max_msg_size=MOST_MESSAGE_BYTES, heartbeat=_HEARTBEAT_S, compress=False, timeout=1.0
+    )
+
+
+async def messages(socket: web.WebSocketResponse) -> AsyncIterator[Message | bytes]:
+    """Yield a page's messages. If one is malformed, or audio outruns the clock, hang up."""
+    rate_hz, spare_s, then_s = None, BURST_S, time.monotonic()
+    async for frame in socket:
+        now_s, cost_s = time.monotonic(), _LEAST_MESSAGE_S
+        message: Message | bytes | None = None
+        if frame.type is WSMsgType.BINARY and rate_hz and len(frame.data) > 1:
+            message, cost_s = frame.data, max(cost_s, len(frame.data) / 2 / rate_hz)
+        elif frame.type is WSMsgType.TEXT:
+            message = _decoded(frame.data)
+            rate_hz = message.rate_hz if isinstance(message, Opened) else rate_hz
+        spare_s, then_s = (
+            min(BURST_S, spare_s + _CLOCK_TOLERANCE * (now_s - then_s)) - cost_s,
+            now_s,
+        )
+        if message is None or spare_s < 0:
+            await socket.close(code=Refusal.OVER)
+            return
+        yield message
+
+
+async def lend_to_booth(request: web.Request, booth: Booth) -> web.WebSocketResponse:
+    """Make a page the booth's microphone, until it stops or another page takes over."""
+    socket, loan = new_socket(), None
+    await socket.prepare(request)
+    try:
+        async for message in messages(socket):
+            if isinstance(message, Opened):
+                name = " ".join(f"browser {message.name}".split())
+                loan = booth.browser.lend(name, message.rate_hz, message.processing)
+            elif isinstance(message, bytes) and loan and not loan.error:
+                loan.write(message)
+            else:
+                await socket.close(code=Refusal.OVER)
+    finally:
+        if loan and not loan.error:
+            loan.end()
+    return socket
+
+
+def _decoded(text: str) -> Message | None:
+    try:
+        message: Message = _DECODER.decode(text)
+    except msgspec.DecodeError:
+        return None
+    return message
