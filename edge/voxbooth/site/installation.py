@@ -54,7 +54,7 @@ def first_settings(example: Path, output: Path, kiosk: bool) -> None:
     """Write the example settings, with the microphone filled in if that can be settled."""
     text = example.read_text(encoding="utf-8")
     if kiosk:
-        text = re.sub(r"(?m)^# (listen = \S+)", r"\1  ", text)
+        text = re.sub(r"(?m)^# (listen = \S+)", r"\1  ", text, count=1)
     if microphone := _choose_microphone():
         line = f"device = {json.dumps(microphone, ensure_ascii=False)}  # From `voxbooth devices`."
         text = re.sub(r"(?m)^# device = .*$", lambda _: line, text)

@@ -120,7 +120,10 @@ function drawWords() {
 
 /** A step's own picture takes the place of the sign in the dial. */
 function drawPicture({ figure = "", line = [] } = {}) {
-  document.body.toggleAttribute("data-draws", Boolean(view.picture));
+  if (document.body.hasAttribute("data-draws") !== Boolean(view.picture)) {
+    document.body.toggleAttribute("data-draws");
+    fit();
+  }
   write(byId("figure"), figure);
   const step = 104 / Math.max(line.length - 1, 30);
   byId("line").setAttribute("points", line.map((height, place) => `${48 + place * step},${152 - 104 * height}`).join(" "));
