@@ -26,7 +26,7 @@ from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
 from voxbooth.store.appender import LogAppender
 from voxbooth.store.layout import version_of
-from voxbooth.store.links import FILE_NAME, Link, count_visit, read_links
+from voxbooth.store.links import FILE_NAME, Link, as_secret, count_visit, read_links
 from voxbooth.visit.events import BoothEvent, CodeSet, LanguageChosen, Pressed
 
 BOOTH_NAME = "own devices"
@@ -121,6 +121,7 @@ class HomeVisits:
 
     def admit(self, secret: str, page: str, language: str | None) -> HomeVisit | None:
         """Return this page's visit, or None if its link does not work. Raises BusyError."""
+        secret = as_secret(secret)
         for visit in self._visits.values():
             if visit.page == page and visit.link.secret(self._key) == secret:
                 return visit  # Its link may be used up by now, and it has yet to see its result.

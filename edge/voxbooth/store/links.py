@@ -20,7 +20,8 @@ from voxbooth.store.reader import LogError, LogReader, unreadable
 
 FORMAT = 1
 FILE_NAME = "links.json"
-_SECRET_BYTES = 18
+_SECRET_BYTES = 15
+_LOOK_ALIKES = str.maketrans("01", "ol", " .")
 
 
 class Link(msgspec.Struct, frozen=True):
@@ -36,7 +37,12 @@ class Link(msgspec.Struct, frozen=True):
 
     def secret(self, key: str) -> str:
         signature = hmac.digest(key.encode(), f"{self.salt}/{self.code}".encode(), "sha256")
-        return base64.urlsafe_b64encode(signature[:_SECRET_BYTES]).decode()
+        return base64.b32encode(signature[:_SECRET_BYTES]).decode().lower()
+
+
+def as_secret(typed: str) -> str:
+    """Return a link's secret as it was given out, from what somebody copied off a slip by eye."""
+    return typed.lower().translate(_LOOK_ALIKES)
 
 
 class _LinkFile(msgspec.Struct):

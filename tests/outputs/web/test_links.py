@@ -68,7 +68,8 @@ def test_a_link_allows_a_few_visits_and_stays_the_same_until_then(served):
         assert asyncio.run(whole_visit(link))["id"]
         until(lambda left=left: getattr(read_links(served.log).get("P3"), "visits_left", 0) == left)
     assert asyncio.run(whole_visit(link)) == Refusal.EXPIRED
-    assert asyncio.run(whole_visit(served.links("P3")["P3"]))["id"]
+    address, _, secret = served.links("P3")["P3"].partition("#")
+    assert asyncio.run(whole_visit(f"{address}#{secret.upper().replace('O', '0')}."))["id"]
 
 
 @pytest.mark.parametrize("how", ["withdrawn", "expired", "mistyped", "erased"])
