@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.history [--keep FOLDER] [year] [decade] [hub]    # all unless given
 
-The logs take 8 GB. With --keep they stay in that folder, and are used again.
+The logs and their indexes take 22 GB. With --keep they stay in that folder, and are used again.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from hashlib import sha256
@@ -23,7 +22,6 @@ import msgspec
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
 from voxbooth.store.layout import INDEX_FILE, file_name, format_time
-from voxbooth.store.survey import SETTLING_S
 
 VISITS_A_DAY = 200
 LAST_DAY = date(2026, 6, 30)
@@ -129,10 +127,12 @@ def measure(label, command, stdin=b"", repeats=5):
             _, status, usage = os.wait4(process.pid, 0)
             out.seek(0)
             assert status == 0
-            assert not stdin or out.readline() == b"200\n"
+            assert not stdin or json.loads(out.readline())["status"] == 200
         usages.append(usage)
     cpu_s = min(usage.ru_utime + usage.ru_stime for usage in usages)
-    print(f"  {label:36}{cpu_s:6.2f} s CPU{max(at.ru_maxrss for at in usages) / 1024:6.0f} MB")
+    print(
+        f"  {label:36}{cpu_s:6.2f} s CPU{max(usage.ru_maxrss for usage in usages) / 1024:6.0f} MB"
+    )
 
 
 def run(folder, served):
@@ -147,19 +147,21 @@ def run(folder, served):
     (folder / INDEX_FILE).unlink(missing_ok=True)
     command("Building the index", "referrals", LAST_DAY, repeats=1)
     print(f"  The index takes {(folder / INDEX_FILE).stat().st_size / 1e6:.0f} MB")
-    time.sleep(SETTLING_S)
-    command("The first question after a new file", "referrals", LAST_DAY, repeats=1)
     paths = sorted(folder.glob("visits-*"))
     number = json.loads(paths[len(paths) // 2].read_bytes().splitlines()[0])["id"][:8]
     first = LAST_DAY.replace(day=1)
     page("Page: a search, with its sheet", "/search", query=number)
     page("Page: a day's referrals", "/referrals", first=LAST_DAY, last=LAST_DAY)
+    page("Page: the open cases", "/cases")
     page("Page: a month's history", "/history", first=first, last=LAST_DAY)
     command("report --id", "report", "--id", number)
     command("referrals", "referrals", LAST_DAY)
     command("report, a month with its visits", "report", f"--from={first}", f"--to={LAST_DAY}")
     command("export --by-visit, a month", "export", "--by-visit", f"--from={first}", repeats=1)
-    command("erase", "erase", number, "--yes", repeats=1)
+    command("erase, one visit", "erase", number, "--yes", repeats=1)
+    visits = map(json.loads, paths[len(paths) // 3].read_bytes().splitlines())
+    code = next(visit["participant"] for visit in visits if visit["participant"])
+    command("erase, a code with all its visits", "erase", code, "--yes", repeats=1)
 
 
 def main():

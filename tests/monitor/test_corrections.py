@@ -4,26 +4,35 @@ import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from msgspec.structs import replace
 
 from tests.support.made_up_log import MadeUpLog, phonation
 from tests.support.running_monitor import logged, until
 from tests.support.staff import bytes_in, staff, visits_in
 from tests.support.staged_booth import Wired, staged_booth
-from voxbooth.monitor import corrections, retention
+from voxbooth.monitor import recent as recent_module
+from voxbooth.monitor import retention
 from voxbooth.monitor.recent import Recent
 from voxbooth.reports import worker
-from voxbooth.reports.job import Form, Job
+from voxbooth.reports.routes import Job
 from voxbooth.settings.schema import LogSettings
-from voxbooth.store import writing
+from voxbooth.store import erasure, opening
 from voxbooth.store.appender import LogAppender
-from voxbooth.store.reader import LogReader
+from voxbooth.store.layout import INDEX_FILE
+from voxbooth.store.opening import open_index
+from voxbooth.store.period import Period
 from voxbooth.visit.events import CodeSet, Pressed
+
+
+def after_a_restart(folder):
+    recent = Recent("another run")
+    with open_index([folder]) as index:
+        recent.refresh(index)
+    return recent
 
 
 @pytest.fixture
 def wired(tmp_path, monkeypatch):
-    monkeypatch.setattr(corrections, "LOOK_EVERY_S", 0.01)
+    monkeypatch.setattr(recent_module, "LOOK_EVERY_S", 0.01)
     running = Wired(staged_booth(tmp_path))
     yield running
     running.close()
@@ -44,11 +53,9 @@ def test_its_memory_follows_each_correction_and_so_does_the_next_runs(midday, wi
     staff(booth.log_dir, "recode", first.id, "P9")
     staff(booth.log_dir, "void", second.id)
     staff(booth.log_dir, "erase", third.id, "--yes")
-    until(lambda: recent.amendments.erased)
+    until(lambda: recent.is_erased(third.id))
     until(lambda: len(recent.visits) == 1)
-    restarted = Recent()
-    restarted.recall(LogReader(booth.log_dir))
-    for memory in (recent, restarted):
+    for memory in (recent, after_a_restart(booth.log_dir)):
         assert [visit.participant for visit in memory.visits] == ["P9"]
         assert [code for code in ("P1", "P2", "P3", "P9") if memory.used_today(code)] == ["P9"]
         assert not memory.find(third.id)
@@ -62,6 +69,7 @@ def test_somebody_erased_during_their_visit_is_not_logged_afterwards(wired):
     say(wired, "P1", 0.9, "noisy")
     (spoilt,) = until(lambda: logged(wired.booth.log_dir, "phonation"))
     staff(wired.booth.log_dir, "erase", "P1", "--yes")
+    until(lambda: wired.booth.recent.is_erased(spoilt["visit"]))
     wired.booth.reception.send(CodeSet("P2"))
     wired.booth.reception.send(Pressed("start"))
     later = wired.say(phonation(0.9))
@@ -72,13 +80,13 @@ def test_somebody_erased_during_their_visit_is_not_logged_afterwards(wired):
 def test_it_finishes_an_erasure_that_was_cut_short(wired, monkeypatch):
     visit, folder = say(wired, "P1", 0.9), wired.booth.log_dir
 
-    def cut_short(database):
+    def cut_short(index):
         assert visit.id in everything_in(folder)
         raise RuntimeError
 
-    monkeypatch.setattr(writing, "clear_erased", cut_short)
-    with pytest.raises(RuntimeError):
-        staff(folder, "erase", "P1", "--yes")
+    monkeypatch.setattr(erasure, "finish_erasing", cut_short)
+    with pytest.raises(RuntimeError), open_index([folder]) as index:
+        erasure.erase(index, erasure.plan_erasure(index, "P1", Period()))
     until(lambda: visit.id not in everything_in(folder))
 
 
@@ -108,10 +116,28 @@ def test_an_urgent_visit_waits_across_a_restart_until_it_is_acknowledged(tmp_pat
         for priority in ("urgent", "soon", "urgent", "urgent")
     ]
     staff(log.folder, "void", ids[3])
-    job = Job(path="/acknowledge", served="booth", log_dir=str(log.folder), form=Form())
     for visit, left in ((ids[3], [ids[0], ids[2]]), (ids[0], [ids[2]])):
-        worker.answer(replace(job, query=visit), io.BytesIO())
-        restarted = Recent()
-        restarted.recall(LogReader(log.folder))
-        assert [each.id for each in restarted.unacknowledged] == left
+        job = Job(path="/acknowledge", log_dir=str(log.folder), form={}, query=visit)
+        worker.answer(job, io.BytesIO())
+        assert [urgent.id for urgent in after_a_restart(log.folder).unacknowledged] == left
     assert [visit.id for visit in visits_in(log.folder)] == ids[:3]
+
+
+def test_a_long_import_is_left_to_another_process(tmp_path, monkeypatch):
+    booth = staged_booth(tmp_path)
+    visit = MadeUpLog(booth.log_dir).take("2026-03-01")["visit"]
+    monkeypatch.setattr(opening, "QUICK_BYTES", 10)
+    monkeypatch.setattr("voxbooth.store.importer.parse", None)  # This process cannot import.
+    wired = Wired(booth)
+    assert [each.id for each in until(lambda: booth.recent.visits)] == [visit]
+    wired.close()
+
+
+def test_screening_goes_on_while_a_command_holds_the_log_and_the_index_is_deleted(wired):
+    say(wired, "P1", 0.9)
+    with open_index([wired.booth.log_dir]):
+        (wired.booth.log_dir / INDEX_FILE).unlink()
+        visit = say(wired, "P2", 0.9)
+        assert (visit.saved, wired.booth.recent.visits[0]) == (True, visit)
+    until(lambda: wired.booth.snapshot.cases["to_be_seen"] == 2)
+    assert [each.participant for each in wired.booth.recent.visits] == ["P2", "P1"]

@@ -26,13 +26,14 @@ from voxbooth.monitor import reception
 from voxbooth.monitor.resuming import resume
 from voxbooth.outputs.mqtt import publisher
 from voxbooth.outputs.web.screen import visitor_view
-from voxbooth.reports.pages import printable_pages
-from voxbooth.reports.search import search
-from voxbooth.reports.spreadsheet import table_rows, write_rows
+from voxbooth.reports.printout import sheets
+from voxbooth.reports.routes import Job
+from voxbooth.reports.spreadsheet import export, write_download
 from voxbooth.settings.outputs import MqttSettings
 from voxbooth.settings.schema import ScreeningSettings
 from voxbooth.store.opening import open_index
 from voxbooth.store.period import Period
+from voxbooth.store.search import search
 from voxbooth.visit.events import CodeSet, Pressed
 
 ALL = Period()
@@ -64,7 +65,8 @@ class Day:
         self.on_screen, self.exported, self.published = {}, {}, []
         self.connected = threading.Event()
         link = SimpleNamespace(publish=self.published.extend, open=self.connected.set)
-        link.tend = link.drop = link.leave = lambda: None
+        link.listen = link.offer = link.subscribe = link.drop = link.leave = lambda *_: None
+        link.received = []
         patch.setattr(publisher, "Link", lambda *_, **__: link)
         patch.setattr(publisher, "CLOSING_S", PATIENCE_S)
         clocks = SimpleNamespace(monotonic=lambda: self.now_s)
@@ -104,7 +106,7 @@ class Day:
 
     def restart(self, how):
         turn = self.booth.snapshot.turn
-        self.wired.close() if how == "stop" else self.wired.writer.close()
+        self.wired.close() if how == "stop" else self.wired.kill()
         self.start()
         dropped = self.booth.snapshot.turn.code_state == "dropped"
         assert dropped == bool(turn.next_participant or turn.participant)
@@ -115,16 +117,18 @@ class Day:
         if view.id:
             verdict = "retry" if view.wording.screen == "staff" else view.wording.screen
             assert self.on_screen.setdefault(view.id, verdict) == verdict
-        rows = {row["id"]: row for row in self.export("visits")}
+        # By a clock that has jumped, a visit that is under way looks like one that was cut short.
+        ended = {visit["id"] for visit in logged(self.booth.log_dir, "visit")}
+        rows = {row["id"]: row for row in self.export("visits") if row["id"] in ended}
         assert self.exported.items() <= rows.items()
         self.exported = rows
 
     def export(self, table):
         until(lambda: any(self.booth.log_dir.iterdir()))
-        text = io.StringIO()
+        content = io.BytesIO()
         with open_index([self.booth.log_dir], may_be_empty=True) as index:
-            write_rows(text, table_rows(index, ALL, table), decimal_comma=False)
-        return list(csv.DictReader(text.getvalue().splitlines()))
+            write_download(export(index, Job(path=table)), content)
+        return list(csv.DictReader(content.getvalue().decode().splitlines()))
 
 
 def test_each_person_has_one_result_that_never_changes_and_all_outputs_agree(ram_path):
@@ -157,9 +161,10 @@ def checked_day(scratch, steps):
 
 def check_outputs(day):
     visits, folder = day.exported, day.booth.log_dir
+    assert [row["id"] for row in day.export("visits")] == list(visits)
     assert day.on_screen.items() <= {short_id(k): v["verdict"] for k, v in visits.items()}.items()
     sent = [json.loads(each.payload) for each in day.published if each.topic.endswith("/visit")]
-    assert sorted((at["id"], at["verdict"], at["participant"] or "") for at in sent) == sorted(
+    assert sorted((v["id"], v["verdict"], v["participant"] or "") for v in sent) == sorted(
         (row["id"], row["verdict"], row["participant"]) for row in visits.values()
     )
     spoken = [
@@ -173,7 +178,7 @@ def check_outputs(day):
         with open_index([folder]) as index:
             for query in (short_id(row["id"]), *row["takes"].split()):
                 assert search(index, query, ALL).only.visit.id == row["id"]
-            page = printable_pages(index, [search(index, row["id"], ALL).only.visit], served=None)
+            page = sheets(index, [search(index, row["id"], ALL).only.entry], Job())
         headline = HEADLINES["recheck" if row["priority"] == "recheck" else row["verdict"]]
         assert re.search('class="headline">(.*?:)', page)[1] == headline
     covered = []

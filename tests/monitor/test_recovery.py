@@ -20,7 +20,7 @@ def test_a_code_that_was_moved_is_the_visits_everywhere(tmp_path, midday, then):
     answers = map(Answered, ("no", "no", "yes"))
     for event in (CodeSet("P18"), CodeMoved(), Pressed("skip"), *answers):
         booth.reception.send(event)
-    wired.close() if then == "stop" else wired.writer.close()
+    wired.close() if then == "stop" else wired.kill()
     if then == "restart":
         resume(booth := staged_booth(tmp_path))
         Wired(booth).close()

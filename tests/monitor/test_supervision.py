@@ -1,6 +1,7 @@
 """The monitor as systemd sees it, and what it touches in its life."""
 
 import json
+import os
 import re
 import signal
 import socket
@@ -103,6 +104,7 @@ def test_a_whole_life_opens_no_network_socket_and_writes_only_its_own_files(micr
     assert set(re.findall(r"socket\((AF_\w+)", calls)) == {"AF_UNIX"}
     written = re.findall(r'open\w*\([^"]*"([^"]+)", [A-Z_|]*O_(?:WRONLY|RDWR|CREAT)', calls)
     ours = [f"{microphone.folder}/{name}/" for name in ("state/voxbooth/log", "voxbooth")]
+    ours += [os.path.realpath(ours[0])]  # SQLite follows a symbolic link before it opens a file.
     # PortAudio probes every sound system, and JACK's and PulseAudio's libraries leave a mark.
     probes = ["/dev/null", "/dev/snd/", "/dev/dsp", "/dev/shm/jack_db-"]
     probes.append(f"{microphone.folder}/.config/pulse/")

@@ -1,1 +1,1 @@
-from tests.support.log_fixtures import enter, log, run, time_zone  # noqa: F401
+from tests.support.log_fixtures import enter, load, log, run, time_zone  # noqa: F401

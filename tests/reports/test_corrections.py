@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.support.made_up_log import phonation
+from tests.support.staff import lists_in
 
 
 def column(result, name):
@@ -39,7 +40,7 @@ def test_a_void_visit_counts_nowhere_until_it_is_restored(log, run):
     assert "is void" in run("void", number).stdout
     assert column(run("export"), "id") == [kept["id"]]
     assert column(run("export", "--by-visit"), "id") == [kept["visit"]]
-    assert "clinician: 0" in run("referrals", "2026-03-01").stdout
+    assert "To be seen: 0" in run("referrals", "2026-03-01").stdout
     assert "is void" in run("report", "--id", number).stderr
     page = run("report").stdout
     assert "<dt>Visits</dt><dd>1<" in page
@@ -74,14 +75,14 @@ def test_a_days_referrals_are_listed_and_printed_together(log, run, tmp_path, ti
     log.take("2026-03-01 10:20", 0.1)
     log.take("2026-03-01 23:30", 0.9)
     pages, sheet = tmp_path / "pages.html", tmp_path / "list.html"
-    lines = run("referrals", "2026-03-01", "--pages", pages, "-o", sheet).stdout.splitlines()
+    lists = lists_in(run("referrals", "2026-03-01", "--pages", pages, "-o", sheet).stdout)
     numbers = [take["visit"][:8].upper() for take in listed]
-    assert [line.split()[0] for line in lines[1:4]] == numbers
-    assert "No result after 3 tries" in lines[3]
-    assert lines[4] == "Left without a result: 1"
-    assert (lines[5].split()[0], lines[5].endswith("Left after 1 try.")) == (left, True)
+    assert [row["Result number"] for row in lists["To be seen"]] == numbers
+    assert lists["To be seen"][2]["Note"] == "Sent to staff after 3 tries."
+    (row,) = lists["To come back"]
+    assert (row["Result number"], row["Note"]) == (left, "Left after 1 try.")
     assert all(number in sheet.read_text() for number in numbers)
     assert all(take["visit"] in pages.read_text() for take in listed)
     assert pages.read_text().count("Refer: a clinician") == 2
     run("referrals", "2026-04-01", "--pages", pages)
-    assert "Nobody was referred" in pages.read_text()
+    assert "Nobody is on these lists" in pages.read_text()

@@ -8,11 +8,11 @@ from tests.support.clinic import record, row, voxbooth, words
 from tests.support.running_monitor import other_model
 from voxbooth.audio.synthetic import clear_voice, hoarse_voice
 from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.quantities import OF_SPEECH, RATINGS, SCORE
 from voxbooth.core.records import Recording
 from voxbooth.model.loading import BUNDLED_MODEL
-from voxbooth.reports.cards import bundled_card
-from voxbooth.reports.changes import change
-from voxbooth.reports.quantities import OF_SPEECH, RATINGS, SCORE
+from voxbooth.store.cards import bundled_card
+from voxbooth.store.changes import change
 
 BUNDLED = hashlib.sha256(BUNDLED_MODEL.read_bytes()).hexdigest()
 CLEAR, HOARSE = clear_voice(1.6, RATE_HZ), hoarse_voice(1.6, RATE_HZ)
@@ -114,9 +114,9 @@ def test_a_folder_is_followed_by_the_dates_in_its_names(tmp_path):
     result = voxbooth("report", "--follow", tmp_path)
     assert headings(result.stdout) == ["before 28.2.2026.wav", "after 2026-03-01", "20260401.wav"]
     assert row(result.stdout, "Result")[:3] == [
-        "refer soon",
-        "typical",
-        "retry unreadable",
+        "Referred",
+        "Typical",
+        "No result: an unreadable file",
     ]
     assert row(result.stdout, "Cepstral")[1].endswith("▲")
     assert (result.exit_code, "order of their names" in result.stdout) == (1, False)

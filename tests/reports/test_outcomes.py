@@ -5,7 +5,7 @@ import pytest
 
 from tests.reports.test_report import text_of
 from tests.support.made_up_log import MadeUpLog, phonation
-from tests.support.staff import findings_in
+from tests.support.staff import codes_in, findings_in, lists_in
 from voxbooth.reports.findings import FollowUp, Group
 
 DAY = "2026-03-01 09:00"
@@ -16,18 +16,19 @@ def findings(log):
 
 
 def test_referrals_alone_give_a_share_and_who_is_waiting_but_no_sensitivity(log, run, enter):
-    ids = [log.take(DAY, 0.9, participant=f"R{n}")["visit"] for n in range(11)]
+    for number in range(11):
+        log.take(DAY, 0.9, participant=f"R{number}")
     log.take(DAY, 0.1, participant="R0")
     log.take(DAY, 0.1)
     rows = "".join(f"R{n},{'disorder' if n < 4 else 'healthy'}\n" for n in range(10))
     assert "file: 10. New or changed: 10." in enter(f"code,finding\n{rows}R10,\n").stdout
     text = text_of(run("report"), "findings")
-    assert "People referred: 11. With a finding: 10." in text
-    assert "4 of those 10, which is 40% (95% interval 17% to 69%)" in text
+    assert "Screenings Examined With a disorder Referred 11 10 4" in text
+    assert "4 of the 10 examined referrals, which is 40% (95% interval 17% to 69%)" in text
     assert "Sensitivity and specificity cannot be given, because nobody" in text
-    assert [each[:8].upper() in text for each in ids] == [False] * 10 + [True]
+    assert codes_in(run("cases").stdout) == {"To be seen": ["R10"]}
     assert "New or changed: 2." in enter("code,finding\nR1,no\nR2,yes\nR3,withdrawn\n").stdout
-    assert "2 of those 9" in text_of(run("report"), "findings")
+    assert "2 of the 9" in text_of(run("report"), "findings")
 
 
 def test_sensitivity_allows_for_how_few_of_the_others_were_examined(log, enter):
@@ -127,17 +128,17 @@ def test_a_finding_does_not_follow_a_visit_to_another_persons_code(log, enter, r
 def test_a_finding_by_number_is_that_visits_alone(log, enter, run):
     first, second = (log.take(DAY, 0.9, participant="P1")["visit"][:8].upper() for _ in range(2))
 
-    def found():
-        lines = run("referrals", DAY[:10]).stdout.splitlines()[1:]
-        return ["Finding: disorder" in line for line in lines]
+    def waiting():
+        rows = lists_in(run("referrals", DAY[:10]).stdout).get("To be seen", ())
+        return [row["Result number"] for row in rows]
 
-    assert "referred: 2. With a finding: 1." in enter(f"id,finding\n{first},yes\n").stdout
-    waiting = text_of(run("report"), "findings")
-    assert (found(), first in waiting, second in waiting) == ([True, False], False, True)
+    assert len(waiting()) == 1
+    (referred, *_) = lists_in(enter(f"id,finding\n{first},yes\n").stdout)["The clinic's findings"]
+    assert (referred["Screenings"], referred["Examined"], waiting()) == ("2", "1", [second])
     enter("code,finding\nP1,yes\n")
-    assert found() == [True, True]
+    assert waiting() == []
     enter(f"id,finding\n{second},withdrawn\n")
-    assert found() == [True, False]
+    assert waiting() == [second]
 
 
 @pytest.mark.parametrize(("written", "code"), [("P7", "P7"), ("7", "007")])
@@ -176,11 +177,32 @@ def test_one_code_at_two_booths_is_asked_about_and_the_other_rows_are_stored(log
 def test_somebody_whose_every_try_failed_counts_as_referred(log, enter, run):
     for code in ("P1", "P2"):
         tries = log.visit(DAY, *(phonation(reason="unsteady", participant=code) for _ in range(3)))
-    assert "confirmed in 1 of those 1" in enter("code,confirmed\nP1,yes\n").stdout
-    assert tries[0]["visit"][:8].upper() in text_of(run("report"), "findings")
+    assert "confirmed in 1 of the 1" in enter("code,confirmed\nP1,yes\n").stdout
+    assert tries[0]["visit"][:8].upper() in run("cases").stdout
 
 
 def test_valid_utf8_is_never_read_as_anything_else(log, enter):
     visit = log.take(DAY, participant="P1")["visit"]
     enter("code,befund,notiz\nP1,auffällig,Überweisung ✓\n")
     assert findings(log) == {visit: True}
+
+
+def test_a_rosters_code_is_one_person_in_every_term(log, load, enter, run):
+    load("code\nT1\nT2\nT3\n")
+    spring = {code: log.take(DAY, 0.9, participant=code)["visit"] for code in ("T1", "T2")}
+    log.take(DAY, 0.1, participant="T3")
+    grown = "code,finding\nT1,healthy\n"
+    enter(grown)
+    autumn = {code: log.take("2026-10-01", 0.9, participant=code)["visit"] for code in ("T1", "T3")}
+    log.take("2026-10-01", 0.1, participant="T2")
+
+    # The clinic's file still has spring's row, which must not close autumn's referral.
+    told = enter(grown := f"{grown}T2,disorder\nT3,disorder\n")
+    assert "Row 2 repeats the finding that T1 has for 2026-03-01" in told.stderr
+    expected = {spring["T1"]: False, spring["T2"]: True, autumn["T3"]: True}
+    assert (findings(log), codes_in(run("cases").stdout)) == (expected, {"To be seen": ["T1"]})
+    for changed in (1, 0):
+        told = enter(f"{grown}T1,disorder\n")
+        assert (f"New or changed: {changed}." in told.stdout, told.stderr) == (True, "")
+    assert findings(log) == expected | {autumn["T1"]: True}
+    assert "has been screened since" in enter("code,finding\nT2,healthy\n").stderr

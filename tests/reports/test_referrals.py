@@ -4,7 +4,7 @@ import csv
 
 from tests.reports.test_report import text_of
 from tests.support.made_up_log import phonation, sentence
-from tests.support.staff import bytes_in
+from tests.support.staff import bytes_in, codes_in, lists_in
 from voxbooth.core.records import LeftOut, Response
 
 DAY = "2026-03-01"
@@ -23,13 +23,10 @@ def test_those_who_left_are_listed_apart_from_those_who_failed(log, run, tmp_pat
     log.visit(f"{DAY} 09:05", phonation(0.9, participant="UNTOLD"), ending="left", shown=False)
     log.visit(f"{DAY} 09:06", phonation(0.9, participant="TOLD"), sentence(0.9), shown=True)
     told = run("referrals", DAY, "-o", tmp_path / "list.html").stdout
-    seen, left = (part.splitlines()[1:] for part in told.split("Left without a result"))
-    assert [line.split()[4] for line in seen] == ["FAILED", "UNTOLD", "TOLD"]
-    assert [line.split()[4] for line in left] == ["LEFT", "GAVE-UP"]
-    for remark in ("LEFT WITHOUT BEING TOLD", "Vowel alone"):
-        assert [remark in line for line in seen] == [False, True, False]
-    page = (tmp_path / "list.html").read_text()
-    assert (page.count("Left without being told"), page.count("vowel alone")) == (1, 1)
+    lists = {"Not told": ["UNTOLD"], "To be seen": ["FAILED", "TOLD"]}
+    assert codes_in(told) == lists | {"To come back": ["LEFT", "GAVE-UP"]}
+    assert lists_in(told)["Not told"][0]["Note"] == "Vowel alone."
+    assert (tmp_path / "list.html").read_text().count("Vowel alone") == 1
     assert "They left without being shown" in run("report", "--id", "UNTOLD").stdout
 
 
@@ -62,19 +59,22 @@ def test_the_most_pressing_come_first_and_outcomes_say_what_the_questions_add(lo
     log.visit(f"{DAY} 09:02", *tries(3, "FAILED"), ending="failed")
     raised(log, "09:03", "LUMP", 0.1, "urgent", "neck_lump")
     raised(log, "09:04", "LUMP", 0.55, "recheck", "score")
-    lines = run("referrals", DAY).stdout.splitlines()[1:]
-    assert [line.split()[4] for line in lines] == ["LUMP", "BOTH", "FAILED", "RECHECK", "LUMP"]
-    assert "refer urgent  Vowel alone. Raised by a lump in the neck." in lines[0]
+    told = run("referrals", DAY).stdout
+    lists = {"Urgent": ["LUMP"], "To be seen": ["BOTH", "FAILED"], "To come back": ["RECHECK"]}
+    assert list(codes_in(told).items()) == list(lists.items())
+    (urgent,) = lists_in(told)["Urgent"]
+    assert urgent["Result"] == "Urgent: see now"
+    assert urgent["Note"].startswith("Raised by a lump in the neck. Vowel alone. Also open: ")
     rows = csv.DictReader(run("export", "--by-participant").stdout.splitlines())
     assert [row["priority"] for row in rows] == ["recheck", "soon", "", "urgent"]
     told = enter("code,finding\nRECHECK,no\nBOTH,yes\nLUMP,yes\n").stdout
     for line in (
-        "With the priority urgent: 1 referred, 1 examined, 1 with a disorder.",
-        "With the priority recheck: 1 referred, 1 examined, 0 with a disorder.",
-        "Raised by the score: 2 referred, 2 examined, 1 with a disorder.",
-        "Referred for their answers alone: 1 referred, 1 examined, 1 with a disorder.",
+        "With the priority urgent 1 1 1",
+        "With the priority recheck 1 1 0",
+        "Raised by the score 2 2 1",
+        "For their answers alone 1 1 1",
     ):
-        assert line in told
+        assert line in " ".join(told.split())
         assert line in text_of(run("report"), "findings")
 
 

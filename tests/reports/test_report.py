@@ -1,3 +1,6 @@
+import base64
+import csv
+import gzip
 import html
 import re
 import stat
@@ -26,9 +29,9 @@ def test_the_report_sums_up_a_fleet(log, tmp_path):
     annex.take("2026-03-02", reason="clipped")
     annex.event("2026-03-02 01:00", "fault", fault="microphone", message="Unplugged.")
     result = report(log, "--log-dir", annex.folder)
-    assert text_of(result, "totals").startswith("Visits 3 Typical 1 Refer 1 50% of answered")
-    assert "clipped 1" in text_of(result, "reasons")
-    assert "2026-03-02 01:00 deaf hall" in text_of(result, "booths")
+    assert text_of(result, "totals").startswith("Visits 3 Typical 1 Referred 1 50% of results")
+    assert "Too loud for the microphone 1" in text_of(result, "reasons")
+    assert "2026-03-02 01:00 no sound hall" in text_of(result, "booths")
     assert "annex not over Unplugged." in text_of(result, "downtime")
 
 
@@ -95,7 +98,7 @@ def test_no_page_is_guessed(log):
     assert several.exit_code == 1
     assert all(each in several.stderr for each in ids)
     assert ids[1] in report(log, "--id", "P7", "--from=2026-03-08").stdout
-    assert "No result has the id" in report(log, "--id", ids[0][:2]).stderr
+    assert "No result has the number" in report(log, "--id", ids[0][:2]).stderr
 
 
 def test_an_exact_code_wins_and_part_of_an_id_gives_a_list(log):
@@ -105,5 +108,28 @@ def test_an_exact_code_wins_and_part_of_an_id_gives_a_list(log):
     assert owner["visit"] in report(log, "--id", "1040").stdout
     nobody = report(log, "--id", "1049")
     assert (nobody.exit_code, nobody.stdout) == (1, "")
-    assert "only part of an id" in nobody.stderr
+    assert "only part of a number" in nobody.stderr
     assert "1049aaaa" in nobody.stderr
+
+
+def test_a_file_of_very_many_visits_carries_their_main_columns(log, monkeypatch):
+    monkeypatch.setattr("voxbooth.reports.history.MOST_WHOLE_VISITS", 1)
+    visits = [
+        log.take("2026-03-01 09:00", 0.9, participant=code)["visit"] for code in ("007", "P2")
+    ]
+    page = report(log).stdout
+    packed = re.search(r'id="csv".*?>(.*?)<', page)[1]
+    rows = list(
+        csv.DictReader(gzip.decompress(base64.b64decode(packed)).decode("utf-8-sig").splitlines())
+    )
+    assert [(row["id"], row["participant"], row["local_time"]) for row in rows] == [
+        (f"'{visit[:8]}", code, "2026-03-01 09:00:00")
+        for visit, code in zip(visits, ("'007", "P2"), strict=True)
+    ]
+    assert "only their main columns" in page
+
+
+def test_the_sheet_has_the_clinics_finding(log, enter):
+    log.take("2026-03-01", 0.9, participant="P1")
+    enter("code,finding\nP1,healthy\n")
+    assert "The clinic found a healthy voice" in text_of(report(log, "--id", "P1"), "outcome")

@@ -8,11 +8,10 @@ import pytest
 
 from tests.support.running_monitor import logged
 from voxbooth.core.records import Event, Phonation
+from voxbooth.outputs.mqtt.follower import Followed, Follower
 from voxbooth.settings.schema import LogSettings
-from voxbooth.store.appender import LogAppender
+from voxbooth.store.appender import FolderGoneError, LogAppender, LogInUseError
 from voxbooth.store.files import rewrite
-from voxbooth.store.folder import FolderGoneError, LogInUseError
-from voxbooth.store.follower import Followed, Follower
 from voxbooth.store.layout import FORMAT, format_time
 from voxbooth.store.reader import LogError, LogReader
 from voxbooth.system import mounts

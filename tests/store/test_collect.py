@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.made_up_log import MadeUpLog, phonation, sentence
-from tests.support.staff import bytes_in, findings_in, staff, visits_in
+from tests.support.staff import bytes_in, findings_in, lists_in, staff, visits_in
+from voxbooth.store.layout import file_name
 from voxbooth.store.roster import read_roster
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released/log"
@@ -60,7 +61,7 @@ def test_copies_meet_in_any_order_and_an_erasure_always_wins(log, run, enter, tm
         assert [visit.participant for visit in visits_in(hub)] == ["A2", "B"]
         assert findings_in(hub) == {ids["B"]: True}
         assert not any(each.encode() in bytes_in(hub) for each in ("GONE", ids["GONE"][:8]))
-    assert "Erased visits that were left out: 1" in staff(hub, "collect", old)
+    assert "records in all: 0." in staff(hub, "collect", old)
 
 
 def test_a_hubs_amendments_erase_at_the_booth(log, run, hub, tmp_path):
@@ -79,13 +80,33 @@ def test_a_hubs_amendments_erase_at_the_booth(log, run, hub, tmp_path):
     assert list(read_roster(log.folder).groups) == ["KEPT"]
 
 
-def test_an_earlier_visit_of_an_erased_code_is_pointed_out(log, hub, tmp_path):
-    log.take("2026-03-02", participant="P1")
-    staff(hub, "collect", log.folder)
-    staff(hub, "erase", "P1", "--yes")
-    annex = MadeUpLog(tmp_path / "annex", "annex")
-    annex.take("2026-03-01", participant="P1")
-    assert "run `voxbooth erase P1` again" in staff(hub, "collect", annex.folder)
+def test_files_that_a_file_manager_renamed_are_read(log, hub, tmp_path):
+    log.take("2026-03-01", participant="P1")
+    stick = shutil.copytree(log.folder, tmp_path / "stick")
+    log.take("2026-03-02", participant="P2")
+    for path, name in zip(
+        map(log.path, ("visit", "phonation")), ("{} (1).jsonl", "Copy of {}.jsonl"), strict=True
+    ):
+        shutil.copy(path, stick / name.format(path.stem))
+        (stick / f"._{path.name}").write_bytes(b"\0\5\26\7 what a Mac adds")
+    told = staff(hub, "collect", stick)
+    assert ("new visits: 2," in told, "Damaged" in told) == (True, False)
+    assert visits_in(hub) == visits_in(log.folder)
+    assert len(staff(hub, "export").splitlines()) == 3
+
+
+def test_a_copy_that_skips_a_file_is_incomplete_until_that_comes(log, hub, tmp_path):
+    for day in (1, 2, 3):
+        log.path = lambda kind, day=day: log.folder / file_name(kind, day, datetime(2026, 3, day))
+        log.take(f"2026-03-0{day} 09:00")
+    stick = shutil.copytree(
+        log.folder, tmp_path / "stick", ignore=shutil.ignore_patterns("*-000002-*")
+    )
+    (lack,) = lists_in(staff(hub, "collect", stick))["What this hub lacks"]
+    assert (lack["Booth"], lack["Day"]) == ("hall", "2026-03-01 to 2026-03-03")
+    assert "These lists are incomplete" in staff(hub, "cases")
+    assert "lacks" not in staff(hub, "collect", log.folder)
+    assert lists_in(staff(hub, "booths"))["Booths"][0]["Records"] == "Complete, by a copy"
 
 
 def test_two_booths_of_one_name_stay_two_and_a_new_card_stays_the_same_booth(tmp_path, hub):
@@ -106,7 +127,7 @@ def test_two_booths_of_one_name_stay_two_and_a_new_card_stays_the_same_booth(tmp
 
 
 def test_a_hub_keeps_results_no_longer_than_its_retention(log, hub, tmp_path, monkeypatch):
-    monkeypatch.setattr("voxbooth.store.collecting.clock_synced", lambda: True)
+    monkeypatch.setattr("voxbooth.system.wall_clock._has_time_server", lambda: True)
     for days, code in ((40, "OLD-CODE"), (20, "NEW-CODE")):
         log.take((datetime.now(UTC) - timedelta(days)).replace(tzinfo=None), participant=code)
     staff(hub, "collect", log.folder)
@@ -114,6 +135,16 @@ def test_a_hub_keeps_results_no_longer_than_its_retention(log, hub, tmp_path, mo
     for _ in range(2):
         staff(hub, "collect", log.folder, "--config", tmp_path / "hub.toml")
         assert [code in bytes_in(hub) for code in (b"OLD-CODE", b"NEW-CODE")] == [False, True]
+
+
+def test_a_retention_that_no_clock_can_keep_is_a_fault(log, hub, tmp_path, monkeypatch):
+    monkeypatch.setattr("voxbooth.system.wall_clock._has_time_server", lambda: False)
+    monkeypatch.setattr("voxbooth.system.wall_clock._agrees_with_a_module", lambda: False)
+    log.take("2020-03-01")
+    (tmp_path / "hub.toml").write_text("[log]\nretention_days = 30\n")
+    for arguments in (["collect", log.folder], ["cases"]):
+        told = staff(hub, *arguments, "--config", tmp_path / "hub.toml")
+        assert "not being deleted after 30 days, because the clock cannot be trusted" in told
 
 
 def test_mistakes_are_explained(log, run, tmp_path):

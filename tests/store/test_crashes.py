@@ -15,7 +15,6 @@ from click.testing import CliRunner
 from tests.support.crashes import COMMANDS, Trial
 from tests.support.staff import bytes_in, findings_in, visits_in
 from voxbooth.cli.main import main
-from voxbooth.store.layout import INDEX_FILE
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 WRITES = {"write", "flush", "replace", "unlink", "utime", "fchmod", "truncate", "commit"}
@@ -79,7 +78,8 @@ def test_a_full_disk_changes_all_or_nothing_and_stops_no_answer(tmp_path, name):
             resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
         statuses.append(status_of(start(trial.folder, trial.arguments, fill)))
-        assert not (trial.folder / INDEX_FILE).exists()  # It would be behind, or half written.
+        if name == "erase" and statuses[-1] == 0:  # An index that cannot forget must go.
+            assert b"GONE" not in bytes_in(trial.folder)
         assert trial.check(has_failed=statuses[-1] == 1) or statuses[-1] == 1
     assert (statuses[0], statuses[-1]) == (0 if name == "export" else 1, 0)
     assert set(statuses) <= {0, 1}

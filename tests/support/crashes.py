@@ -14,7 +14,7 @@ COMMANDS = {
     "void": ["void", "ONCE"],
     "outcomes": ["outcomes", "{}/more.csv"],
     "erase": ["erase", "GONE", "--yes"],
-    "roster": ["roster", "{}/more.csv"],
+    "roster": ["roster", "{}/more.csv", "--yes"],
     "collect": ["collect", "{}/annex"],
 }
 
@@ -75,9 +75,11 @@ class Trial:
         (scratch / "found.csv").write_text("code,finding\nGONE,yes\nONCE,yes\n")
         (scratch / "more.csv").write_text("code,finding\nONCE,withdrawn\nLAST,no\n")
         staff(log.folder, "outcomes", scratch / "found.csv", "--to=2026-01-01")
-        staff(log.folder, "roster", scratch / "found.csv")
+        staff(log.folder, "roster", scratch / "found.csv", "--yes")
         lines = b"".join(path.read_bytes() for path in log.folder.glob("*.jsonl")).splitlines()
-        self._others = [at for at in lines if not any(gone.encode() in at for gone in self._gone)]
+        self._others = [
+            line for line in lines if not any(id_.encode() in line for id_ in self._gone)
+        ]
         *kept, self._last_line = log.path("visit").read_bytes().splitlines(keepends=True)
         log.path("visit").write_bytes(b"".join(kept))
         annex = MadeUpLog(scratch / "annex", "annex")

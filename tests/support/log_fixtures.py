@@ -50,3 +50,14 @@ def enter(run, tmp_path):
         return run("outcomes", tmp_path / "found.csv", *options)
 
     return write
+
+
+@pytest.fixture
+def load(run, tmp_path):
+    """Load a roster."""
+
+    def write(text, *options, encoding="utf-8", typed=None):
+        (tmp_path / "roster.csv").write_text(text, encoding=encoding)
+        return run("roster", tmp_path / "roster.csv", *options, typed=typed)
+
+    return write

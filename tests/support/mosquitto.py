@@ -53,6 +53,9 @@ class Mosquitto:
             self._subscriber.loop_stop()
         self._process = None
 
+    def publish(self, topic, payload):
+        self._subscriber.publish(topic, payload, qos=1).wait_for_publish()
+
     def payloads(self, leaf):
         return [payload for topic, payload in self.messages if topic.endswith(f"/{leaf}")]
 

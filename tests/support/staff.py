@@ -1,5 +1,7 @@
 """What staff do to a log, through the real commands."""
 
+import re
+
 from click.testing import CliRunner
 
 from voxbooth.cli.main import main
@@ -31,3 +33,27 @@ def findings_in(*folders):
 def bytes_in(folder):
     """Return everything in a folder's files, hidden ones too."""
     return b"\n".join(path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file())
+
+
+def lists_in(printed):
+    """Return the lists that a command printed: by title, the rows as dictionaries by column."""
+    lists = {}
+    for title, header, body in re.findall(
+        r"^(\S.*?)(?:: [\d,]+)?\n(  .*)\n((?:  .*\n)*)", printed, re.M
+    ):
+        columns = list(re.finditer(r"\S+(?: \S+)*", header))
+        ends = [column.start() for column in columns[1:]] + [None]
+        lists[title] = [
+            {
+                name[0]: line[name.start() : end].strip()
+                for name, end in zip(columns, ends, strict=True)
+            }
+            for line in body.splitlines()
+        ]
+    return lists
+
+
+def codes_in(printed):
+    """Return the codes on each printed list that has any."""
+    lists = lists_in(printed).items()
+    return {title: [row["Code"] for row in rows] for title, rows in lists if "Code" in rows[0]}

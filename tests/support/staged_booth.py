@@ -10,13 +10,12 @@ from tests.support.made_up_takes import POLICY, as_take
 from tests.support.rigs import need_program
 from tests.support.running_monitor import until
 from voxbooth.monitor.booth import Meters, RunningBooth
-from voxbooth.monitor.corrections import Corrections
+from voxbooth.monitor.recent import IndexWatcher
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.writer import Writer
 from voxbooth.settings.folders import Folders
 from voxbooth.settings.schema import Settings
 from voxbooth.store.appender import LogAppender
-from voxbooth.store.reader import LogReader
 from voxbooth.visit.tasks.base import Take
 
 _MOST_HELD_PORTS = 32
@@ -73,9 +72,9 @@ class Wired:
         for number, output in enumerate(outputs):
             self.writer.attach(f"output{number}", output)
         self.writer.thread.start()
-        self._corrections = store and Corrections(LogReader(store.folder), booth)
-        if self._corrections:
-            self._corrections.thread.start()
+        self._watcher = store and IndexWatcher(store.folder, booth.recent, booth.report)
+        if self._watcher:
+            self._watcher.thread.start()
 
     def say(self, take):
         """Pass a take, or a phonation, to the booth. Return the visit that it then shows."""
@@ -93,6 +92,10 @@ class Wired:
 
     def close(self):
         self.booth.reception.close()
+        self.kill()
+
+    def kill(self):
+        """Stop without ending the open visit."""
         self.writer.close()
-        if self._corrections:
-            self._corrections.close()
+        if self._watcher:
+            self._watcher.close()

@@ -6,16 +6,24 @@ from pathlib import Path
 
 import click
 
-from voxbooth.cli.history_options import log_dir_option, open_logs, progress_bar
+from voxbooth.cli.history_options import Logs, log_dir_option, print_lines, progress_bar
 from voxbooth.cli.options import config_option
 from voxbooth.cli.text_output import printable
 from voxbooth.core.errors import VoxboothError, needs_extra
 from voxbooth.core.records import Visit
 from voxbooth.core.staff_records import Amendment, Examination
+from voxbooth.reports.booths import lacks_table
+from voxbooth.reports.cases import warnings
+from voxbooth.reports.privacy import unfinished_erasures
+from voxbooth.reports.routes import Job
+from voxbooth.reports.view import table_lines
 from voxbooth.settings.folders import find_booth
 from voxbooth.settings.schema import Settings, SettingsError
-from voxbooth.store.collecting import Collector, bytes_in, find_logs
-from voxbooth.store.editing import explained
+from voxbooth.store.cases import count_cases, totals_in_words
+from voxbooth.store.collecting import Collector, CopiedLog, find_logs
+from voxbooth.store.files import explained
+from voxbooth.store.ledger import find_lacks
+from voxbooth.store.retention import expire
 
 
 @click.command()
@@ -60,26 +68,33 @@ def _logs_in(source: Path, hub: Path) -> list[Path]:
     )
 
 
-def _copy(logs: list[Path], hub: Path, settings: Settings) -> None:
-    done, total, told = 0, sum(map(bytes_in, logs)), []
-    with open_logs([hub], None, may_be_empty=True) as index, progress_bar("Collecting") as show:
+def _copy(folders: list[Path], hub: Path, settings: Settings) -> None:
+    logs, days = list(map(CopiedLog, folders)), settings.log.retention_days
+    done, total, told = 0, sum(log.size_bytes() for log in logs), []
+    with Logs([hub], None).open(may_be_empty=True) as index, progress_bar("Collecting") as show:
 
         def advance(size: int) -> None:
             nonlocal done
             show(done := done + size, total)
 
         for log in logs:
-            collector = Collector(index, settings.log.retention_days)
+            collector = Collector(index, days)
             collector.copy(log, advance)
             added = collector.added
             told.append(
-                f"{log}: new visits: {added[Visit]}, corrections and findings: "
+                f"{log.folder}: new visits: {added[Visit]}, corrections and findings: "
                 f"{added[Amendment] + added[Examination]}, records in all: {added.total()}."
             )
             told += [f"  {remark}" for remark in collector.remarks()]
-        collector.expire()
-    for line in told:
-        click.echo(printable(line))
+        expire(index, days)
+        cases = count_cases(index)
+        told += [f"Open cases. {totals_in_words(cases)}"]
+        told += ["URGENT results wait to be acknowledged. See `voxbooth cases`."] * bool(
+            cases["urgent"]
+        )
+        told += [notice.words for notice in warnings(index, Job(retention_days=days))]
+        tables = [lacks_table(find_lacks(index)), *unfinished_erasures(index)]
+    print_lines([*told, *(line for table in tables for line in table_lines(table))])
 
 
 def _tell(message: str) -> None:

@@ -1,86 +1,52 @@
 """`voxbooth erase`"""
 
-from contextlib import suppress
-from datetime import datetime
-from pathlib import Path
-
 import click
 
-from voxbooth.cli.history_options import history_options, make_period, open_logs, visit_line
+from voxbooth.cli.history_options import Logs, agrees, print_lines, show, takes_logs
 from voxbooth.core.errors import VoxboothError
-from voxbooth.reports.erasure import OUT_OF_REACH, erase, plan_erasure
-from voxbooth.reports.search import NotFoundError
-from voxbooth.settings.folders import find_booth
-from voxbooth.site.status import read_status
-from voxbooth.store.erasing import is_unfinished
-from voxbooth.store.reader import LogReader
-from voxbooth.store.writing import finish_erasing
+from voxbooth.reports.privacy import describe_erasure, unfinished_erasures
+from voxbooth.reports.view import table_lines
+from voxbooth.store import links, roster
+from voxbooth.store.erasure import erase, plan_erasure, share_erasures
+from voxbooth.store.search import subject_of
 
 
 @click.command()
-@click.argument("query", metavar="ID_OR_CODE")
+@click.argument("query", metavar="NUMBER_OR_CODE")
 @click.option("--yes", is_flag=True, help="Do not ask.")
-@history_options
-def command(
-    query: str,
-    yes: bool,
-    log_dirs: tuple[Path, ...],
-    config_path: Path | None,
-    first: datetime | None,
-    last: datetime | None,
-) -> None:
+@takes_logs
+def command(query: str, yes: bool, logs: Logs) -> None:
     """Remove a person's records from the log for good.
 
-    A code erases every visit that has it, and a number erases that visit. It lists them first, and
-    asks. The monitor may go on running.
+    A code erases every visit that has it, and a result number erases that visit. It lists them
+    first, and asks. The monitor may go on running.
     """
-    period, folders = make_period(first, last), find_booth(config_path)[1]
-    log_dirs = log_dirs or (folders.log,)
-    _warn_of_held_results(folders.runtime)
-    unfinished = [folder for folder in log_dirs if is_unfinished(LogReader(folder))]
-    for folder in unfinished:
-        with open_logs([folder], config_path, may_be_empty=True) as index:
-            finish_erasing(index)
-        click.echo("An earlier erasure was cut short. It is now finished.")
-    try:
-        with open_logs(log_dirs, config_path) as index:
-            erasure = plan_erasure(index, query, period)
-    except NotFoundError:
-        if not unfinished:
-            raise
-        click.echo(f"The log has nothing under {query!r}.")
-        return
-    click.echo(
-        "These visits will be removed, with their takes, recordings, corrections and findings:"
-    )
-    for visit in erasure.visits:
-        click.echo(visit_line(visit, "void" if visit.id in erasure.void else ""))
-    for note in erasure.notes:
-        click.echo(note)
-    if not yes and not _agrees():
+    if "log" in logs.job().faults:
+        click.echo(
+            "The monitor holds results in memory that its disk would not take. A visit that is "
+            "only there cannot be found, so run this again when that fault has cleared.",
+            err=True,
+        )
+    with logs.open(may_be_empty=_is_a_new_hub(logs)) as index:
+        if count := share_erasures(index):
+            click.echo(f"Records of earlier erasures that were still there, now removed: {count}.")
+        agreed = plan_erasure(index, query, logs.period)
+        view = describe_erasure(index, agreed)
+    show(view)
+    if not (yes or agrees("This cannot be undone. Erase them?")):
         raise VoxboothError("Nothing was erased. To erase without being asked, add --yes.")
     # The log was let go while staff decided, so the plan is made again.
-    with open_logs(log_dirs, config_path) as index:
-        agreed, erasure = erasure, plan_erasure(index, query, period)
+    with logs.open(may_be_empty=True) as index:
+        erasure, subject = plan_erasure(index, query, logs.period), subject_of(index, query)
         if not yes and erasure.fingerprint != agreed.fingerprint:
             raise VoxboothError("Nothing was erased, because the list has changed. Run this again.")
-        told = erase(index, erasure)
-    click.echo(told)
-    click.echo("\n  ".join(["These copies are out of its reach:", *OUT_OF_REACH]))
+        told, unfinished = erase(index, erasure), unfinished_erasures(index)
+    logs.audit("erased", "records", **subject)
+    print_lines([told, *(line for table in unfinished for line in table_lines(table))])
 
 
-def _agrees() -> bool:
-    try:
-        return click.confirm("This cannot be undone. Erase them?")
-    except click.Abort:
-        return False
-
-
-def _warn_of_held_results(runtime_dir: Path) -> None:
-    with suppress(VoxboothError):
-        if (status := read_status(runtime_dir)) and "log" in status.faults:
-            click.echo(
-                "The monitor holds results in memory that its disk would not take. A visit that "
-                "is only there cannot be found, so run this again when that fault has cleared.",
-                err=True,
-            )
+def _is_a_new_hub(logs: Logs) -> bool:
+    """Say whether a folder with no records yet is a hub, and not a mistyped path."""
+    folder = logs.folders[0]
+    has_lists = any((folder / name).exists() for name in (roster.FILE_NAME, links.FILE_NAME))
+    return has_lists or not any(folder.glob("[!.]*"))

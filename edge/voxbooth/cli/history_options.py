@@ -1,25 +1,31 @@
-"""The options that the commands of the history share: which logs, and which days."""
+"""What the staff's commands share: their logs and days, the audit trail, and showing views."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import click
+from msgspec.structs import replace
 
 from voxbooth.cli.options import config_option
-from voxbooth.cli.text_output import text_output
+from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Visit, short_id
-from voxbooth.core.wording import rests_on_vowel_alone
-from voxbooth.reports.cards import booth_models
-from voxbooth.reports.job import TERM_DAYS
+from voxbooth.core.staff_records import Deed
+from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import Job
+from voxbooth.reports.spreadsheet import export_view, write_download
+from voxbooth.reports.view import Download, View, as_lines
 from voxbooth.settings.folders import find_booth
+from voxbooth.site.state_files import booth_models
+from voxbooth.site.status import read_status
 from voxbooth.store.opening import open_index
 from voxbooth.store.period import Period, last_days
 from voxbooth.store.queries import Index
+from voxbooth.store.staff import audit, user_at_terminal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 # Only ISO dates: 01/02/2026 is two different days.
@@ -33,6 +39,61 @@ log_dir_option = click.option(
     metavar="DIR",
     help="The log folder of the booth or hub.  [default: this booth's]",
 )
+output_option = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Also write it as HTML, or as FILE.csv."
+)
+group_option = click.option("--group", default="", metavar="NAME", help="Only this roster group.")
+
+
+class Logs(NamedTuple):
+    """The logs and the days that a command was given."""
+
+    log_dirs: Sequence[Path]
+    config_path: Path | None
+    period: Period = Period()
+
+    @classmethod
+    def of_one(cls, log_dir: Path | None, config_path: Path | None) -> "Logs":
+        return cls([log_dir] if log_dir else [], config_path)
+
+    @property
+    def folders(self) -> Sequence[Path]:
+        return self.log_dirs or [find_booth(self.config_path)[1].log]
+
+    def or_last_days(self, count: int) -> "Logs":
+        return self if any(self.period) else self._replace(period=last_days(count))
+
+    @contextmanager
+    def open(self, *, may_be_empty: bool = False) -> Iterator[Index]:
+        """Hold the logs and yield their index. Print nothing long meanwhile, and ask nothing."""
+        with ExitStack() as stack:
+            with progress_bar("Indexing the log") as progress:
+                opening = open_index(self.folders, progress, may_be_empty=may_be_empty)
+                index = stack.enter_context(opening)
+            yield index
+            if count := index.damaged:
+                click.echo(f"Damaged lines skipped, as a power cut leaves them: {count}.", err=True)
+
+    def job(self, **fields: Any) -> Job:
+        """Return a job for these days, with what this machine's booth knows of the log."""
+        job = Job(first=self.period.first, last=self.period.last, **fields)
+        # With --log-dir, this machine's own settings and status need not be readable.
+        with suppress(VoxboothError):
+            settings, folders, config_path = find_booth(self.config_path)
+            models = booth_models(settings, config_path, folders.state)
+            job = replace(job, models=tuple(map(str, models)))
+            logs = [folder.resolve() for folder in self.folders]
+            if self.config_path or folders.log.resolve() in logs:
+                job = replace(job, retention_days=settings.log.retention_days)
+            status = read_status(folders.runtime)
+            if status and status.log_dir and Path(status.log_dir).resolve() in logs:
+                job = replace(job, faults=status.faults)
+        return job
+
+    def audit(self, deed: Deed, what: str, **subject: Any) -> None:
+        for folder in self.folders:
+            if problem := audit(folder, user_at_terminal(), deed, what, **subject):
+                click.echo(problem, err=True)
 
 
 def history_options(command: Command) -> Command:
@@ -54,17 +115,21 @@ def history_options(command: Command) -> Command:
     return command
 
 
-@contextmanager
-def open_logs(
-    log_dirs: Sequence[Path], config_path: Path | None, *, may_be_empty: bool = False
-) -> Iterator[Index]:
-    """Hold the logs and yield their index. Print nothing long meanwhile, and ask nothing."""
-    folders = log_dirs or [find_booth(config_path)[1].log]
-    with ExitStack() as stack:
-        with progress_bar("Indexing the log") as progress:
-            index = stack.enter_context(open_index(folders, progress, may_be_empty=may_be_empty))
-        index.database.progress = lambda *_: None
-        yield index
+def takes_logs(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `history_options`, gathered in its parameter `logs`."""
+
+    @history_options
+    @wraps(command)
+    def with_logs(
+        log_dirs: tuple[Path, ...],
+        config_path: Path | None,
+        first: datetime | None,
+        last: datetime | None,
+        **others: Any,
+    ) -> None:
+        command(logs=Logs(log_dirs, config_path, make_period(first, last)), **others)
+
+    return with_logs
 
 
 @contextmanager
@@ -83,36 +148,40 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield show
 
 
-def models_of_booth(config_path: Path | None) -> list[Path]:
-    try:
-        settings, folders, config_path = find_booth(config_path)
-    except VoxboothError:  # With --log-dir, this machine's own settings need not be readable.
-        return []
-    return booth_models(settings, config_path, folders.state)
-
-
 def make_period(first: datetime | None, last: datetime | None) -> Period:
     if first and last and first > last:
         raise click.UsageError("--from is after --to. Swap them.")
     return Period(first.date() if first else None, last.date() if last else None)
 
 
-def term_or_period(first: datetime | None, last: datetime | None) -> Period:
-    """Return the period between two days or, with neither given, the term that ends today."""
-    return make_period(first, last) if first or last else last_days(TERM_DAYS)
+def show(view: View, output: Path | None = None) -> None:
+    """Print a view, and write it to a file as a page or, if the name says so, as CSV."""
+    print_lines(as_lines(view))
+    if output and output.suffix.lower() == ".csv":
+        save(export_view(view, Job()), output)
+    elif output:
+        write_page(output, render("view.html", Job(), view=view))
 
 
-def visit_line(visit: Visit, remark: str = "") -> str:
-    """Return a visit as a line of a list."""
-    cells = (f"{visit.moment:%Y-%m-%d %H:%M}", visit.booth, f"{visit.participant or '-':8}")
-    verdict = " ".join(filter(None, (visit.verdict, visit.priority)))
-    remark = f"Vowel alone. {remark}" if rests_on_vowel_alone(visit) else remark
-    return "  ".join(["", short_id(visit.id), *cells, f"{verdict:7}", remark]).rstrip()
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(printable(line))
 
 
-def mention_damage(index: Index) -> None:
-    if count := index.damaged:
-        click.echo(f"Damaged lines skipped, as a power cut leaves them: {count}.", err=True)
+def agrees(question: str) -> bool | None:
+    """Ask for a yes or a no. Return None if there is nobody to answer."""
+    try:
+        return click.confirm(question)
+    except click.Abort:
+        return False if sys.stdin.isatty() else None
+
+
+def save(download: Download, path: Path | None) -> None:
+    """Write a download to a file, or to standard output."""
+    with text_output(path) as out:
+        write_download(download, out.buffer)
+    if path:
+        click.echo(f"Wrote {path}", err=True)
 
 
 def write_page(path: Path, page: str) -> None:

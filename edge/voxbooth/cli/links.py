@@ -4,28 +4,25 @@ from pathlib import Path
 
 import click
 
-from voxbooth.cli.history_options import log_dir_option
+from voxbooth.cli.history_options import FILE, Logs, group_option, log_dir_option
 from voxbooth.cli.options import config_option
 from voxbooth.cli.text_output import text_output
-from voxbooth.core.codes import as_code
-from voxbooth.core.errors import VoxboothError
-from voxbooth.reports.invitations import invite, slips, table
-from voxbooth.reports.spreadsheet import write_rows
+from voxbooth.reports.invitations import chosen_codes, invite, slips, table
+from voxbooth.reports.spreadsheet import write_download
 from voxbooth.settings.folders import find_booth
-from voxbooth.store.links import read_links, withdraw_links
-from voxbooth.store.roster import read_roster
+from voxbooth.store.links import withdraw_links
 
 
 @click.command("links")
 @click.argument("typed", nargs=-1, metavar="[CODE]...")
-@click.option("--group", metavar="NAME", help="Only this group of the roster.")
+@group_option
 @click.option(
     "--withdraw", is_flag=True, help="Make the links of these codes or this group stop working."
 )
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     metavar="FILE",
     help="A .html file of slips with QR codes, or a .csv file for a mail merge.",
 )
@@ -33,7 +30,7 @@ from voxbooth.store.roster import read_roster
 @config_option
 def command(
     typed: tuple[str, ...],
-    group: str | None,
+    group: str,
     withdraw: bool,
     output: Path | None,
     log_dir: Path | None,
@@ -48,36 +45,17 @@ def command(
     if withdraw and not (typed or group):
         raise click.UsageError("Say whose links to withdraw, by their codes or with --group.")
     settings, folders, config_path = find_booth(config_path)
-    folder = log_dir or folders.log
-    codes = _chosen(typed, group, read_roster(folder).groups, any_code=withdraw)
-    if withdraw:
-        had = read_links(folder).keys() & codes
-        withdraw_links(folder, had)
-        click.echo(f"Links withdrawn: {len(had)}.")
-        return
-    invitations = invite(codes, settings, folder, folders.state)
+    logs = Logs.of_one(log_dir, config_path)
+    with logs.open(may_be_empty=True) as index:
+        codes = chosen_codes(index, typed, group, any_code=withdraw)
+        if withdraw:
+            click.echo(f"Links withdrawn: {withdraw_links(index, codes)}.")
+            logs.audit("corrected", "personal links")
+            return
+        invitations = invite(index, codes, settings, folders.state)
+    logs.audit("exported", "personal links")
+    as_slips = output and output.suffix.lower() == ".html"
     with text_output(output) as out:
-        if output and output.suffix.lower() == ".html":
-            out.write(slips(invitations, settings))
-        else:
-            write_rows(out, table(invitations), decimal_comma=False)
+        write_download(slips(invitations, settings) if as_slips else table(invitations), out.buffer)
     if output:
         click.echo(f"Wrote {len(invitations)} links to {output}. Each is a secret for one person.")
-
-
-def _chosen(
-    typed: tuple[str, ...], group: str | None, roster: dict[str, str], *, any_code: bool
-) -> list[str]:
-    codes = [as_code(code) for code in typed] or list(roster)
-    if roster and not any_code and (unknown := [code for code in codes if code not in roster]):
-        raise VoxboothError(f"{unknown[0]} is not on the roster. Check it for a typing mistake.")
-    if group:
-        codes = [code for code in codes if roster.get(code, "").casefold() == group.casefold()]
-    if not codes:
-        known = ", ".join(sorted(set(roster.values()) - {""})[:20])
-        raise VoxboothError(
-            f"Nobody is in the group {group!r}. The roster has: {known or 'no groups'}."
-            if roster
-            else "There is no roster. Load one with `voxbooth roster FILE`, or name the codes."
-        )
-    return codes

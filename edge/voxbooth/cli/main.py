@@ -19,7 +19,9 @@ COMMANDS = (
     "model",
     "export",
     "report",
+    "cases",
     "referrals",
+    "mark",
     "outcomes",
     "recode",
     "void",
@@ -30,7 +32,11 @@ COMMANDS = (
     "summary",
     "manifest",
     "collect",
+    "booths",
     "serve",
+    "staff",
+    "audit",
+    "disclose",
     "bench",
 )
 

@@ -2,18 +2,12 @@
 
 import os
 import sys
-from datetime import datetime
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from voxbooth.cli.history_options import (
-    history_options,
-    make_period,
-    mention_damage,
-    models_of_booth,
-    open_logs,
-)
+from voxbooth.cli.history_options import Logs, takes_logs
 from voxbooth.cli.options import (
     channel_option,
     language_option,
@@ -23,22 +17,22 @@ from voxbooth.cli.options import (
 )
 from voxbooth.cli.text_output import printable, text_output
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Sex, Visit
-from voxbooth.reports import pages
-from voxbooth.reports.following import code_page
-from voxbooth.reports.search import search
+from voxbooth.core.records import Sex
+from voxbooth.reports.following import follow_page
+from voxbooth.reports.history import history_page
+from voxbooth.reports.printout import sheets
 from voxbooth.settings.limits import DEFAULT_MIN_DURATION_S
 from voxbooth.store.period import Period
-from voxbooth.store.queries import Index
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.search import search, subject_of
 
 
 @click.command()
-@history_options
 @click.option(
     "--id",
     "query",
-    metavar="ID",
-    help="Write the printable page of this visit's number, take's id or participant code instead.",
+    metavar="NUMBER",
+    help="Write the sheet of this result number, take's id or participant code instead.",
 )
 @click.option(
     "--follow",
@@ -57,11 +51,9 @@ from voxbooth.store.queries import Index
     metavar="FILE",
     help="Where to write.  [default: standard output, or report.html if that is a terminal]",
 )
+@takes_logs
 def command(
-    log_dirs: tuple[Path, ...],
-    config_path: Path | None,
-    first: datetime | None,
-    last: datetime | None,
+    logs: Logs,
     query: str | None,
     follow: str | None,
     sex: Sex | None,
@@ -72,8 +64,8 @@ def command(
     output: Path | None,
 ) -> None:
     """Write the log's history as one HTML file that needs no network."""
-    period = make_period(first, last)
-    is_folder = bool(follow and os.path.isdir(follow) and not (log_dirs or config_path))  # noqa: PTH112
+    period, names_a_log = logs.period, bool(logs.log_dirs or logs.config_path)
+    is_folder = bool(follow and os.path.isdir(follow) and not names_a_log)  # noqa: PTH112
     for is_wrong, cure in (
         (query is not None and follow is not None, "Give --id or --follow, not both."),
         (is_folder and any(period), "--from and --to are for a log. A folder is followed whole."),
@@ -95,18 +87,20 @@ def command(
 
         page, all_read = follow_folder(follow, model_path, sex, language, channel, min_duration_s)
     else:
-        if follow and "/" in follow and not (log_dirs or config_path):
+        if follow and "/" in follow and not names_a_log:
             raise VoxboothError(f"There is no folder {printable(follow)}. Check the path.")
-        models = _models(model_path, config_path)
-        with open_logs(log_dirs, config_path) as index:
+        job = logs.job(query=query or follow or "")
+        if model_path:
+            job = replace(job, models=(str(_checked(model_path)),))
+        with logs.open() as index:
             if query is not None:
-                visits = [_only_visit(index, query, period)]
-                page = pages.printable_pages(index, visits, served=None, models=models, sex=sex)
+                what, page = "a sheet", sheets(index, [_only_visit(index, query, period)], job, sex)
             elif follow is not None:
-                page = code_page(index, follow, period, models, sex)
+                what, page = "a person's visits", follow_page(index, job, sex)
             else:
-                page = pages.summary_page(index, period, served=None)
-            mention_damage(index)
+                what, page = "the history", history_page(index, job)
+            subject = subject_of(index, job.query)
+        logs.audit("exported", what, **subject)
     if output is None and sys.stdout.isatty():
         output = Path("report.html")
     path = None if output == Path("-") else output
@@ -118,19 +112,18 @@ def command(
         sys.exit(1)
 
 
-def _models(model_path: Path | None, config_path: Path | None) -> list[Path]:
-    if model_path:
-        from voxbooth.model.loading import load_model
+def _checked(model_path: Path) -> Path:
+    """Load a model, so that a file which was asked for by name is not passed over in silence."""
+    from voxbooth.model.loading import load_model
 
-        load_model(model_path)  # A file that was asked for by name is not passed over in silence.
-        return [model_path]
-    return models_of_booth(config_path)
+    load_model(model_path)
+    return model_path
 
 
-def _only_visit(index: Index, query: str, period: Period) -> Visit:
+def _only_visit(index: Index, query: str, period: Period) -> Entry:
     matches = search(index, query, period, void=False)
     if not matches.found and search(index, query, period).found:
         raise VoxboothError(
             f"{query} is void, so it has no page. `voxbooth void --undo` ends that."
         )
-    return matches.require_one().visit
+    return matches.require_one().entry

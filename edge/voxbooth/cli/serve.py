@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from voxbooth.cli.history_options import log_dir_option, open_logs
+from voxbooth.cli.history_options import Logs, log_dir_option
 from voxbooth.cli.options import config_option, listen_option
 from voxbooth.core.errors import needs_extra
 from voxbooth.settings.folders import find_booth
@@ -25,17 +25,17 @@ def command(listen: str | None, log_dir: Path | None, config_path: Path | None) 
         from voxbooth.outputs.web.hub import Hub, serve
     settings, folders, config_path = find_booth(config_path)
     listen, folder = listen or settings.web.listen or DEFAULT_LISTEN, log_dir or folders.log
-    with open_logs([folder], config_path, may_be_empty=True):
+    with Logs([folder], config_path).open(may_be_empty=True):
         pass  # A wrong folder is refused now, and the first page need not wait for the index.
     settings = replace(settings, web=replace(settings.web, listen=listen))
     hub = Hub(settings, config_path, folder.absolute(), folders.state)
+    own_devices = None
     with ExitStack() as stack:
         if settings.links.listen:
             from voxbooth.monitor.home_server import serving_links
 
             keep_memory_private()
-            stack.enter_context(
-                serving_links(settings, folders._replace(log=hub.log_dir), config_path)
-            )
+            links = serving_links(settings, folders._replace(log=hub.log_dir), config_path)
+            own_devices = stack.enter_context(links)
             click.echo(f"Personal links open at {settings.links.address}/check")
-        serve(hub, lambda link: click.echo(f"The staff's pages are at {link}"))
+        serve(hub, own_devices, lambda link: click.echo(f"The staff's pages are at {link}"))

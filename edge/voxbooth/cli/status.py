@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -12,9 +13,14 @@ from voxbooth.cli.options import config_option, json_option
 from voxbooth.core.records import short_id
 from voxbooth.core.snapshot import Pages, Snapshot
 from voxbooth.core.wording import score_layout
+from voxbooth.reports.routes import HOME
 from voxbooth.settings.folders import find_booth
 from voxbooth.site.staff_token import read_token
 from voxbooth.site.status import read_status
+from voxbooth.store.cases import count_cases, totals_in_words
+from voxbooth.store.opening import open_index
+from voxbooth.store.reader import LogError
+from voxbooth.store.staff import read_staff
 
 HEALTHY, FAULTY, DEAF, NOT_RUNNING = range(4)
 _PRINTED = (
@@ -33,10 +39,11 @@ def command(config_path: Path | None, as_json: bool) -> None:
     Exits with 0 if it hears, 1 if it hears but a fault stands, 2 if it is deaf, and 3 if it is not
     running.
     """
-    runtime_dir = find_booth(config_path)[1].runtime
+    log_dir, _, runtime_dir = find_booth(config_path)[1]
     status = read_status(runtime_dir)
+    cases = status.cases if status else _cases_in(log_dir)
     if as_json:
-        click.echo(msgspec.json.encode(_as_fields(status)))
+        click.echo(msgspec.json.encode(_as_fields(status) | {"cases": cases}))
     elif status:
         click.echo("\n".join(f"{label:<13}{text}" for label, text in _as_rows(status)))
     else:
@@ -44,9 +51,24 @@ def command(config_path: Path | None, as_json: bool) -> None:
             f"No monitor is running (there is no status in {runtime_dir}). "
             "Start one with `voxbooth monitor`, or see `systemctl status voxbooth`."
         )
+    if cases and not as_json:
+        click.echo(f"{'Open cases':<13}{totals_in_words(cases)}")
+        if cases["urgent"]:
+            click.echo(
+                f"{'URGENT':<13}An urgent result waits to be acknowledged. See `voxbooth cases`."
+            )
     if status is None:
         sys.exit(NOT_RUNNING)
     sys.exit(DEAF if not status.hears else FAULTY if status.faults else HEALTHY)
+
+
+def _cases_in(log_dir: Path) -> dict[str, int]:
+    """Return the open cases of a booth that is not running, if its log can be read now."""
+    try:
+        with open_index([log_dir], wait=False) as index:
+            return {str(step): count for step, count in count_cases(index).items()}
+    except LogError:
+        return {}
 
 
 def _as_fields(status: Snapshot | None) -> dict[str, object]:
@@ -66,7 +88,7 @@ def _as_fields(status: Snapshot | None) -> dict[str, object]:
 
 
 def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
-    state = "hears" if status.hears else "DEAF"
+    state = "hears" if status.hears else "DEAF (no sound is arriving)"
     if not status.hears and status.state != "deaf":
         state = "DEAF (the monitor is stuck; restart it)"
     floor = status.noise_floor_dbfs
@@ -78,7 +100,7 @@ def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
         ("Microphone", (status.microphone or "none yet") + room),
         ("Model", f"{status.model[:12]}, threshold {status.threshold:g} ({source})"),
         ("Log", status.log_dir or "none"),
-        *([("Staff pages", _way_in(status.pages))] if status.pages else []),
+        *([("Staff pages", _way_in(status.pages, status.log_dir))] if status.pages else []),
         *_tablets_link(status.pages),
         ("Visits", _counts(status.by_verdict("visits"))),
         ("Takes", _counts(status.by_verdict("phonations"))),
@@ -88,8 +110,11 @@ def _as_rows(status: Snapshot) -> list[tuple[str, str]]:
     ]
 
 
-def _way_in(pages: Pages) -> str:
-    page = f"{pages.address}/operator"
+def _way_in(pages: Pages, log_dir: str | None) -> str:
+    page = f"{pages.address}{HOME if log_dir else '/operator'}"
+    with suppress(LogError):
+        if log_dir and read_staff(Path(log_dir)):
+            return f"{page} (sign in with your own key)"
     if pages.own_token_file is None:
         return f"{page} (sign in with the token in [web] token_file)"
     token = read_token(Path(pages.own_token_file))

@@ -17,3 +17,8 @@ def as_code(typed: str) -> str:
             "no spaces. Use a number from your list, never a name."
         )
     return code
+
+
+def without_leading_zeros(code: str) -> str:
+    """Return a code as it is after a spreadsheet has turned 007 into 7."""
+    return code.lstrip("0") or "0" if code.isdigit() else code

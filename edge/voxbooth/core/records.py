@@ -17,6 +17,8 @@ TYPICAL = "typical"
 REFER = "refer"
 RETRY = "retry"
 VERDICTS = (TYPICAL, REFER, RETRY)
+OWN_DEVICES = "own devices"
+"""The `booth` of the visits that people make through a personal link."""
 TaskName = Literal["vowel", "sentence", "questions", "longest_vowel", "glide"]
 Reason = Literal[
     "too_short",

@@ -150,6 +150,8 @@ class Snapshot(msgspec.Struct, frozen=True, kw_only=True):
     turn: Turn = Turn()
     picture: Picture | None = None
     last_result: Visit | None = None
+    cases: dict[str, int] = {}
+    """How many open cases are at each step. An urgent answer counts as soon as it is given."""
     faults: dict[str, str] = {}
     """The faults that stand now, from name to cause and cure."""
     fault_counts: dict[str, int] = {}

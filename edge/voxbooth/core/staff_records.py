@@ -1,8 +1,16 @@
-"""The records that staff's commands add to a log. docs/records.md explains each field."""
+"""The records that staff add to a log. docs/records.md explains each field."""
 
 from typing import Literal
 
 from voxbooth.core.records import Stamped
+
+Mark = Literal["void", "restore", "acknowledge", "tell", "close", "reopen", "keep"]
+"""What staff can say about a visit with one press of a button.
+
+`acknowledge`: they have seen an urgent result. `tell`: they have told a visitor who left early.
+`close`: the visit needs no further step. `keep`: it is not the erased person's who had its code.
+"""
+Deed = Literal["saw", "exported", "corrected", "erased"]
 
 
 class Correction(Stamped, frozen=True, kw_only=True):
@@ -13,8 +21,7 @@ class Correction(Stamped, frozen=True, kw_only=True):
 
 
 class Amendment(Correction, frozen=True, kw_only=True, tag="amendment"):
-    action: Literal["recode", "void", "restore", "erase", "acknowledge"]
-    """`acknowledge` says that staff have seen an urgent result."""
+    action: Literal[Mark, "recode", "erase"]
     visit: str | None = None
     participant: str | None = None
     """For `recode`, the new code."""
@@ -23,7 +30,9 @@ class Amendment(Correction, frozen=True, kw_only=True, tag="amendment"):
     code_sha256: str | None = None
     """For `erase`, so that the code's next owner is not taken for the erased person."""
     by_code: bool = False
-    """For `erase`: staff named the code and not one visit, so the code leaves the roster too."""
+    """For `erase`: staff erased the whole code, and not only this visit."""
+    on_roster: bool = False
+    """For `erase`: the code was on the roster, so it is the same person's at every booth."""
 
 
 class Examination(Correction, frozen=True, kw_only=True, tag="examination"):
@@ -34,3 +43,14 @@ class Examination(Correction, frozen=True, kw_only=True, tag="examination"):
     """None withdraws the finding."""
     by_code: bool = False
     """The clinic named the code and not the visit, so a later `recode` withdraws it."""
+
+
+class AuditEntry(Stamped, frozen=True, kw_only=True, tag="audit"):
+    """One use of the log by a member of staff. It holds no result, no code and no visit's id."""
+
+    who: str
+    deed: Deed
+    what: str
+    """The page, list or export, in words."""
+    visit_sha256: str | None = None
+    code_sha256: str | None = None

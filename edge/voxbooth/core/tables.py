@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -80,14 +81,17 @@ def _table_in(
     return parse_grid(path, sheets[name], aliases, required)
 
 
-def read_sheets(path: Path, aliases: Aliases, content: bytes | None = None) -> dict[str, Grid]:
+def read_sheets(
+    path: Path, aliases: Aliases, content: bytes | None = None, *, as_shown: bool = False
+) -> dict[str, Grid]:
     """Return the cells of each sheet that has any. A text file is one sheet.
 
-    `content` is that of a file that was uploaded, which the path then only names.
+    `content` is that of a file that was uploaded, which the path then only names. With `as_shown`,
+    a workbook is read as it looks: 7 in the format 000 is 007, and a merged cell fills its rows.
     """
     data = _read_bytes(path) if content is None else content
     if data.startswith(b"PK\x03\x04"):
-        sheets = _workbook(path, data)
+        sheets = _workbook(path, data, as_shown=as_shown)
     else:
         # Counted first, since reading that many rows takes seconds. Empty last rows do not count.
         filled = data.rstrip(f'{SEPARATORS}" \0\r\n'.encode())
@@ -151,7 +155,7 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
+def _workbook(path: Path, data: bytes, *, as_shown: bool) -> dict[str, Grid]:
     import openpyxl  # Slow to import, and most tables are text.
 
     sheets = {}
@@ -164,7 +168,7 @@ def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs write wrong ones.
                 if sheet.sheet_state == "visible":
-                    grid = _grid(path, sheet.values)
+                    grid = _grid_as_shown(path, sheet) if as_shown else _grid(path, sheet.values)
                     # Cells cannot slip in a workbook, so notes beside the table are harmless.
                     width = max(map(len, grid), default=0)
                     for cells in grid[: MAX_TITLE_ROWS + 1]:
@@ -175,6 +179,29 @@ def _workbook(path: Path, data: bytes) -> dict[str, Grid]:
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise.
         raise TableError(f"{path}: It is damaged, or not an .xlsx workbook. {SAVE_AS}") from error
     return sheets
+
+
+def _grid_as_shown(path: Path, sheet: Any) -> Grid:
+    from openpyxl.utils import range_boundaries
+
+    def shown(cell: Any) -> object:
+        zeros = re.fullmatch(r'(?:"(\w+)"|\\(\w))?(0{2,})', cell.number_format or "")
+        if not (zeros and isinstance(cell.value, int | float) and cell.value == int(cell.value)):
+            return cell.value
+        return f"{zeros[1] or zeros[2] or ''}{int(cell.value):0{len(zeros[3])}}"
+
+    grid = _grid(path, ([shown(cell) for cell in row] for row in sheet.rows))
+    # A workbook that is read row by row does not give its merged ranges.
+    with sheet._get_source() as source:
+        ranges = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
+    for merged in ranges:
+        column, first_row, _, last_row = range_boundaries(merged.decode())
+        rows = grid[first_row - 1 : last_row]
+        if rows and column <= len(rows[0]):
+            for cells in rows[1:]:
+                cells += [""] * (column - len(cells))
+                cells[column - 1] = rows[0][column - 1]
+    return grid
 
 
 def _delimited(path: Path, text: str, aliases: Aliases) -> Grid:

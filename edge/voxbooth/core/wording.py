@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from voxbooth.core.questionnaire import PROMPT_APPOINTMENT
 from voxbooth.core.records import (
     REFER,
+    RETRY,
     TYPICAL,
     Action,
     Event,
@@ -50,6 +51,26 @@ ADVICE = {
     "other_sound": "It was a cough, or some other sound that is no speech.",
     "unreadable": "Check that this is an audio file.",
 }
+REASON_NAMES = {
+    "too_short": "too short",
+    "too_long": "a sound that went on too long",
+    "unsteady": "an unsteady note",
+    "noisy": "too much noise",
+    "clipped": "too loud for the microphone",
+    "narrowband": "no high frequencies",
+    "echo": "the room's echo",
+    "crackle": "ticks or gaps in the sound",
+    "suppressed": "a noise suppressor",
+    "compressed": "audio compression",
+    "interrupted": "the sound was cut off",
+    "no_vowel": 'no "aaah" was heard',
+    "no_glide": "the pitch hardly moved",
+    "faint": "too faint",
+    "other_voice": "another voice",
+    "other_words": "other words were read",
+    "unreadable": "an unreadable file",
+}
+"""For staff's lists: why a take could not be used."""
 READING_ADVICE = ADVICE | {
     "too_short": "Only a little was heard. Read all of it, in one go.",
     "interrupted": "Audio was lost during the sentence.",
@@ -183,6 +204,22 @@ def remarks(
 def rests_on_vowel_alone(visit: Visit) -> bool:
     """Say whether the voice was judged from the vowel alone, which misses more disorders."""
     return visit.basis == ("vowel",)
+
+
+def reason_in_words(reason: str) -> str:
+    return REASON_NAMES.get(reason, reason.replace("_", " "))
+
+
+def result_in_words(result: Visit | Recording) -> str:
+    """Return a result for staff's lists, in words that need no manual."""
+    if result.verdict == RETRY:
+        return f"No result: {reason_in_words(result.reason)}" if result.reason else "No result"
+    if result.verdict != REFER:
+        return "Typical" if result.verdict == TYPICAL else result.verdict
+    if getattr(result, "by_appointment", False):
+        return "Urgent: see within two weeks"
+    by_priority = {"urgent": "Urgent: see now", "recheck": "Recheck in a few weeks"}
+    return by_priority.get(result.priority or "", "Referred")
 
 
 def ground_in_words(name: str) -> str:

@@ -22,7 +22,7 @@ from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
 from voxbooth.store.appender import LogAppender
 from voxbooth.store.layout import FORMAT, KINDS, Kind, format_time
-from voxbooth.store.reader import LogReader
+from voxbooth.store.opening import open_index
 from voxbooth.store.roster import store_roster
 from voxbooth.visit.events import Answered, BoothEvent, CodeSet, Pressed
 from voxbooth.visit.open_visit import Setup
@@ -34,7 +34,7 @@ from voxbooth.visit.tasks.vowel import VOWEL
 from voxbooth.visit.turn import turn_of
 
 _GROUPS = ("Nursery", "Primary school", "Secondary school", "Call centre")
-_PEOPLE, _VISITS, _DAYS = 240, 200, 84
+_PEOPLE, _VISITS, _DAYS, _WORSE = 240, 200, 84, 3
 _HNRS_DB = (32, 30, 29, 28, 27, 26, 25, 24, 22, 19, 13, 7)
 _SPOILT_SHARE = 0.1
 _EXAMINED_SHARE = 0.7
@@ -50,8 +50,12 @@ def write_term(folder: Path, settings: Settings, model: Model) -> None:
     stamp = {"format": FORMAT, "booth": settings.booth, "run": "demo", "clock_synced": True}
     days: defaultdict[tuple[datetime, Kind], list[bytes]] = defaultdict(list)
     codes, seq = chance.sample(sorted(roster), _VISITS), 0
-    for code, moment in zip(codes, _moments(now, chance), strict=True):
-        tries = [spoilt] * (chance.random() < _SPOILT_SHARE) + [chance.choice(voices)]
+    visitors = [(code, chance.choice(voices)) for code in codes]
+    for place in range(_WORSE):  # These come first with a clear voice, and later with a hoarse one.
+        visitors[place] = codes[place], voices[place]
+        visitors[-20 - place] = codes[place], voices[-2 - place]
+    for (code, voice), moment in zip(visitors, _moments(now, chance), strict=True):
+        tries = [spoilt] * (chance.random() < _SPOILT_SHARE) + [voice]
         made = _visit(setup, code, tries, chance)
         for record in _with_staffs(made, chance, is_recent=now - moment < timedelta(days=7)):
             seq += 1
@@ -60,7 +64,8 @@ def write_term(folder: Path, settings: Settings, model: Model) -> None:
     with closing(LogAppender(folder, settings.log)) as store:
         for (moment, kind), lines in days.items():
             store.append(kind, lines, moment)
-    store_roster(LogReader(folder), roster)
+    with open_index([folder]) as index:
+        store_roster(index, roster)
 
 
 def _takes(model: Model) -> Iterator[Take]:

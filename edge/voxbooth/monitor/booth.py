@@ -96,7 +96,7 @@ class RunningBooth:
         """When it last went deaf, or began to hear."""
         self.reception = Reception(self, model, policy)
         self.reception.questionnaire = booth_questions(settings, config_path)
-        self.recent = Recent()
+        self.recent = Recent(self.run)
         self.demo: Demo | None = None
         self.stop_reason: str | None = None
         """Set to end the run. A signal handler does, so this takes no lock."""
@@ -138,6 +138,8 @@ class RunningBooth:
             faults, counters = self._faults.copy(), self._counters.copy()
             fault_counts = dict(self._fault_counts)
         deaf = meters.last_audio_monotonic_s is None or not DEAF_FAULTS.isdisjoint(faults)
+        cases = {str(step): count for step, count in self.recent.cases.items()}
+        cases["urgent"] += bool(turn.urgent_grounds)
         return Snapshot(
             pid=os.getpid(),
             booth=self.name,
@@ -162,6 +164,7 @@ class RunningBooth:
             turn=turn,
             picture=meters.picture,
             last_result=self.recent.last_of_run,
+            cases=cases,
             faults=faults,
             fault_counts=fault_counts,
             counters=counters,

@@ -14,11 +14,12 @@ from msgspec.structs import replace
 
 from voxbooth.audio.capture.browser import as_floats
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Event, Processing, Record, Visit, Window
+from voxbooth.core.records import OWN_DEVICES, Event, Processing, Record, Visit, Window
 from voxbooth.core.snapshot import Snapshot
 from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.choice import Choice, load_choice
 from voxbooth.monitor.invocation import Invocation
+from voxbooth.monitor.recent import IndexWatcher
 from voxbooth.monitor.saver import LogSaver
 from voxbooth.monitor.scoring import Scorer
 from voxbooth.monitor.writer import Writer
@@ -29,7 +30,6 @@ from voxbooth.store.layout import version_of
 from voxbooth.store.links import FILE_NAME, Link, as_secret, count_visit, read_links
 from voxbooth.visit.events import BoothEvent, CodeSet, LanguageChosen, Pressed
 
-BOOTH_NAME = "own devices"
 MICROPHONE = "own device"
 """A browser's name for its microphone can hold its owner's, so it is not logged."""
 # These limits were set by hand.
@@ -185,7 +185,7 @@ def home_visits(
     settings: Settings, folders: Folders, config_path: Path | None, key: str
 ) -> Iterator[HomeVisits]:
     """Load the model and take the log, for as long as visits are served."""
-    settings = replace(settings, booth=BOOTH_NAME)
+    settings = replace(settings, booth=OWN_DEVICES)
     choice = load_choice(Invocation(config_path=config_path), settings, folders.state)
     # A calibration and a sound level hold for the booth's own microphone, and for no phone's.
     choice = Choice(choice.model, None, None, None, (), taught=choice.taught)
@@ -198,9 +198,12 @@ def home_visits(
     writer = Writer(booth, LogSaver(appender, booth), folders.log)
     visits = HomeVisits(booth, folders, choice, key)
     writer.attach("links", visits, windows=False)
+    watcher = IndexWatcher(folders.log, booth.recent, booth.report)
     writer.thread.start()
+    watcher.thread.start()
     try:
         yield visits
     finally:
         visits.stop()
         writer.close()
+        watcher.close()

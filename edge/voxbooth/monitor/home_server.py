@@ -15,6 +15,7 @@ from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.snapshot import Press
+from voxbooth.monitor.booth import RunningBooth
 from voxbooth.monitor.home import BusyError, HomeVisit, HomeVisits, home_visits
 from voxbooth.outputs.web.access import add_headers
 from voxbooth.outputs.web.connection import Connection
@@ -138,8 +139,13 @@ class HomeServer:
 
 
 @contextmanager
-def serving_links(settings: Settings, folders: Folders, config_path: Path | None) -> Iterator[None]:
-    """Serve personal links on a thread of their own, for as long as the block runs."""
+def serving_links(
+    settings: Settings, folders: Folders, config_path: Path | None
+) -> Iterator[RunningBooth]:
+    """Serve personal links on a thread of their own, for as long as the block runs.
+
+    Yield the booth that logs their visits.
+    """
     with home_visits(settings, folders, config_path, _key(folders.state)) as visits:
         server, closing = HomeServer(visits), asyncio.Event()
         listening = open_socket(*split_listen(settings.links.listen or ""))
@@ -158,7 +164,7 @@ def serving_links(settings: Settings, folders: Folders, config_path: Path | None
         thread = threading.Thread(target=run, name="links", daemon=True)
         thread.start()
         try:
-            yield
+            yield visits.booth
         finally:
             loop.call_soon_threadsafe(closing.set)
             thread.join()

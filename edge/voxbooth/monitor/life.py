@@ -16,10 +16,10 @@ from voxbooth.core.wording import RESEARCH_NOTICE
 from voxbooth.monitor.booth import RunningBooth, booth_name
 from voxbooth.monitor.choice import load_choice
 from voxbooth.monitor.console import open_console
-from voxbooth.monitor.corrections import Corrections
 from voxbooth.monitor.invocation import Invocation
 from voxbooth.monitor.listening import Listener
 from voxbooth.monitor.optional_outputs import change_outputs, open_outputs
+from voxbooth.monitor.recent import IndexWatcher
 from voxbooth.monitor.reporting import Reporter, about, rounded_counters, takes
 from voxbooth.monitor.resuming import resume
 from voxbooth.monitor.retention import Retention
@@ -33,9 +33,8 @@ from voxbooth.settings.questions_file import booth_questions
 from voxbooth.settings.schema import Settings
 from voxbooth.site.installed_model import MOVING_ON, is_kept
 from voxbooth.site.status import read_status
-from voxbooth.store.appender import LogAppender
-from voxbooth.store.folder import FolderGoneError
-from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.appender import FolderGoneError, LogAppender
+from voxbooth.store.reader import LogError
 from voxbooth.system import systemd
 from voxbooth.visit.tasks import TASKS
 
@@ -69,7 +68,9 @@ class Monitor:
         self._store = LogAppender(folders.log, settings.log) if invocation.logged else None
         self._saver = LogSaver(self._store, booth) if self._store else None
         self._retention = Retention(self._store, booth) if self._store else None
-        self._corrections = Corrections(LogReader(folders.log), booth) if self._store else None
+        self._watcher = (
+            IndexWatcher(folders.log, booth.recent, booth.report) if self._store else None
+        )
         self._writer = Writer(booth, self._saver, folders.log)
         self._signals = Signals(booth)
         self._watchdog = systemd.Watchdog()
@@ -127,7 +128,7 @@ class Monitor:
             writer.attach("console", open_console(booth, as_json=as_json), windows=as_json)
             writer.thread.start()
             stack.push(self._announce_stop)
-            for keeper in (self._retention, self._corrections):
+            for keeper in (self._retention, self._watcher):
                 if keeper:
                     keeper.thread.start()
                     stack.callback(keeper.close)
@@ -140,7 +141,7 @@ class Monitor:
 
     def _tick(self) -> None:
         # A monitor that has lost a thread must end and be restarted, not run on half deaf.
-        for part in (self._writer, self._saver, self._retention, self._corrections, self._upkeep):
+        for part in (self._writer, self._saver, self._retention, self._watcher, self._upkeep):
             if part and not part.thread.is_alive():
                 raise RuntimeError(f"The {part.thread.name} thread has died.")
         self._watchdog.feed()

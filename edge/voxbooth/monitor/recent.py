@@ -1,115 +1,273 @@
-"""The latest results, once the log has had its chance to save them. They outlast a restart."""
+"""What a running monitor knows of its log: the latest visits, the open cases and the erasures.
 
+A thread reads these from the index after each visit, and whenever a command has changed the log.
+Screening never waits for it. Until the index has a visit, which on a failing disk may be long, the
+monitor's own copy stands in.
+"""
+
+import subprocess
+import sys
 import threading
+import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.records import Phonation, Visit
-from voxbooth.store.amendments import Amendments, visit_of
-from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.cases import STEPS, Step, count_cases, open_cases, whole_case
+from voxbooth.store.files import LogBusyError
+from voxbooth.store.layout import KINDS, digest, holds_any, version_of, visit_of
+from voxbooth.store.opening import FarBehindError, finish_erasing, open_index
+from voxbooth.store.period import Period, last_days
+from voxbooth.store.queries import Entry, Index
+from voxbooth.store.reader import LogError
+from voxbooth.store.schema import VISIT, key_of
 
 LATEST_VISITS = 6
+LOOK_EVERY_S = 0.5
+RETRY_S = 5.0
+CLOSING_S = 2.0
 _FINDABLE = 64
-_MOST_VISITS_A_DAY = 5_000
-# Each has a day's visits. An urgent one that is older than these is left to the list of referrals.
-_FILES_SEARCHED_FOR_URGENT = 31
+_MOST_UNINDEXED = 500
+_MOST_URGENT_SHOWN = 50
 
 
-class _Use(NamedTuple):
-    visit: str | None
-    code: str | None
-    when: datetime
+class _Indexed(NamedTuple):
+    """What the index said when it was last asked."""
+
+    visits: tuple[Visit, ...] = ()
+    urgent: tuple[Visit, ...] = ()
+    cases: dict[Step, int] = dict.fromkeys(STEPS, 0)
+    codes_used: dict[str, datetime] = {}  # noqa: RUF012
+    erased: frozenset[str | None] = frozenset()
+    """The digests of the erased visits' ids."""
 
 
 class Recent:
-    """Any thread may use it. It keeps void visits, which may be restored, but nobody erased."""
+    """Any thread may use it, and nothing here blocks."""
 
-    def __init__(self) -> None:
-        self.visits: tuple[Visit, ...] = ()
-        """Newest first, as staff have corrected them."""
-        self.unacknowledged: tuple[Visit, ...] = ()
-        """The urgent visits that staff have not yet seen, oldest first."""
-        self.last_of_run: Visit | None = None
-        self.amendments = Amendments()
+    def __init__(self, run: str) -> None:
+        self.has_news = threading.Event()
+        self._run = run
         self._lock = threading.Lock()
-        self._urgent: list[Visit] = []
-        self._recalled: set[str] = set()
-        self._visits: deque[Visit] = deque(maxlen=_FINDABLE)
+        self._indexed = _Indexed()
         self._results: deque[Phonation | Visit] = deque(maxlen=_FINDABLE)
-        self._uses: deque[_Use] = deque(maxlen=2 * _MOST_VISITS_A_DAY)
+        self._unindexed: dict[str | None, Phonation | Visit] = {}
+        """By the visit's id, its record or, while it is under way, its latest take."""
 
-    def recall(self, log: LogReader) -> None:
-        """Start from the log. If that cannot be read, the list starts empty."""
-        today, found = date.today(), list[Visit]()
-        amendments, urgent = Amendments(), list[Visit]()
-        with suppress(LogError):
-            amendments = Amendments.of(log)
-            for visit in islice(log.newest(Visit), _MOST_VISITS_A_DAY):
-                if len(found) >= _FINDABLE and visit.moment.date() != today:
-                    break
-                found.append(visit)
-            for path in log.files(Visit)[-_FILES_SEARCHED_FOR_URGENT:]:
-                urgent += filter(_is_urgent, log.records_in(path, Visit))
-        with self._lock:
-            self._urgent = urgent
-            self._recalled = {visit.id for visit in found[:_FINDABLE]}
-            self._visits.extendleft(reversed(found))
-            self._uses.extend(map(_use, reversed(found)))
-        self.amend(amendments)
+    @property
+    def visits(self) -> tuple[Visit, ...]:
+        """The latest visits as staff have corrected them, newest first."""
+        unindexed, indexed = self._both()
+        return (*reversed(unindexed), *indexed.visits)[:LATEST_VISITS]
 
-    def note(self, result: Phonation | Visit) -> None:
-        with self._lock:
-            if self.amendments.erases(visit_of(result)):
-                return
-            self._results.append(result)
-            if isinstance(result, Visit) or result.participant:  # A visit may still be under way.
-                self._uses.append(_use(result))
-            if isinstance(result, Visit):
-                self._visits.appendleft(result)
-                self._urgent += [result] if _is_urgent(result) else []
-                self._list()
+    @property
+    def unacknowledged(self) -> tuple[Visit, ...]:
+        """The visits that have ended urgent, and that staff have not yet seen, oldest first."""
+        unindexed, indexed = self._both()
+        return (*indexed.urgent, *filter(_is_urgent, unindexed))
 
-    def amend(self, amendments: Amendments) -> None:
-        if amendments is self.amendments:
-            return
-        erases = amendments.erases
-        with self._lock:
-            self.amendments = amendments
-            self._visits = deque((v for v in self._visits if not erases(v.id)), _FINDABLE)
-            self._results = deque((r for r in self._results if not erases(visit_of(r))), _FINDABLE)
-            self._urgent = [
-                v for v in self._urgent if not (erases(v.id) or v.id in amendments.acknowledged)
-            ]
-            self._uses = deque((u for u in self._uses if not erases(u.visit)), self._uses.maxlen)
-            self._list()
+    @property
+    def cases(self) -> dict[Step, int]:
+        """How many open cases are at each step, apart from an urgent visit that is under way."""
+        unindexed, indexed = self._both()
+        return indexed.cases | {"urgent": indexed.cases["urgent"] + sum(map(_is_urgent, unindexed))}
+
+    @property
+    def held(self) -> tuple[Visit, ...]:
+        """The visits that the disk has refused so far."""
+        return tuple(visit for visit in self._both()[0] if visit.saved is False)
+
+    @property
+    def last_of_run(self) -> Visit | None:
+        own = {result.id for result in self._results.copy()}
+        return next((visit for visit in self.visits if visit.id in own), None)
+
+    @property
+    def awaits_index(self) -> bool:
+        return bool(self._both()[0])
+
+    def is_erased(self, visit_id: str | None) -> bool:
+        erased = self._indexed.erased
+        return bool(erased and visit_id and digest(visit_id) in erased)
 
     def find(self, result_id: str | None) -> Phonation | Visit | None:
-        found = (result for result in self._results.copy() if result.id == result_id)
-        return next(self.amendments.applied(found), None)
+        """Return one of this run's latest results, as it was logged."""
+        return next((result for result in self._results.copy() if result.id == result_id), None)
 
     def used_today(self, code: str) -> datetime | None:
         """Return when a code last went on a visit today."""
-        today, amendments = date.today(), self.amendments
-        # A code can be moved during a visit, so only each visit's latest use counts.
-        latest = {use.visit: use for use in self._uses.copy()}
-        for visit, used, when in reversed(latest.values()):
-            counts = when.date() == today and visit not in amendments.void
-            if counts and amendments.codes.get(visit, used) == code:
-                return when
-        return None
+        with self._lock:
+            own = [result for result in self._unindexed.values() if result.participant == code]
+            when = own[-1].moment if own else self._indexed.codes_used.get(code)
+        return when if when and when.date() == date.today() else None
 
-    def _list(self) -> None:
-        self.visits = tuple(islice(self.amendments.applied(self._visits), LATEST_VISITS))
-        self.unacknowledged = tuple(self.amendments.applied(self._urgent))
-        self.last_of_run = next((v for v in self.visits if v.id not in self._recalled), None)
+    def note(self, result: Phonation | Visit) -> None:
+        """Take a result that the log has had its chance to save."""
+        if self.is_erased(visit_of(result)):
+            return
+        with self._lock:
+            self._results.append(result)
+            if isinstance(result, Visit) or result.visit:
+                self._unindexed[visit_of(result)] = result
+            if len(self._unindexed) > _MOST_UNINDEXED:
+                dispensable = (key for key, old in self._unindexed.items() if not _is_urgent(old))
+                self._unindexed.pop(next(dispensable, None), None)
+        if isinstance(result, Visit):
+            self.has_news.set()
+
+    def refresh(self, index: Index) -> None:
+        # The booth's own turn says more about a visit that is under way than its replay does.
+        rows = open_cases(index, "urgent", Period(), _MOST_URGENT_SHOWN)
+        urgent = [whole_case(index, row).deciding for row in rows]
+        ended = [entry for entry in urgent if not self._is_in_the_booth(index, entry)]
+        cases = count_cases(index)
+        cases["urgent"] -= len(urgent) - len(ended)
+        today = (entry for entry in index.entries(last_days(1)) if entry.source != "under_way")
+        indexed = _Indexed(
+            visits=tuple(map(index.visit, islice(_newest_first(index), LATEST_VISITS))),
+            urgent=tuple(map(index.visit, ended)),
+            cases=cases,
+            codes_used={entry.code: entry.moment for entry in today if entry.code},
+            erased=frozenset(erasure.visit_sha256 for erasure in index.erasures()),
+        )
+        entries = ((key, index.with_key(key_of(key or ""))) for key in list(self._unindexed))
+        logged = {visit_id for visit_id, entry in entries if entry and not entry.source}
+        with self._lock:
+            self._indexed = indexed
+            self._unindexed = {
+                visit_id: result
+                for visit_id, result in self._unindexed.items()
+                if not (visit_id in logged or self.is_erased(visit_id))
+            }
+            kept = (result for result in self._results if not self.is_erased(visit_of(result)))
+            self._results = deque(kept, _FINDABLE)
+
+    def _both(self) -> tuple[list[Visit], _Indexed]:
+        """Return the visits that the index lacks, oldest first, and what it has."""
+        with self._lock:
+            known = {visit.id for visit in self._indexed.visits}
+            visits = (result for result in self._unindexed.values() if isinstance(result, Visit))
+            return [visit for visit in visits if visit.id not in known], self._indexed
+
+    def _is_in_the_booth(self, index: Index, entry: Entry) -> bool:
+        if not entry.source:
+            return False
+        visit = index.visit(entry)
+        return visit.run == self._run or visit.id in self._unindexed
 
 
-def _is_urgent(visit: Visit) -> bool:
-    return visit.priority == "urgent"
+class IndexWatcher:
+    """The thread that keeps `Recent` up to date, and finishes an erasure that was cut short."""
+
+    def __init__(
+        self, folder: Path, recent: Recent, report: Callable[[str, str | None], None]
+    ) -> None:
+        self._folder = folder
+        self._recent = recent
+        self._report = report
+        self._newest_files: list[str] = []
+        self._closing = threading.Event()
+        self.thread = threading.Thread(target=self._run, name="index", daemon=True)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._recent.has_news.set()
+        self.thread.join(CLOSING_S)
+
+    def _run(self) -> None:
+        versions: tuple[int | None, int | None] = (None, None)
+        looked_s = 0.0
+        while not self._closing.is_set():
+            # Every command changes the folder. Its times are coarse, so each is looked at twice.
+            version = version_of(self._folder)
+            has_changed = versions != (version, version)
+            is_overdue = self._recent.awaits_index and time.monotonic() - looked_s > RETRY_S
+            if has_changed or is_overdue or self._recent.has_news.is_set():
+                self._recent.has_news.clear()
+                looked_s = time.monotonic()
+                if not self._look(None if has_changed else self._newest_files):
+                    self._closing.wait(RETRY_S)
+                    continue
+                versions = versions[1], version
+            self._recent.has_news.wait(LOOK_EVERY_S)
+
+    def _look(self, names: Collection[str] | None) -> bool:
+        """Refresh, and return whether that worked. A monitor appends only to its newest files."""
+        if not _holds_records(self._folder):
+            return True  # Its volume may not be mounted, and nothing must be written in its place.
+        try:
+            with opened_gently(self._folder, names) as index:
+                self._recent.refresh(index)
+                newest = index.query("SELECT max(name) FROM files GROUP BY kind")
+                self._newest_files = [name for (name,) in newest]
+                must_clear = index.value("SELECT must_clear FROM progress")
+                self._report("index", None)
+                try:
+                    if must_clear:
+                        finish_erasing(index)
+                except LogError as error:
+                    self._report("erasure", f"An erasure is unfinished. {error}")
+                    return False
+        except LogError as error:
+            self._report("index", f"The booth's lists of cases may be out of date. {error}")
+            return False
+        self._report("erasure", None)
+        return True
 
 
-def _use(result: Phonation | Visit) -> _Use:
-    return _Use(visit_of(result), result.participant, result.moment)
+@contextmanager
+def opened_gently(folder: Path, names: Collection[str] | None = None) -> Iterator[Index]:
+    """Open a log's index inside a monitor, and leave a long import to another process.
+
+    Raises LogError.
+    """
+    with ExitStack() as stack:
+        has_caught_up = False
+        while True:
+            try:
+                opening = open_index([folder], may_be_empty=True, wait=False, names=names)
+                index = stack.enter_context(opening)
+                break
+            except FarBehindError:
+                if has_caught_up:  # The other process could not save its work.
+                    raise
+                _catch_up_elsewhere(folder)
+                has_caught_up = True
+            except LogBusyError:
+                time.sleep(LOOK_EVERY_S / 5)
+        yield index
+
+
+def _catch_up_elsewhere(folder: Path) -> None:
+    command = [sys.executable, "-P", "-m", "voxbooth.store.opening", str(folder)]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError as error:
+        raise LogError(f"The log cannot be indexed: {error.strerror}.") from error
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise LogError(cause or "Indexing the log was cut short.")
+
+
+def _holds_records(folder: Path) -> bool:
+    try:
+        return holds_any(folder, KINDS.values())
+    except OSError:
+        return False
+
+
+def _newest_first(index: Index) -> Iterator[Entry]:
+    """Yield the visits that count in the order of the log's files, which no clock can upset."""
+    for (file,) in index.query("SELECT id FROM files WHERE kind = ? ORDER BY name DESC", VISIT):
+        for (key,) in index.query("SELECT key FROM records WHERE file = ? ORDER BY id DESC", file):
+            if (entry := index.with_key(key)) and entry.counts:
+                yield entry
+
+
+def _is_urgent(result: Phonation | Visit) -> bool:
+    return isinstance(result, Visit) and result.priority == "urgent"

@@ -1,4 +1,4 @@
-"""Taking up what the last run left: its results, its open visit and its participant code."""
+"""Taking up what the last run left: its open visit and its participant code."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -20,7 +20,6 @@ def resume(booth: RunningBooth) -> None:
     if booth.log_dir is None:
         return
     log = LogReader(booth.log_dir)
-    booth.recent.recall(log)
     with suppress(LogError):
         unfinished = unfinished_visits(log)
         for visit in unfinished:

@@ -2,20 +2,24 @@
 
 import threading
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.staff_records import Amendment, Examination
 from voxbooth.monitor.booth import RunningBooth
-from voxbooth.monitor.corrections import clear
+from voxbooth.monitor.recent import opened_gently
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
-from voxbooth.store.ages import Ages, Dated
 from voxbooth.store.appender import LogAppender
-from voxbooth.store.editing import holding
-from voxbooth.store.files import delete
+from voxbooth.store.files import delete, holding
 from voxbooth.store.kept import expire_recordings
-from voxbooth.store.layout import INDEX_FILE, format_time, version_of
 from voxbooth.store.reader import LogReader
+from voxbooth.store.retention import (
+    DatedFile,
+    clear_orphans,
+    clock_problem,
+    cutoff,
+    date_files,
+    has_expired,
+)
 from voxbooth.system.wall_clock import clock_synced
 
 LOOK_EVERY_S = 2.0
@@ -23,7 +27,7 @@ EXPIRE_EVERY_S = 1800.0
 EXPIRE_EVERY_S_IN_A_FAULT = 60.0
 # A board's network, and so its time, comes some while after it boots.
 CLOCK_GRACE_S = 300.0
-LONGEST_WARNING = timedelta(days=7)
+LONGEST_WARNING_DAYS = 7
 CLOSING_S = 5.0
 
 
@@ -32,7 +36,6 @@ class Retention:
         self._store = store
         self._booth = booth
         self._log = LogReader(store.folder)
-        self._ages = Ages(self._log)
         self._may_have_orphans = True
         self._closing = threading.Event()
         self.thread = threading.Thread(target=self._run, name="retention", daemon=True)
@@ -48,14 +51,11 @@ class Retention:
             booth.recover("unsent")
         elif clock_synced():
             try:
-                self._expire(now, timedelta(days))
+                self._expire(now, days)
             except (OSError, VoxboothError) as error:
                 problem = f"Old results cannot be deleted: {error}"
         elif time.monotonic() > CLOCK_GRACE_S:
-            problem = (
-                f"Results are not being deleted after {days} days, because the clock cannot be "
-                "trusted. Connect a network, or fit a clock module and set it."
-            )
+            problem = clock_problem(days)
         booth.report("retention", problem or of_recordings)
 
     def _expire_recordings(self, now: datetime) -> str | None:
@@ -95,19 +95,19 @@ class Retention:
         if booth.stands("log"):
             self.apply(datetime.now(UTC))  # Held results are about to have their last chance.
 
-    def _expire(self, now: datetime, kept: timedelta) -> None:
+    def _expire(self, now: datetime, days: int) -> None:
         self._store.claim()
-        cutoff = format_time((now - kept).timestamp())
-        soon = format_time((now - kept + min(kept / 2, LONGEST_WARNING)).timestamp())
-        files = [file for file in self._ages.survey(now) if file.time < soon]
+        expired, soon = cutoff(now, days), cutoff(now, days - min(days / 2, LONGEST_WARNING_DAYS))
+        dated, unreadable = date_files(self._log, now)
+        files = [file for file in dated if file.time < soon]
         bookmark = self._bookmark() if files else None
-        failure: Exception | None = self._ages.unreadable
+        failure: Exception | None = unreadable
         # After a long time switched off, the broker gets its chance first, unless room is needed.
         may_lose = self._booth.stands("unsent") or self._booth.stands("log")
         waiting = lost = 0
         for file in files:
-            is_due, unsent = self._inspect(file, cutoff, bookmark)
-            is_due &= may_lose or not unsent
+            unsent = self._count_unsent(file, bookmark)
+            is_due = has_expired(self._log, file, expired) and (may_lose or not unsent)
             try:
                 if is_due:
                     self._may_have_orphans = True
@@ -117,18 +117,13 @@ class Retention:
                 is_due, failure = False, error
             lost += unsent * is_due
             waiting += unsent * (not is_due)
-        self._tell(waiting, lost, kept.days)
+        self._tell(waiting, lost, days)
         if self._may_have_orphans:
-            self._clear()
+            with opened_gently(self._log.folder) as index:
+                clear_orphans(index)
             self._may_have_orphans = False
         if failure:
             raise failure
-
-    def _clear(self) -> None:
-        """Take the deleted results out of the index, and their corrections out of the log."""
-        log = self._log
-        if version_of(log.folder / INDEX_FILE) or log.files(Amendment) or log.files(Examination):
-            clear(log.folder, "--expired")
 
     def _bookmark(self) -> Bookmark | None:
         if self._booth.settings.mqtt.host is None:
@@ -137,17 +132,16 @@ class Retention:
         bookmark.carry_over(self._log)
         return bookmark
 
-    def _inspect(self, file: Dated, cutoff: str, bookmark: Bookmark | None) -> tuple[bool, int]:
-        """Return whether all of a file's records have expired, and how many the broker lacks."""
-        sent = bookmark.sent(file.kind) if bookmark and file.kind in PUBLISHED else None
-        if sent and file.path in sent.whole_files(self._log.files(file.kind)):
-            sent = None
-        is_due, unsent = file.time < cutoff, 0
-        if is_due or sent:
-            for record in self._log.records_in(file.path, file.kind):
-                is_due &= not (record.clock_synced and record.time >= cutoff)
-                unsent += sent is not None and not sent.has(record)
-        return is_due, unsent
+    def _count_unsent(self, file: DatedFile, bookmark: Bookmark | None) -> int:
+        """Return how many of a file's records the broker lacks."""
+        if bookmark is None or file.record_type not in PUBLISHED:
+            return 0
+        sent = bookmark.sent(file.record_type)
+        if file.path in sent.whole_files(self._log.files(file.record_type)):
+            return 0
+        return sum(
+            not sent.has(record) for record in self._log.records_in(file.path, file.record_type)
+        )
 
     def _tell(self, waiting: int, lost: int, days: int) -> None:
         booth = self._booth

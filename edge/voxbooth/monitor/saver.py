@@ -2,22 +2,19 @@
 
 import threading
 from collections import deque
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from voxbooth.core.records import Record, to_json
 from voxbooth.monitor.booth import RunningBooth
-from voxbooth.store.amendments import AmendmentWatch
 from voxbooth.store.appender import LogAppender
-from voxbooth.store.erasing import without_erased
-from voxbooth.store.layout import KINDS, RESULT_TYPES, Kind
-from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.layout import KINDS, RESULT_TYPES, Kind, visit_of
+from voxbooth.store.reader import LogError
 
 PATIENCE_S = 0.3
 RETRY_S = 2.0
 WINDOW_BATCH = 16
 # 10,000 takes and their visits are 50 days of a busy booth, in about 25 MB.
-_RESULTS = tuple(KINDS[each] for each in RESULT_TYPES)
+_RESULTS = tuple(KINDS[record_type] for record_type in RESULT_TYPES)
 HELD_LIMITS: dict[Kind, int] = {"window": 2_000, **dict.fromkeys(_RESULTS, 10_000), "event": 2_000}
 
 
@@ -27,9 +24,11 @@ class LogSaver:
     def __init__(self, store: LogAppender, booth: RunningBooth) -> None:
         self._store = store
         self._booth = booth
-        self._amendments = AmendmentWatch(LogReader(store.folder))
         self._changed = threading.Condition()
-        self._held: dict[Kind, deque[bytes]] = {kind: deque() for kind in HELD_LIMITS}
+        self._held: dict[Kind, deque[tuple[str | None, bytes]]] = {
+            kind: deque() for kind in HELD_LIMITS
+        }
+        """Each record's line, after the id of its visit."""
         self._taken, self._tried, self._saved = (dict.fromkeys(_RESULTS, 0) for _ in range(3))
         self._due = self._failing = self._closing = False
         self.thread = threading.Thread(target=self._run, name="log", daemon=True)
@@ -42,7 +41,7 @@ class LogSaver:
             held = self._held[kind]
             while self._booth.lossless and len(held) >= HELD_LIMITS[kind] and not self._failing:
                 self._changed.wait(PATIENCE_S)
-            held.append(to_json(record) + b"\n")
+            held.append((visit_of(record), to_json(record) + b"\n"))
             self._trim(kind)
             if kind != "window" or (len(held) >= WINDOW_BATCH and not self._failing):
                 self._due = True
@@ -95,20 +94,20 @@ class LogSaver:
 
     def _write(self, kind: Kind) -> Exception | None:
         with self._changed:
-            lines, taken = list(self._held[kind]), self._taken.get(kind, 0)
+            held, taken = list(self._held[kind]), self._taken.get(kind, 0)
             self._held[kind].clear()
-        count, failure = len(lines), None
-        if lines:
-            # Somebody may be erased while their records are held, or their visit is under way.
-            with suppress(LogError):
-                lines = without_erased(lines, self._amendments.current())
+        count, failure = len(held), None
+        # Somebody may be erased while their records are held, or their visit is under way.
+        held = [(visit, line) for visit, line in held if not self._booth.recent.is_erased(visit)]
+        lines = [line for _, line in held]
         try:
             if lines:
                 self._store.append(kind, lines, datetime.now(UTC))
         except (OSError, LogError) as error:
             failure = error
         with self._changed:
-            self._held[kind].extendleft(reversed(lines))
+            unwritten = set(lines)
+            self._held[kind].extendleft(pair for pair in reversed(held) if pair[1] in unwritten)
             self._trim(kind)
             if kind in _RESULTS:
                 self._tried[kind] = taken

@@ -13,7 +13,6 @@ from voxbooth.core.snapshot import Pages, Snapshot
 if TYPE_CHECKING:
     from voxbooth.audio.capture.browser import BrowserMicrophone
     from voxbooth.settings.schema import Settings
-    from voxbooth.store.amendments import Amendments
     from voxbooth.visit.events import BoothEvent
 
 
@@ -37,8 +36,10 @@ class Recent(Protocol):
         """The urgent visits that staff have not yet said they have seen."""
 
     @property
-    def amendments(self) -> "Amendments":
-        """Staff's corrections, as the log had them a moment ago."""
+    def held(self) -> tuple[Visit, ...]:
+        """The visits that the disk has refused so far."""
+
+    def is_erased(self, visit_id: str | None) -> bool: ...
 
     def find(self, result_id: str | None) -> Phonation | Visit | None: ...
 

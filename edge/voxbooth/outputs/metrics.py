@@ -43,7 +43,7 @@ class Metrics(Collector):
         snapshot = self._booth.snapshot
         yield from _counters(snapshot)
         age_s = snapshot.audio_age_s
-        urgent = len(self._booth.recent.unacknowledged) + bool(snapshot.turn.urgent_grounds)
+        urgent = snapshot.cases["urgent"]
         for name, meaning, value in (
             ("hearing", "1 while the booth hears, 0 while it is deaf", float(snapshot.hears)),
             (
@@ -59,6 +59,12 @@ class Metrics(Collector):
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"voxbooth_{name}", meaning, value)
+        cases = GaugeMetricFamily(
+            "voxbooth_cases", "Open cases by their next step", labels=["step"]
+        )
+        for step, count in snapshot.cases.items():
+            cases.add_metric([step], count)
+        yield cases
         yield _ones("fault", "1 for each fault that stands", ["fault"], zip(snapshot.faults))
         yield _ones("model_info", "The SHA-256 of the model in use", ["model"], [[snapshot.model]])
         about = [snapshot.booth, VERSION]

@@ -1,43 +1,124 @@
-"""How each booth was when it was last heard of, from its events or its last MQTT message."""
+"""How each booth was when it was last heard of, and which of its records the hub lacks."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from voxbooth.core.records import Event
-from voxbooth.store.contacts import Contact, read_contacts
+from voxbooth.core.records import OWN_DEVICES, Event
+from voxbooth.reports.rendering import moment, span
+from voxbooth.reports.routes import Job, Told
+from voxbooth.reports.view import Button, Row, Table, Text, View
 from voxbooth.store.layout import format_time
+from voxbooth.store.ledger import (
+    Contact,
+    Holdings,
+    Lack,
+    find_lacks,
+    forget_booth,
+    read_booths,
+    undelivered_erasures,
+)
 from voxbooth.store.queries import Index, Run
 
 LOW_DISK_BYTES = 200_000_000
 _SET_UP = ("version", "model", "calibration", "microphone", "free_bytes")
+_COLUMNS = (
+    *("Booth", "Last contact", "Records", "Faults"),
+    *("Version", "Model", "Calibration", "Microphone", "Free disk"),
+)
 
 
-class BoothState(NamedTuple):
-    name: str
-    contact: Contact
-    is_live: bool
-    """Whether this is from an MQTT message, and not from a log."""
-
-    @property
-    def is_low_on_disk(self) -> bool:
-        free_bytes = self.contact.free_bytes
-        return free_bytes is not None and free_bytes < LOW_DISK_BYTES
-
-
-def find_booths(index: Index) -> list[BoothState]:
-    last_runs = {run.booth: run for run in index.runs()}
-    states = {name: BoothState(name, _logged(index, run), False) for name, run in last_runs.items()}
+def find_booths(index: Index) -> dict[str, Contact]:
+    """Return each booth's last word, from its log or its last MQTT message."""
+    last_runs = {run.booth: run for run in index.runs() if not run.booth.startswith(OWN_DEVICES)}
+    contacts = {name: _logged(index, run) for name, run in last_runs.items()}
     for log in index.logs:
-        for name, contact in read_contacts(log.folder).items():
-            logged = states[name].contact if name in states else Contact()
+        for name, contact in read_booths(log.folder).booths.items():
+            logged = contacts.get(name, Contact())
             # Visits come by MQTT between two messages, and say nothing of faults or the disk.
             if contact.time >= logged.time or not logged.model:
-                latest = replace(contact, time=max(contact.time, logged.time))
-                states[name] = BoothState(name, latest, True)
-    return [states[name] for name in sorted(states)]
+                contacts[name] = replace(contact, time=max(contact.time, logged.time))
+    return dict(sorted(contacts.items()))
+
+
+def booths_view(index: Index, job: Job) -> View:
+    holdings, lacks = read_booths(index.logs[0].folder).holdings, find_lacks(index)
+    awaited = {lack.booth for lack in lacks} | {e.booth for e in undelivered_erasures(index)}
+    rows = [
+        Row(
+            _cells(name, contact, _completeness(holdings.get(name), lacks, name)),
+            [Button("Its log is gone for good", "/booths/forget", {"booth": name}, "administrator")]
+            * (name in awaited),
+        )
+        for name, contact in find_booths(index).items()
+    ]
+    nobody = "No booth has been heard of yet. Gather their records with `voxbooth collect`."
+    return View(
+        "Booths",
+        [] if rows else [Text(nobody, tone="warning")],
+        tables=[lacks_table(lacks), Table("booths", "Booths", _COLUMNS, rows)],
+        footer="Each row is as the booth was at its last contact.",
+    )
+
+
+def lacks_table(lacks: Sequence[Lack]) -> Table:
+    rows = [
+        Row(
+            [
+                lack.booth,
+                str(lack.first) if lack.first == lack.last else f"{lack.first} to {lack.last}",
+                "unknown" if lack.visits is None else str(lack.visits),
+                "a file that its copy skipped" if lack.records is None else str(lack.records),
+            ]
+        )
+        for lack in lacks
+    ]
+    about = (
+        "Days are in UTC. A booth that sends by MQTT is asked for these again, as soon as it and "
+        "`voxbooth collect --mqtt` are running. Otherwise collect a new copy of its log."
+    )
+    columns = ("Booth", "Day", "Visits", "Records in all")
+    return Table("lacks", "What this hub lacks", columns, rows, about=about, numbers=columns[2:])
+
+
+def forget(index: Index, job: Job) -> Told:
+    booth = (job.form or {}).get("booth", "")
+    forget_booth(index, booth)
+    return Told(f"This hub no longer waits for {booth}. Its visits stay.")
+
+
+def _completeness(holdings: Holdings | None, lacks: Sequence[Lack], booth: str) -> Text:
+    if any(lack.booth == booth for lack in lacks):
+        return Text("Incomplete", tone="alarm")
+    if holdings and holdings.known_from:
+        return Text(f"Complete, by {holdings.known_from}", tone="typical")
+    return Text("Not checked" if holdings else "", tone="quiet")
+
+
+def _cells(name: str, contact: Contact, completeness: Text) -> list[Text | str]:
+    age_s = (datetime.now().astimezone() - contact.moment).total_seconds()
+    ago = "just now" if age_s < 90 else f"{span(age_s)} ago"
+    is_known, free_bytes = bool(contact.model or contact.faults), contact.free_bytes
+    return [
+        name,
+        f"{moment(contact.moment)}, {ago}{'' if contact.is_running else ', and now switched off'}",
+        completeness,
+        Text(" ".join(contact.faults.values()), tone="alarm")
+        if contact.faults
+        else ("none" if is_known else "unknown"),
+        contact.version or "unknown",
+        (contact.model or "unknown")[:8],
+        (contact.calibration or ("none" if is_known else "unknown"))[:12],
+        contact.microphone or "unknown",
+        "unknown"
+        if free_bytes is None
+        else Text(
+            f"{free_bytes / 1e9:,.1f} GB", tone="alarm" if free_bytes < LOW_DISK_BYTES else ""
+        ),
+    ]
 
 
 def _logged(index: Index, run: Run) -> Contact:

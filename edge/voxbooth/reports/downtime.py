@@ -10,8 +10,8 @@ from voxbooth.core.snapshot import DEAF_FAULTS
 
 # A longer gap is a board that booted with its clock in 1970.
 LONGEST_OUTAGE = timedelta(days=366)
-STOPPED = "Stopped"
-CRASHED = "Power cut or crash. It may have begun up to an hour later."
+STOPPED = "Switched off."
+CRASHED = "Unplugged, or it lost its power or crashed. That may have been up to an hour later."
 
 
 class Outage(NamedTuple):
@@ -21,6 +21,11 @@ class Outage(NamedTuple):
     cause: str
     ongoing: bool = False
     """Nothing in the log says that it ended."""
+
+    @property
+    def is_fault(self) -> bool:
+        """False while the booth was switched off or unplugged, which is how a day ends."""
+        return self.cause not in (STOPPED, CRASHED)
 
     @property
     def duration_s(self) -> float:

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
@@ -10,13 +10,14 @@ from typing import NamedTuple, get_args
 from voxbooth.core.questionnaire import Priority
 from voxbooth.core.records import REFER, TYPICAL
 from voxbooth.core.wording import ground_in_words
-from voxbooth.reports.participants import Participant, find_people
+from voxbooth.reports.view import Row, Table
+from voxbooth.store.people import Occasion, find_occasions
 from voxbooth.store.queries import Entry
 
-MAX_WAITING = 500
 _Z_95 = 1.96
 _DRAWS = 4000
 _BY_ANSWERS_ALONE = ("answers", "alone")
+_FAILED = ("tries", "failed")
 
 
 class Share(NamedTuple):
@@ -69,11 +70,6 @@ class FollowUp:
     typical: Group = field(default_factory=Group)
     left: Group = field(default_factory=Group)
     """Those who left with no result."""
-    failed: int = 0
-    """How many of the referred people had no result."""
-    waiting: deque[Entry] = field(default_factory=lambda: deque(maxlen=MAX_WAITING))
-    """The newest referrals with no finding yet, newest first."""
-    waiting_count: int = 0
     kinds: defaultdict[tuple[str, str], Group] = field(default_factory=lambda: defaultdict(Group))
     """The referred people again, by each priority and each ground. One may have several grounds."""
 
@@ -90,53 +86,8 @@ class FollowUp:
     def specificity(self) -> Share | None:
         return self._agreement(self.typical, self.referred, disorder=False)
 
-    @property
-    def sentences(self) -> list[str]:
-        """Return the follow-up's figures in words, for the page and the terminal alike."""
-        referred, typical = self.referred, self.typical
-        told = [f"People referred: {referred.people}. With a finding: {referred.examined}."]
-        if self.failed:
-            told.append(f"The referred include {self.failed} whose every try failed.")
-        if self.left.examined:
-            told.append(
-                f"People who left with no result and were examined: {self.left.examined}. With a "
-                f"disorder: {self.left.disorders}. They are in no other figure here."
-            )
-        if confirmed := self.confirmed:
-            told.append(
-                f"A disorder was confirmed in {referred.disorders} of those "
-                f"{referred.examined}, which is {confirmed}."
-            )
-        told += self._by_kind() if referred.examined else []
-        if not typical.examined:
-            return [
-                *told,
-                "Sensitivity and specificity cannot be given, because nobody with the result "
-                "“typical” was examined. So nobody knows how many disorders the booth missed.",
-            ]
-        told.append(
-            f"People told “typical”: {typical.people}. With a finding: {typical.examined}. "
-            f"With a disorder that the booth missed: {typical.disorders}."
-        )
-        if not referred.examined:
-            return [*told, "Sensitivity and specificity need findings for referred people too."]
-        for name, share, whom, lacking in (
-            ("Sensitivity", self.sensitivity, "with a disorder who are referred", "a disorder"),
-            ("Specificity", self.specificity, "without one who are told “typical”", "health"),
-        ):
-            told.append(
-                f"{name}, the share of people {whom}, is {share}."
-                if share
-                else f"{name} cannot be given, because no examination found {lacking}."
-            )
-        if referred.examined < referred.people or typical.examined < typical.people:
-            told.append(
-                "The examined people stand for everybody with their result. That holds only if "
-                "they were picked by chance, and not because they had complaints."
-            )
-        return told
-
-    def _by_kind(self) -> list[str]:
+    def table(self) -> Table:
+        """Return the follow-up's figures, for the page and the terminal alike."""
         titles = {
             **{("priority", name): f"With the priority {name}" for name in get_args(Priority)},
             **{
@@ -144,14 +95,56 @@ class FollowUp:
                 for kind, name in sorted(self.kinds)
                 if kind == "ground"
             },
-            _BY_ANSWERS_ALONE: "Referred for their answers alone",
+            _BY_ANSWERS_ALONE: "For their answers alone",
+            _FAILED: "Because every try failed",
         }
-        return [
-            f"{title}: {group.people} referred, {group.examined} examined, "
-            f"{group.disorders} with a disorder."
-            for kind, title in titles.items()
-            if (group := self.kinds.get(kind))
+        groups = {
+            "Referred": self.referred,
+            **{f"- {titles[kind]}": self.kinds[kind] for kind in titles if kind in self.kinds},
+            "Typical": self.typical,
+            "Left with no result": self.left,
+        }
+        rows = [
+            Row([title, *map(str, (group.people, group.examined, group.disorders))])
+            for title, group in groups.items()
+            if group.people
         ]
+        columns = ("Result", "Screenings", "Examined", "With a disorder")
+        title, notes = "The clinic's findings", list(self._conclusions())
+        return Table("findings", title, columns, rows, notes=notes, numbers=columns[1:])
+
+    def _conclusions(self) -> Iterator[str]:
+        referred, typical = self.referred, self.typical
+        if confirmed := self.confirmed:
+            yield (
+                f"A disorder was confirmed in {referred.disorders} of the {referred.examined} "
+                f"examined referrals, which is {confirmed}."
+            )
+        if not typical.examined:
+            yield (
+                "Sensitivity and specificity cannot be given, because nobody with the result "
+                "“typical” was examined. So nobody knows how many disorders the booth missed."
+            )
+        elif not referred.examined:
+            yield "Sensitivity and specificity need findings for referred people too."
+        else:
+            yield from self._accuracy()
+
+    def _accuracy(self) -> Iterator[str]:
+        for name, share, whom, lacking in (
+            ("Sensitivity", self.sensitivity, "with a disorder who are referred", "a disorder"),
+            ("Specificity", self.specificity, "without one who are told “typical”", "health"),
+        ):
+            yield (
+                f"{name}, the share of people {whom}, is {share}."
+                if share
+                else f"{name} cannot be given, because no examination found {lacking}."
+            )
+        if any(group.examined < group.people for group in (self.referred, self.typical)):
+            yield (
+                "The examined people stand for everybody with their result. That holds only if "
+                "they were picked by chance, and not because they had complaints."
+            )
 
     @staticmethod
     def _agreement(right: Group, wrong: Group, *, disorder: bool) -> Share | None:
@@ -194,41 +187,39 @@ def follow_up(visits: Iterable[Entry]) -> FollowUp:
             else:
                 result.typical.add(visit.disorder)
 
-    for person in find_people(needing_more(visits)):
-        for visit, disorder in cases_of(person):
+    for occasion in find_occasions(needing_more(visits)):
+        for visit, disorder in _examinees(occasion):
             if (
                 group := result.typical
                 if visit.verdict == TYPICAL
                 else groups.get(visit.need or "")
             ):
                 group.add(disorder)
-                result.failed += visit.need == "failed"
-            for kind in _kinds_of(visit) if visit.need == "referred" else ():
+            for kind in _kinds_of(visit) if group is result.referred else ():
                 result.kinds[kind].add(disorder)
-        if person.deciding.need in ("referred", "failed"):
-            waiting = [visit for visit in person.to_be_seen if visit.disorder is None]
-            result.waiting.extendleft(waiting)
-            result.waiting_count += len(waiting)
     return result
 
 
 def _kinds_of(referral: Entry) -> list[tuple[str, str]]:
+    if referral.need == "failed":
+        return [_FAILED]
     kinds = [("ground", name) for name in (referral.grounds or "").split()]
     kinds += [("priority", referral.priority)] if referral.priority else []
     return kinds + [_BY_ANSWERS_ALONE] * (referral.voice_verdict != REFER)
 
 
-def cases_of(person: Participant) -> list[tuple[Entry, bool | None]]:
+def _examinees(occasion: Occasion) -> list[tuple[Entry, bool | None]]:
     """Return the visit that stands for each person under a code, with that person's finding.
 
     A finding by number is that visit's alone. It shows that the clinic tells the visits apart, so
     another referral under the same code is somebody who is still to be seen.
     """
-    if len(person.visits) == 1:
-        return [(person.visits[0], person.visits[0].disorder)]
-    own = [at for at in person.visits if at.disorder is not None and not at.found_by_code]
-    cases = [(visit, visit.disorder) for visit in own]
-    rest = Participant(person.code, [visit for visit in person.visits if visit not in own])
+    visits = occasion.visits
+    if len(visits) == 1:
+        return [(visits[0], visits[0].disorder)]
+    own = [visit for visit in visits if visit.disorder is not None and not visit.found_by_code]
+    found = [(visit, visit.disorder) for visit in own]
+    rest = Occasion(occasion.code, [visit for visit in visits if visit not in own])
     if rest.visits and (not own or rest.deciding.need == "referred"):
-        cases.append((rest.deciding, rest.deciding.disorder))
-    return cases
+        found.append((rest.deciding, rest.deciding.disorder))
+    return found

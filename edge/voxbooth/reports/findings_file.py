@@ -1,18 +1,27 @@
 """The clinic's spreadsheet of findings, and which people its rows mean."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.staff_records import Examination
 from voxbooth.core.tables import Aliases, Row, TableError, read_sheets, table_with
-from voxbooth.reports.register import Register, UnclearError, Whom, is_like_a_number, loose_code
-from voxbooth.reports.search import NotFoundError
+from voxbooth.store.corrections import log_corrections
+from voxbooth.store.people import Occasion
 from voxbooth.store.period import Period
 from voxbooth.store.queries import Entry, Index
-from voxbooth.store.writing import correct
+from voxbooth.store.search import (
+    NotFoundError,
+    UnclearError,
+    Whom,
+    find_by_number,
+    find_person,
+    is_like_a_number,
+    loose_code,
+)
 
 _ALIASES: Aliases = {
     "id": ("visitid", "resultid", "number", "visitnumber", "resultnumber", "idorcode", "nummer"),
@@ -20,6 +29,7 @@ _ALIASES: Aliases = {
     "finding": ("findings", "outcome", "disorder", "voicedisorder", "diagnosis", "befund"),
     "confirmed": ("referralconfirmed", "bestätigt", "confirmado"),
 }
+FINDING_HEADINGS = {"finding", "confirmed", *_ALIASES["finding"], *_ALIASES["confirmed"]}
 _DISORDER = (
     "disorder, voice disorder, disordered, dysphonia, dysphonic, pathological, pathologic, "
     "abnormal, positive, yes, y, true, 1, ja, wahr, auffällig, pathologisch, sí, si, verdadero"
@@ -38,35 +48,50 @@ _FINDINGS: dict[str, bool | None] = (
 _NOT_YET = ("", "pending", "waiting", "unknown", "not examined", "no show", "n a", "na")
 
 
-class Finding(NamedTuple):
-    row: int
-    whom: Whom
+class FindingRow(NamedTuple):
+    number: int
+    occasion: Occasion
+    """For a result number, its visit alone."""
+    by_code: bool
     disorder: bool | None
     """None withdraws a finding."""
 
 
 def read_findings(
     path: Path, index: Index, period: Period, leave_out: Callable[[str], None]
-) -> list[Finding]:
+) -> list[FindingRow]:
     """Match a file's rows to people. Nothing is guessed.
 
     A row whose person is unknown or unclear is left out. Any other mistake is an error, since it
     may run through the whole file.
     """
     rows, column = _read_rows(path)
-    register, findings = Register(index, period), dict[int, Finding]()
+    people: dict[tuple[int, bool], Whom] = {}
+    by_person: dict[tuple[int, bool], list[tuple[int, bool | None]]] = defaultdict(list)
     for row in rows:
         if not row.surplus and _words(row.cells[column]) in _NOT_YET:
             continue
         try:
-            finding = _finding(row, column, register)
-            earlier = findings.setdefault(finding.whom.person.deciding.key, finding)
-            if earlier.disorder != finding.disorder:
-                raise VoxboothError(f"Row {earlier.row} gives this person another finding.")
+            whom, disorder = _read_row(row, column, index, period)
         except (NotFoundError, UnclearError) as error:
             leave_out(f"Row {row.number} is left out. {error}")
         except VoxboothError as error:
             raise TableError(f"{path}, row {row.number}: {error}") from error
+        else:
+            person = whom.occasions[0].deciding.key, whom.by_code
+            people[person] = whom
+            by_person[person].append((row.number, disorder))
+    matched = (
+        row for person, whom in people.items() for row in _match(whom, by_person[person], leave_out)
+    )
+    findings: dict[int, FindingRow] = {}
+    for finding in sorted(matched, key=lambda finding: finding.number):
+        earlier = findings.setdefault(finding.occasion.deciding.key, finding)
+        if earlier.disorder != finding.disorder:
+            raise TableError(
+                f"{path}, row {finding.number}: Row {earlier.number} gives this person another "
+                "finding. Keep one of them, or give each its result number."
+            )
     if not findings:
         raise TableError(
             f"{path}: No row gives a finding for a visit in the log. Check the numbers or codes, "
@@ -83,35 +108,77 @@ def holds_findings(path: Path) -> bool:
     return True
 
 
-def by_visit(findings: Iterable[Finding]) -> dict[Entry, Finding]:
+def by_visit(findings: Iterable[FindingRow]) -> dict[Entry, FindingRow]:
     """Return the finding that holds for each visit.
 
     A finding by code holds for each visit of that occasion, and one by number wins over it.
     """
-    in_order = sorted(findings, key=lambda finding: not finding.whom.by_code)
-    return {visit: finding for finding in in_order for visit in finding.whom.person.visits}
+    in_order = sorted(findings, key=lambda finding: not finding.by_code)
+    return {visit: finding for finding in in_order for visit in finding.occasion.visits}
 
 
-def store_findings(index: Index, findings: Iterable[Finding]) -> int:
-    """Log what is new, and return how many of the rows changed anything."""
-    new = {at: each for at, each in by_visit(findings).items() if at.disorder != each.disorder}
-    examinations = (
+def store_findings(index: Index, findings: Iterable[FindingRow]) -> dict[int, list[str]]:
+    """Log what is new. Return the ids of the visits that changed, by the number of their row."""
+    new = {
+        entry: row for entry, row in by_visit(findings).items() if entry.disorder != row.disorder
+    }
+    examinations = [
         Examination(
             booth=entry.booth,
             visit=index.visit(entry).id,
-            disorder=finding.disorder,
-            by_code=finding.whom.by_code,
+            disorder=row.disorder,
+            by_code=row.by_code,
         )
-        for entry, finding in new.items()
-    )
-    correct(index, {each.visit: each for each in examinations})
-    return len({finding.row for finding in new.values()})
+        for entry, row in new.items()
+    ]
+    log_corrections(index, examinations)
+    changed = defaultdict(list)
+    for row, examination in zip(new.values(), examinations, strict=True):
+        changed[row.number].append(examination.visit)
+    return changed
+
+
+def _match(
+    whom: Whom, rows: Sequence[tuple[int, bool | None]], leave_out: Callable[[str], None]
+) -> Iterator[FindingRow]:
+    """Give each of one person's rows to one of their screenings.
+
+    A person on the roster may have been screened in many terms, and a clinic's file that grows
+    still has last term's row. That row must not close this term's referral. So rows that repeat
+    the stored findings change nothing, and any others go to the latest referrals, in order.
+    """
+    found = [occasion for occasion in whom.occasions if occasion.deciding.disorder is not None]
+    referred = [
+        occasion for occasion in whom.occasions if occasion.is_referral or occasion in found
+    ]
+    chosen, count = referred or whom.occasions[-1:], len(rows)
+    number, disorder = rows[-1]
+    cure = "give its result number, or choose this term's days with --from."
+    stored = [bool(occasion.deciding.disorder) for occasion in found[-count:]]
+    if found and (disorder is None or stored == [disorder for _, disorder in rows]):
+        if disorder is not None and chosen[-1] is not found[-1]:
+            leave_out(
+                f"Row {number} repeats the finding that {found[-1].code} has for "
+                f"{found[-1].deciding.day}. If it is about their referral of "
+                f"{chosen[-1].deciding.day}, {cure}"
+            )
+        chosen = found
+    elif chosen[-1] in found and chosen[-1] is not whom.occasions[-1]:
+        leave_out(
+            f"Row {number} is left out. {chosen[-1].code} has another finding for "
+            f"{chosen[-1].deciding.day}, and has been screened since. To say which visit you mean, "
+            f"{cure}"
+        )
+        return
+    chosen = chosen[-count:] if count <= len(chosen) else chosen[-1:] * count
+    for (number, disorder), occasion in zip(rows, chosen, strict=True):
+        yield FindingRow(number, occasion, whom.by_code, disorder)
 
 
 def _read_rows(path: Path) -> tuple[list[Row], str]:
     hint = "Findings need the columns id or code, and finding."
     rows, column = table_with(
-        read_sheets(path, _ALIASES), path, _ALIASES, ("finding", "confirmed"), hint
+        read_sheets(path, _ALIASES, as_shown=True), path, _ALIASES, ("finding", "confirmed"), hint
     )
     if rows and not {"id", "code"} & rows[0].cells.keys():
         raise TableError(
@@ -121,7 +188,7 @@ def _read_rows(path: Path) -> tuple[list[Row], str]:
     return rows, column
 
 
-def _finding(row: Row, column: str, register: Register) -> Finding:
+def _read_row(row: Row, column: str, index: Index, period: Period) -> tuple[Whom, bool | None]:
     if row.surplus:
         raise VoxboothError("It has more cells than the header. Put text with commas in quotes.")
     word = _words(row.cells[column])
@@ -130,34 +197,34 @@ def _finding(row: Row, column: str, register: Register) -> Finding:
             f"{row.cells[column][:40]!r} is no finding that voxbooth knows. Write disorder or "
             "healthy, or leave the cell empty. A diagnosis can go in a column of its own."
         )
-    whom = _whom(row, register)
-    is_referral = whom.person.deciding.need in ("referred", "failed")
+    whom = _whom(row, index, period)
+    is_referral = any(occasion.is_referral for occasion in whom.occasions)
     if (column == "confirmed" or word in _OF_A_REFERRAL) and not is_referral:
         raise VoxboothError(
             f"{row.cells.get('code') or row.cells['id']} was not referred, so “confirmed” could "
             "mean either. Head the column finding, and write disorder or healthy."
         )
-    return Finding(row.number, whom, _FINDINGS[word])
+    return whom, _FINDINGS[word]
 
 
-def _whom(row: Row, register: Register) -> Whom:
+def _whom(row: Row, index: Index, period: Period) -> Whom:
     number, code = row.cells.get("id", ""), row.cells.get("code")
     if code is None and number:
-        return register.find(number)
+        return find_person(index, number, period)
     # Beside a column of codes, `ID` often counts the rows, and must not be taken for a code.
     if not is_like_a_number(number) or (code and loose_code(number) == loose_code(code)):
         if not code:
             raise NotFoundError("It has no result number and no code.")
-        return register.find(code)
+        return find_person(index, code, period)
     try:
-        whom = register.by_number(number)
+        whom = find_by_number(index, number, period)
     except NotFoundError:
-        if code and number.isdigit():  # A patient's number. Few of ours are digits alone.
-            return register.find(code)
+        if code and number.isdigit():  # A patient's number, or a result of another log.
+            return find_person(index, code, period)
         raise
-    if code and whom.person.code and loose_code(code) != loose_code(whom.person.code):
+    if code and (logged := whom.occasions[0].code) and loose_code(code) != loose_code(logged):
         raise VoxboothError(
-            f"{number} has the code {whom.person.code}, not {code}. Correct the row, or the visit."
+            f"{number} has the code {logged}, not {code}. Correct the row, or the visit."
         )
     return whom
 

@@ -3,17 +3,10 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.core.records import Sex, short_id
-from voxbooth.reports.changes import Change, change, limit_of, microphone_of, usable_value
-from voxbooth.reports.gauges import Gauge, gauges
-from voxbooth.reports.job import Served
-from voxbooth.reports.pages import printouts_of
-from voxbooth.reports.printout import Printout
-from voxbooth.reports.quantities import (
+from voxbooth.core.quantities import (
     FOR_CLINICIANS,
     OF_SPEECH,
     OF_VOWEL,
@@ -23,10 +16,14 @@ from voxbooth.reports.quantities import (
     rated_from,
     value_of,
 )
+from voxbooth.core.records import Sex, short_id
+from voxbooth.reports.gauges import Gauge, gauges
+from voxbooth.reports.printout import Printout, printouts_of
 from voxbooth.reports.rendering import moment, render
-from voxbooth.reports.search import NotFoundError, as_typed_code
-from voxbooth.store.period import Period
+from voxbooth.reports.routes import Job
+from voxbooth.store.changes import Change, change, limit_of, microphone_of, usable_value
 from voxbooth.store.queries import Index
+from voxbooth.store.search import NotFoundError, as_typed_code
 
 MOST_VISITS = 500
 _ANOTHER_VOICE_SEMITONES = 7
@@ -48,32 +45,27 @@ class Column(NamedTuple):
     """A file's rate and coding, which is all that it tells of its recorder."""
 
 
-class Cell(NamedTuple):
+class Reading(NamedTuple):
     value: float | None
     change: Change | None = None
     """Since the latest earlier visit that has this figure."""
     is_uncompared: bool = False
 
 
-class Row(NamedTuple):
+class FigureRow(NamedTuple):
     quantity: Quantity
-    cells: list[Cell]
-    overall: Cell
+    cells: list[Reading]
+    overall: Reading
     """From the first visit that has this figure to the last."""
     limit: str
     latest: Gauge | None
 
 
-def code_page(
-    index: Index,
-    typed: str,
-    period: Period,
-    models: Sequence[Path],
-    sex: Sex | None = None,
-    served: Served = None,
-) -> str:
-    code = as_typed_code(typed)
-    visits = [index.visit(each) for each in index.with_code([code], period) if not each.is_void]
+def follow_page(index: Index, job: Job, sex: Sex | None = None) -> str:
+    """Return the visits under the job's code side by side."""
+    typed, code = job.query, as_typed_code(job.query)
+    entries = [entry for entry in index.with_code(code, job.period) if not entry.is_void]
+    visits = [index.visit(entry) for entry in entries]
     if not visits:
         raise NotFoundError(
             f"No visit has the participant code {typed!r}. Check it, and the days asked for. "
@@ -87,24 +79,24 @@ def code_page(
     sex = sex or next((visit.sex for visit in reversed(visits) if visit.sex), None)
     columns = [
         Column(moment(visit.moment), f"{short_id(visit.id)}, {visit.booth}", printout)
-        for visit, printout in zip(visits, printouts_of(index, visits, models, sex), strict=True)
+        for visit, printout in zip(visits, printouts_of(index, entries, job, sex), strict=True)
     ]
     unsynced = any(visit.clock_synced is False for visit in visits)
     doubt = "The booth's clock was not always synchronised, so some dates may be wrong."
-    return following_page(f"Participant {code}", columns, [doubt] if unsynced else [], served)
+    return following_page(f"Participant {code}", columns, [doubt] if unsynced else [], job)
 
 
 def following_page(
-    person: str, columns: Sequence[Column], warnings: Sequence[str], served: Served = None
+    person: str, columns: Sequence[Column], warnings: Sequence[str], job: Job | None = None
 ) -> str:
     groups = {
-        name: [row for each in quantities if (row := _row(each, columns))]
+        name: [row for quantity in quantities if (row := _row(quantity, columns))]
         for name, quantities in _GROUPS.items()
     }
-    breaks = [[], *(_breaks(columns[:at], columns[at]) for at in range(1, len(columns)))]
+    breaks = [[], *(_breaks(columns[:place], columns[place]) for place in range(1, len(columns)))]
     return render(
         "following.html",
-        served=served,
+        job or Job(),
         person=person,
         columns=columns,
         tables=_shared_out(len(columns)),
@@ -118,10 +110,10 @@ def following_page(
 def _shared_out(count: int) -> list[range]:
     """Split a long series evenly, so that no visit stands alone."""
     tables = math.ceil(count / _COLUMNS_IN_A_TABLE)
-    return [range(*ends) for ends in pairwise(at * count // tables for at in range(tables + 1))]
+    return [range(*ends) for ends in pairwise(part * count // tables for part in range(tables + 1))]
 
 
-def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
+def _row(quantity: Quantity, columns: Sequence[Column]) -> FigureRow | None:
     cells, usable = [], list[Printout]()
     for printout in (column.printout for column in columns):
         value = value_of(printout.vowel if quantity in OF_VOWEL else printout.result, quantity.key)
@@ -130,18 +122,18 @@ def _row(quantity: Quantity, columns: Sequence[Column]) -> Row | None:
             change(quantity, usable[-1].result, printout.result, printout.card) if usable else None
         )
         uncompared = value is not None and not moved and (bool(usable) or not is_usable)
-        cells.append(Cell(value, moved, uncompared))
+        cells.append(Reading(value, moved, uncompared))
         usable += [printout] if is_usable else []
     if all(cell.value is None for cell in cells):
         return None
     if not usable:
-        return Row(quantity, cells, Cell(None), "", None)
+        return FigureRow(quantity, cells, Reading(None), "", None)
     first, last = usable[0], usable[-1]
     moved = change(quantity, first.result, last.result, last.card) if last is not first else None
-    overall = Cell(moved.by if moved else None, moved, last is not first and not moved)
-    measured = [at for at in usable if limit_of(quantity, at.result, at.card)]
+    overall = Reading(moved.by if moved else None, moved, last is not first and not moved)
+    measured = [sheet for sheet in usable if limit_of(quantity, sheet.result, sheet.card)]
     (latest,) = gauges(last.result, [quantity], last.card, last.sex)
-    return Row(quantity, cells, overall, _limit(quantity, (measured or usable)[-1]), latest)
+    return FigureRow(quantity, cells, overall, _limit(quantity, (measured or usable)[-1]), latest)
 
 
 def _limit(quantity: Quantity, printout: Printout) -> str:
@@ -159,9 +151,10 @@ def _limit(quantity: Quantity, printout: Printout) -> str:
 def _breaks(before: Sequence[Column], column: Column) -> list[str]:
     """Return what changed besides the voice."""
     earlier, later = before[-1].printout.result, column.printout.result
-    stored_as = next((at.stored_as for at in reversed(before) if at.stored_as), "")
-    rated = [at.printout.result for at in before if at.printout.result.severity is not None]
-    spoke = [at for at in rated if rated_from(at) != "vowel"]
+    stored_as = next((other.stored_as for other in reversed(before) if other.stored_as), "")
+    results = (other.printout.result for other in before)
+    rated = [result for result in results if result.severity is not None]
+    spoke = [result for result in rated if rated_from(result) != "vowel"]
     differences = {
         "model": earlier.model != later.model,
         "microphone": microphone_of(earlier) != microphone_of(later),
@@ -178,13 +171,14 @@ def _breaks(before: Sequence[Column], column: Column) -> list[str]:
 def _doubts(columns: Sequence[Column]) -> list[str]:
     results = [column.printout.result for column in columns]
     # The speaking pitch comes first, because a rough vowel's can read an octave low.
-    heard = (value_of(at, "speech_f0_hz") or at.f0_hz for at in results if at.score is not None)
+    answered = (result for result in results if result.score is not None)
+    heard = (value_of(result, "speech_f0_hz") or result.f0_hz for result in answered)
     steps = (12 * math.log2(later / earlier) for earlier, later in pairwise(filter(None, heard)))
     doubts = []
     if any(abs(step) > _ANOTHER_VOICE_SEMITONES for step in steps):
         doubts.append("The pitch differs widely between visits. Check that they are one person's.")
     scored = (column.printout for column in columns if column.printout.result.score is not None)
-    if any(not limit_of(SCORE, at.result, at.card) for at in scored):
+    if any(not limit_of(SCORE, sheet.result, sheet.card) for sheet in scored):
         doubts.append(
             "How much scores and ratings vary between takes was not measured for a model that is "
             "used here, so that model's figures get no marks."

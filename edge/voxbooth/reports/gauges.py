@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from voxbooth.core.quantities import Quantity, rated_from, value_of
 from voxbooth.core.records import Outcome, Sex
 from voxbooth.model.card import Card, Range
-from voxbooth.reports.quantities import Quantity, rated_from, value_of
 
 VOWEL_CUT_OFF_DB = 14.45
 """Murton, Hillman and Mehta (2020), for Praat's CPPS of a held /a/. Theirs for speech is not used,

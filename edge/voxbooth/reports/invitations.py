@@ -1,18 +1,25 @@
 """Personal links as staff hand them out: slips with a QR code, or a table for a mail merge."""
 
+import io
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from voxbooth.core.codes import as_code
 from voxbooth.core.errors import VoxboothError, needs_extra
+from voxbooth.reports.cases import Groups
 from voxbooth.reports.rendering import environment
-from voxbooth.reports.spreadsheet import Cell, as_text
+from voxbooth.reports.routes import Job, Told
+from voxbooth.reports.spreadsheet import as_csv, as_text
+from voxbooth.reports.view import Button, Download, Figure, Row, Table, View
+from voxbooth.settings.folders import find_booth
 from voxbooth.settings.languages import offered_languages
 from voxbooth.settings.schema import Settings
 from voxbooth.site.staff_token import read_token
-from voxbooth.store.links import give_links
-from voxbooth.store.roster import read_roster
+from voxbooth.store.links import give_links, read_links, withdraw_links
+from voxbooth.store.queries import Index
+from voxbooth.store.roster import groups_by_code
 
 KEY_FILE = "link-key"
 """In the state folder. `voxbooth serve` makes it."""
@@ -25,8 +32,74 @@ class Invitation(NamedTuple):
     last_day: date
 
 
+def links_view(index: Index, job: Job) -> View:
+    groups = Groups(index, job.group)
+    links = [
+        link
+        for code, link in sorted(read_links(index.logs[0].folder).items())
+        if groups.chosen in ("", groups.of(code))
+    ]
+    rows = [
+        Row(
+            [link.code, groups.shown(link.code), str(link.last_day), str(link.visits_left)],
+            [
+                Button("Slip", "/links/give", {"id": link.code}),
+                Button("Withdraw", "/links/withdraw", {"id": link.code}),
+            ],
+        )
+        for link in links[: job.most_rows("links")]
+    ]
+    columns = ("Code", "Group", "Works until", "Visits left")
+    about = "Each link is a secret for one person. Whoever has a link that works keeps it."
+    whom, giving = groups.chosen or "everybody", job.address("/links/give")
+    return View(
+        "Links",
+        groups.notices(),
+        [Figure("Links that work", len(links))],
+        [Table("links", "Links that work", columns, rows, len(links), about)],
+        [
+            Button(f"Slips for {whom}", giving, {}),
+            Button("Table for a mail merge", giving, {"as": "table"}),
+        ],
+        scope=groups.chosen,
+        groups=groups.names,
+    )
+
+
+def give(index: Index, job: Job) -> Download:
+    """Return the slips or the table for one code, for a group, or for the whole roster."""
+    settings, folders, _ = find_booth(Path(job.config_path) if job.config_path else None)
+    codes = chosen_codes(index, [job.query] if job.query else [], job.group)
+    invitations = invite(index, codes, settings, folders.state)
+    as_table = (job.form or {}).get("as") == "table"
+    return table(invitations) if as_table else slips(invitations, settings)
+
+
+def withdraw(index: Index, job: Job) -> Told:
+    withdraw_links(index, [job.query])
+    return Told(f"The link of {job.query} no longer works.")
+
+
+def chosen_codes(
+    index: Index, typed: Sequence[str], group: str, *, any_code: bool = False
+) -> list[str]:
+    """Return the codes that staff typed, or else the roster's. Raises VoxboothError."""
+    groups = Groups(index, group)
+    codes = [as_code(code) for code in typed] or list(groups.by_code)
+    unknown = [code for code in codes if not groups.of(code)]
+    if groups.by_code and unknown and not any_code:
+        raise VoxboothError(f"{unknown[0]} is not on the roster. Check it for a typing mistake.")
+    if not (codes := [code for code in codes if groups.chosen in ("", groups.of(code))]):
+        raise VoxboothError(
+            f"Nobody is in the group {group!r}. The roster has: {', '.join(groups.names[:20])}."
+            if groups.by_code
+            else "There is no roster. Load one with `voxbooth roster FILE`, or name the codes."
+        )
+    return codes
+
+
 def invite(
-    codes: Sequence[str], settings: Settings, log_dir: Path, state_dir: Path
+    index: Index, codes: Sequence[str], settings: Settings, state_dir: Path
 ) -> list[Invitation]:
     """Give each of these people a link, or find the one that they have."""
     wanted = settings.links
@@ -40,7 +113,7 @@ def invite(
             f"Cannot read {state_dir / KEY_FILE}. Start `voxbooth serve` once, which makes it, and "
             "run this as the same user or with sudo."
         )
-    groups = read_roster(log_dir).groups
+    groups = groups_by_code(index)
     return [
         Invitation(
             link.code,
@@ -48,18 +121,18 @@ def invite(
             f"{wanted.address}/check#{link.secret(key)}",
             link.last_day,
         )
-        for link in give_links(log_dir, codes, days=wanted.days, visits=wanted.visits)
+        for link in give_links(index, codes, days=wanted.days, visits=wanted.visits)
     ]
 
 
-def table(invitations: Sequence[Invitation]) -> list[Sequence[Cell]]:
+def table(invitations: Sequence[Invitation]) -> Download:
     rows = (
         (as_text(code), as_text(group), link, str(day)) for code, group, link, day in invitations
     )
-    return [Invitation._fields, *rows]
+    return as_csv("links.csv", [Invitation._fields, *rows])
 
 
-def slips(invitations: Sequence[Invitation], settings: Settings) -> str:
+def slips(invitations: Sequence[Invitation], settings: Settings) -> Download:
     """Return a page to print and cut up, in the site's language."""
     with needs_extra("web"):
         import segno
@@ -70,11 +143,12 @@ def slips(invitations: Sequence[Invitation], settings: Settings) -> str:
 
     code = settings.web.language
     language = offered_languages(settings)[code]
-    page = environment().get_template("slips.html")
-    return page.render(
+    template = environment().get_template("slips.html")
+    page = template.render(
         invitations=invitations,
         picture=picture,
         code=code,
         language=language,
         contact=settings.links.contact,
     )
+    return Download("", "text/html", io.BytesIO(page.encode()))

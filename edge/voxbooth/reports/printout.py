@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from voxbooth.core import quantities
 from voxbooth.core.records import Outcome, Phonation, Recording, Sentence, Sex, Visit
 from voxbooth.core.wording import remarks
 from voxbooth.model.card import Card
-from voxbooth.reports import quantities
 from voxbooth.reports.gauges import Gauge, gauges
+from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import Job
+from voxbooth.store.cards import find_cards
+from voxbooth.store.queries import Entry, Index
 
 if TYPE_CHECKING:
     from voxbooth.reports.pictures import Picture
@@ -32,6 +37,8 @@ class Printout:
     sex: Sex | None = None
     pictures: Sequence["Picture"] = ()
     notes: Sequence[str] = ()
+    disorder: bool | None = None
+    """The clinic's finding, if there is one."""
 
     @property
     def is_file(self) -> bool:
@@ -105,14 +112,50 @@ class Printout:
         if isinstance(self.result, Recording):
             known = self.card.sentence.languages if self.card and self.card.sentence else ()
             return [*remarks(self.result, self.takes, known), *self.notes]
-        unsynced = "The booth's clock was not synchronised, so the time may be wrong."
-        return [unsynced] if self.result.clock_synced is False else []
+        warnings = {
+            "The booth's clock was not synchronised, so the time may be wrong.": (
+                self.result.clock_synced is False
+            ),
+            "This was recorded on the person's own device, in a room that nobody checked.": (
+                self.result.own_device
+            ),
+        }
+        return [warning for warning, holds in warnings.items() if holds]
+
+
+def printouts_of(
+    index: Index, entries: Sequence[Entry], job: Job, sex: Sex | None = None
+) -> list[Printout]:
+    """Return what is printed of some visits. Their models are looked for among the job's."""
+    visits = [index.visit(entry) for entry in entries]
+    cards = find_cards({visit.model for visit in visits}, map(Path, job.models))
+    return [
+        Printout(
+            visit,
+            index.takes_of(visit),
+            cards.get(visit.model),
+            sex or visit.sex,
+            disorder=entry.disorder,
+        )
+        for entry, visit in zip(entries, visits, strict=True)
+    ]
+
+
+def sheets(
+    index: Index, entries: Sequence[Entry], job: Job, sex: Sex | None = None, **values: object
+) -> str:
+    """Return a page that prints one sheet for each visit."""
+    return render(
+        "printable.html", job, None, printouts=printouts_of(index, entries, job, sex), **values
+    )
 
 
 def longest_vowel(takes: Takes) -> Phonation | None:
     """Return the longest "aaah", spoilt or not, or else the longest other held sound."""
     held = (take for take in takes if isinstance(take, Phonation) and take.reason != "too_long")
-    return max(held, key=lambda at: (at.reason != "no_vowel", at.duration_s or 0), default=None)
+    return max(
+        held, key=lambda take: (take.reason != "no_vowel", take.duration_s or 0), default=None
+    )
 
 
 def longest_vowel_s(takes: Takes) -> float | None:

@@ -1,27 +1,38 @@
 """How a screening programme stands: where each person on the roster has got to in a period."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+import io
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import quote
 
-from voxbooth.core.records import RETRY, Visit
-from voxbooth.model.card import Card
-from voxbooth.reports.cards import find_cards
-from voxbooth.reports.changes import change, microphone_of
-from voxbooth.reports.findings import Share, wilson
-from voxbooth.reports.participants import LONGEST_PAUSE_S, find_people, urgency
-from voxbooth.reports.quantities import RATINGS, SCORE, Quantity
-from voxbooth.reports.referrals import is_untold
+import msgspec
+from msgspec.structs import replace
+
+from voxbooth.reports.cases import Groups, case_lists, trend_in_words, warnings
+from voxbooth.reports.findings import wilson
+from voxbooth.reports.routes import Job
+from voxbooth.reports.view import (
+    Button,
+    Download,
+    Figure,
+    Row,
+    Table,
+    Text,
+    View,
+    number_cell,
+    result_cell,
+    visits_table,
+)
+from voxbooth.store.cases import trend_of
+from voxbooth.store.changes import microphone_of
+from voxbooth.store.people import Occasion, find_occasions
 from voxbooth.store.period import Period
 from voxbooth.store.queries import Entry, Index
-from voxbooth.store.roster import read_roster
+from voxbooth.store.roster import groups_by_code
 
-MOST_OFF_ROSTER = 200
-# Each further figure would mark one more unchanged voice in twenty.
-_COMPARED = (SCORE, RATINGS[0])
+_COLUMNS = ("Code", "Group", "Result number", "Day", "Booth", "Result", "Note")
 
 
 @dataclass
@@ -33,219 +44,169 @@ class Person:
     during: list[Entry]
 
     @cached_property
-    def screening(self) -> Entry | None:
-        """The visit that stands for the last time in the period that they were screened."""
-        return _last_screening(self.during)
+    def occasions(self) -> list[Occasion]:
+        """The times in the period that they were screened."""
+        return [occasion for occasion in find_occasions(self.during) if occasion.is_screening]
 
     @property
-    def last_screened(self) -> Entry | None:
-        return self.screening or _last_screening(self.earlier)
-
-    @cached_property
-    def referrals(self) -> list[Entry]:
-        """The period's visits after which a clinician should hear them."""
-        needs = (visit for each in find_people(self.during) for visit in each.to_be_seen)
-        return [visit for visit in needs if visit.need != "left"]
+    def is_referred(self) -> bool:
+        return any(occasion.is_referral for occasion in self.occasions)
 
 
-class Line(NamedTuple):
-    """A person in one of the programme's lists, with the visit that puts them there."""
-
-    person: Person
-    visit: Visit | None
-    remark: str = ""
+Listed = tuple[Person, Entry | None, str]
+"""A person on a list, the visit that puts them there, and a note."""
 
 
-class Tally(NamedTuple):
-    name: str
-    people: int
-    screened: int
-    referred: int
-
-
-class BoothTally(NamedTuple):
-    name: str
-    screened: int
-    referred: int
-    share: Share | None
-
-
-class Programme(NamedTuple):
-    total: Tally
-    groups: list[Tally]
-    screened: list[Line]
-    due: list[Line]
-    to_come_back: list[Line]
-    without_finding: list[Line]
-    changed: list[Line]
-    uncompared: int
-    """People with an earlier visit that something other than the voice sets apart."""
-    booths: dict[tuple[str, str], list[BoothTally]]
-    """By model and make of microphone. Those in one list can be compared."""
-    off_roster: list[Visit]
-    """The period's newest visits whose code is not on the roster."""
-    off_roster_count: int
-    without_code: int
-
-
-def people_on_roster(index: Index, period: Period) -> list[Person]:
-    groups: dict[str, str] = {}
-    for log in index.logs:
-        groups |= read_roster(log.folder).groups
+def people_on_roster(index: Index, groups: dict[str, str], period: Period) -> list[Person]:
     people, (start_s, _) = [], period.bounds_s
     for code, group in groups.items():
-        visits = [at for at in index.with_code([code], Period(None, period.last)) if not at.is_void]
+        visits = [
+            visit for visit in index.with_code(code, Period(None, period.last)) if visit.counts
+        ]
         earlier = [visit for visit in visits if visit.time_s < start_s]
         people.append(Person(code, group, earlier, visits[len(earlier) :]))
     return people
 
 
-def whose_turn(index: Index, period: Period) -> list[dict[str, object]]:
-    """Return the roster for the operator's page."""
-    return [
-        {"code": person.code, "group": person.group, "due": person.screening is None}
-        for person in people_on_roster(index, period)
+def who_is_due(index: Index, job: Job) -> Download:
+    """Return the roster for the Live page, where staff pick the next code."""
+    listed = [
+        {"code": person.code, "group": person.group, "due": not person.occasions}
+        for person in people_on_roster(index, groups_by_code(index), job.period)
     ]
+    return Download("", "application/json", io.BytesIO(msgspec.json.encode(listed)))
 
 
-def survey(index: Index, period: Period, models: Sequence[Path] = ()) -> Programme | None:
-    """Return how the people on the roster stand in a period, or None if there is no roster.
-
-    `models` are the files that may hold the visits' models.
-    """
-    if not (people := people_on_roster(index, period)):
-        return None
-    screened = [Line(each, index.visit(each.screening)) for each in people if each.screening]
-    pairs = [(each, pair) for each in people if (pair := _last_two(index, each))]
-    cards = find_cards({later.model for _, (_, later) in pairs}, models)
-    changes = [_change_in_words(*pair, cards.get(pair[1].model)) for _, pair in pairs]
-    changed = [
-        Line(person, later, words)
-        for (person, (_, later)), words in zip(pairs, changes, strict=True)
-        if words
+def programme_view(index: Index, job: Job) -> View:
+    groups = Groups(index, job.group)
+    buttons = [
+        Button("Summary with counts only", job.address("/summary", group="")),
+        Button("Roster", "/roster", role="administrator"),
     ]
-    waiting = [(at, each) for each in people for at in each.referrals if at.disorder is None]
-    codes = {person.code for person in people}
-    off_roster: deque[Entry] = deque(maxlen=MOST_OFF_ROSTER)
-    others = Counter[bool]()
-    for visit in index.entries(period):
-        if visit.code not in codes:
-            others[bool(visit.code)] += 1
-            off_roster.extendleft([visit] if visit.code else [])
-    return Programme(
-        total=tally("Everybody", people),
-        groups=[tally(name, members) for name, members in by_group(people).items()],
-        screened=screened,
-        due=[_due(index, each) for each in people if each.screening is None],
-        to_come_back=[line for each in people if (line := _to_come_back(index, each))],
-        without_finding=[
-            _waiting(each, index.visit(visit))
-            for visit, each in sorted(waiting, key=lambda pair: urgency(pair[0]))
-        ],
-        changed=sorted(
-            changed,
-            key=lambda line: (not line.remark.startswith("Worse"), -_score_of(line)),
+    if not groups.by_code:
+        words = "This log has no roster. Load one under Roster, or with `voxbooth roster FILE`."
+        return View("Programme", [Text(words, "/roster", "warning")], buttons=buttons)
+    chosen = {c: g for c, g in groups.by_code.items() if groups.chosen in ("", g)}
+    people = people_on_roster(index, chosen, job.period)
+    screened: list[Listed] = [(p, p.occasions[-1].deciding, "") for p in people if p.occasions]
+    lists: dict[str, tuple[str, list[Listed]]] = {
+        "Due": (
+            "They have not been screened in these days.",
+            [_due(person) for person in people if not person.occasions],
         ),
-        uncompared=changes.count(None),
-        booths=_booths(screened),
-        off_roster=[index.visit(visit) for visit in off_roster],
-        off_roster_count=others[True],
-        without_code=others[False],
-    )
-
-
-def by_group(people: Iterable[Person]) -> dict[str, list[Person]]:
-    groups = defaultdict(list)
-    for person in people:
-        groups[person.group].append(person)
-    return dict(sorted(groups.items()))
-
-
-def tally(name: str, people: Sequence[Person]) -> Tally:
-    screened = sum(person.screening is not None for person in people)
-    return Tally(name, len(people), screened, sum(bool(person.referrals) for person in people))
-
-
-def _last_screening(visits: Sequence[Entry]) -> Entry | None:
-    """Return the visit that stands for the last time that a person was screened, if they were.
-
-    Somebody whose every try failed was screened too: they were sent to staff.
-    """
-    deciding = (person.deciding for person in reversed(list(find_people(visits))))
-    return next((at for at in deciding if at.verdict != RETRY or at.need == "failed"), None)
-
-
-def _score_of(line: Line) -> float:
-    return (line.visit and line.visit.score) or 0.0
-
-
-def _waiting(person: Person, visit: Visit) -> Line:
-    return Line(person, visit, "Left without being told." if is_untold(visit) else "")
-
-
-def _due(index: Index, person: Person) -> Line:
-    last = person.last_screened
-    remark = (
-        "Came, and left with no result." if person.during else "" if last else "Never screened."
-    )
-    return Line(person, index.visit(last) if last else None, remark)
-
-
-def _to_come_back(index: Index, person: Person) -> Line | None:
-    """Say why, if a person's last occasion asks for another and no clinician has heard them."""
-    occasions = list(find_people([*person.earlier, *person.during]))
-    if not occasions or (last := occasions[-1].deciding).disorder is not None or not last.need:
-        return None
-    visit = index.visit(last)
-    if last.need == "referred":
-        is_recheck = visit.priority == "recheck"
-        return Line(person, visit, "Told to try again in a few weeks.") if is_recheck else None
-    return Line(person, visit, "Every try failed." if last.need == "failed" else "Left early.")
-
-
-def _last_two(index: Index, person: Person) -> tuple[Visit, Visit] | None:
-    """Return a person's screening in the period, after their last one before that occasion."""
-    if (later := person.screening) is None or later.score is None:
-        return None
-    visits = (*person.earlier, *person.during)
-    before = [
-        at for at in visits if at.score is not None and at.time_s < later.time_s - LONGEST_PAUSE_S
-    ]
-    earlier = _last_screening(before)
-    return (index.visit(earlier), index.visit(later)) if earlier else None
-
-
-def _change_in_words(earlier: Visit, later: Visit, card: Card | None) -> str | None:
-    """Say which figures moved between two visits, and whether for better or worse.
-
-    Return "" if nothing moved by more than chance, and None if the visits cannot be compared.
-    """
-    changes = {each: moved for each in _COMPARED if (moved := change(each, earlier, later, card))}
-    marked = {quantity: moved for quantity, moved in changes.items() if moved.is_marked}
-    if not marked:
-        return "" if changes else None
-    figures = ", ".join(_from_to(quantity, earlier, later) for quantity in marked)
-    direction = "Worse" if any(moved.by > 0 for moved in marked.values()) else "Better"
-    return f"{direction} than on {earlier.moment:%Y-%m-%d}: {figures}."
-
-
-def _from_to(quantity: Quantity, earlier: Visit, later: Visit) -> str:
-    one, other = (format(getattr(at, quantity.key), quantity.layout) for at in (earlier, later))
-    return f"{quantity.name.lower()} {one} to {other}"
-
-
-def _booths(screened: Iterable[Line]) -> dict[tuple[str, str], list[BoothTally]]:
-    counts: dict[tuple[str, str], dict[str, Counter[bool]]] = defaultdict(
-        lambda: defaultdict(Counter)
-    )
-    for person, visit, _ in screened:
-        if visit and person.screening:
-            set_up = visit.model, microphone_of(visit) or ""
-            counts[set_up][visit.booth][person.screening.need is not None] += 1
-    return {
-        set_up: [
-            BoothTally(name, count.total(), count[True], wilson(count[True], count.total()))
-            for name, count in sorted(booths.items())
-        ]
-        for set_up, booths in sorted(counts.items())
+        "Screened": (
+            "They got a result in these days, or were sent to staff because every try failed.",
+            screened,
+        ),
+        "Referred": (
+            "They were referred in these days, whether or not their case is still open.",
+            [_referred(person) for person in people if person.is_referred],
+        ),
+        "Changed": (
+            "The score or the severity moved further than it does in 19 of 20 repeated takes.",
+            sorted(_changed(index, people), key=lambda listed: not listed[2].startswith("Worse")),
+        ),
     }
+    tables = [_list(index, job, groups, title, *listed) for title, listed in lists.items()]
+    figures = [Figure(t.title, t.total or 0, job.address(list=t.id)) for t in tables]
+    # A case stays open whatever days are chosen.
+    case_figures, case_tables = case_lists(index, replace(job, first=None, last=None), groups)
+    tables += [table._replace(is_folded=True) for table in case_tables]
+    return View(
+        "Programme",
+        [*groups.notices(), *warnings(index, job)],
+        [Figure("On the roster", len(people), job.address(list="groups")), *figures, *case_figures],
+        [_groups(job, people), *tables, _booths(index, screened), _off_roster(index, job, groups)],
+        buttons,
+        scope=", ".join(filter(None, (str(job.period), groups.chosen))),
+        groups=groups.names,
+        has_days=True,
+        footer="These are health data: give an employer only the summary with counts.",
+    )
+
+
+def _list(
+    index: Index, job: Job, groups: Groups, title: str, about: str, listed: Sequence[Listed]
+) -> Table:
+    rows = []
+    for person, entry, note in listed[: job.most_rows(title.lower())]:
+        link, cells = "", list[Text | str](["", "", "", ""])
+        if entry:
+            visit, link = index.visit(entry), f"/follow?id={quote(person.code)}"
+            cells = [number_cell(visit), str(entry.day), visit.booth, result_cell(visit)]
+        code, remark = Text(person.code, link), Text(note, tone="quiet")
+        rows.append(Row([code, groups.shown(person.code), *cells, remark]))
+    return Table(title.lower(), title, _COLUMNS, rows, len(listed), about, is_folded=True)
+
+
+def _due(person: Person) -> Listed:
+    earlier = [occasion for occasion in find_occasions(person.earlier) if occasion.is_screening]
+    note = "Their last screening." if earlier else "Never screened."
+    note = "Came, and left with no result." if person.during else note
+    return person, earlier[-1].deciding if earlier else None, note
+
+
+def _referred(person: Person) -> Listed:
+    visit = [occasion for occasion in person.occasions if occasion.is_referral][-1].deciding
+    findings = [entry.disorder for entry in person.during if entry.disorder is not None]
+    note = f"Finding: {'disorder' if findings[-1] else 'healthy'}." if findings else ""
+    return person, visit, note
+
+
+def _changed(index: Index, people: Iterable[Person]) -> Iterator[Listed]:
+    for person in people:
+        trend = trend_of(index, [*person.earlier, *person.during])
+        if trend and (trend.is_worse or trend.since[-1] in person.during):
+            yield person, trend.since[-1], trend_in_words(trend)
+
+
+def _groups(job: Job, people: Iterable[Person]) -> Table:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for person in people:
+        counts[person.group].update(["", "screened" if person.occasions else "due"])
+        counts[person.group]["referred"] += person.is_referred
+    rows = [
+        Row(
+            [
+                Text(name, job.address(group=name)),
+                *(
+                    Text(str(count[listed]), listed and job.address(group=name, list=listed))
+                    for listed in ("", "screened", "due", "referred")
+                ),
+            ]
+        )
+        for name, count in sorted(counts.items())
+    ]
+    columns = ("Group", "On the roster", "Screened", "Due", "Referred")
+    return Table("groups", "Groups", columns, rows, numbers=columns[1:])
+
+
+def _booths(index: Index, screened: Iterable[Listed]) -> Table:
+    counts: dict[tuple[str, str, str], Counter[bool]] = defaultdict(Counter)
+    for _, entry, _ in screened:
+        assert entry
+        microphone = microphone_of(index.visit(entry)) or ""
+        counts[entry.model[:8], microphone, entry.booth][entry.need is not None] += 1
+    rows = [
+        Row([booth, model, microphone, str(count.total()), str(count[True]), str(share)])
+        for (model, microphone, booth), count in sorted(counts.items())
+        if (share := wilson(count[True], count.total()))
+    ]
+    columns = ("Booth", "Model", "Microphone", "Screened", "Referred", "Share")
+    about = (
+        "Compare only booths with the same model and microphone. Each person counts once, by their "
+        "last screening. A room or a calibration can still move a booth's share."
+    )
+    return Table("booths", "Booths", columns, rows, None, about, (), True, columns[3:])
+
+
+def _off_roster(index: Index, job: Job, groups: Groups) -> Table:
+    others = [entry for entry in index.entries(job.period) if not groups.of(entry.code)]
+    coded = [entry for entry in reversed(others) if entry.code]
+    visits = [(index.visit(entry), False) for entry in coded[: job.most_rows("off_roster")]]
+    about = (
+        "These visits are not counted as screened. Open one and press Edit to correct its code. "
+        f"Visits with no code at all: {len(others) - len(coded):,}."
+    )
+    table = visits_table("off_roster", "Visits with a code that is not on the roster", visits)
+    return table._replace(total=len(coded), about=about, is_folded=True)

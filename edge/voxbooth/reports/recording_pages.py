@@ -17,6 +17,7 @@ from voxbooth.core.records import Recording, Sex
 from voxbooth.reports.printout import Printout
 from voxbooth.reports.recordings import Choices, Scored
 from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import Job
 
 INDEX = "index.html"
 # These are health data: like the log, they are not for everyone to read.
@@ -37,7 +38,9 @@ class PageFolder:
         self._folder, self._choices, self._sex = folder, choices, sex
         self._entries: list[tuple[Recording, str]] = []
         places = [_absolute(path) for path in given]
-        self._root = Path(os.path.commonpath([at if at.is_dir() else at.parent for at in places]))
+        self._root = Path(
+            os.path.commonpath([path if path.is_dir() else path.parent for path in places])
+        )
         self._only_folder = self._root if places == [self._root] else None
         with self._writing():
             folder.mkdir(_FOLDER_MODE, parents=True, exist_ok=True)
@@ -58,13 +61,13 @@ class PageFolder:
         with self._writing():
             path = _free_name(self._folder / self._name(paths), source)
             path.parent.mkdir(_FOLDER_MODE, parents=True, exist_ok=True)
-            page = render("printable.html", served=None, printouts=[printout], source=source)
+            page = render("printable.html", Job(), printouts=[printout], source=source)
             write_whole(path, page.encode(), mode=_FILE_MODE, sync=False)
         self._entries.append((scored.result, quote(os.fsencode(path.relative_to(self._folder)))))
 
     def write_index(self) -> None:
         page = render(
-            "recordings.html", served=None, entries=self._entries, source=f"index {self._source}"
+            "recordings.html", Job(), entries=self._entries, source=f"index {self._source}"
         )
         with self._writing():
             write_whole(self.index, page.encode(), mode=_FILE_MODE, sync=False)

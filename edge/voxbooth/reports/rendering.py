@@ -5,7 +5,6 @@ from datetime import date, datetime
 from functools import cache
 
 import jinja2
-from markupsafe import Markup
 
 from voxbooth.core.records import short_id
 from voxbooth.core.wording import (
@@ -14,11 +13,13 @@ from voxbooth.core.wording import (
     FINDINGS,
     grounds_in_words,
     left_out_in_words,
-    rests_on_vowel_alone,
+    reason_in_words,
+    result_in_words,
     score_layout,
 )
 from voxbooth.reports import charts
-from voxbooth.reports.job import Served
+from voxbooth.reports.routes import Job
+from voxbooth.store.period import Period
 
 NO_VALUE = "\N{EN DASH}"
 
@@ -35,7 +36,7 @@ def environment(*more_packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     pages.filters |= {"number": number, "span": span, "moment": moment, "short_id": short_id}
-    pages.filters |= {"ending": ending, "may_break": may_break}
+    pages.filters |= {"ending": ending}
     pages.globals |= {
         "advice": ADVICE,
         "charts": charts,
@@ -43,27 +44,29 @@ def environment(*more_packages: str) -> jinja2.Environment:
         "endings": ENDINGS,
         "findings": FINDINGS,
         "grounds_in_words": grounds_in_words,
-        "rests_on_vowel_alone": rests_on_vowel_alone,
+        "reason_in_words": reason_in_words,
+        "result_in_words": result_in_words,
         "left_out_in_words": left_out_in_words,
         "score_layout": score_layout,
     }
     return pages
 
 
-def render(template: str, **values: object) -> str:
+def render(template: str, job: Job, package: str | None = None, **values: object) -> str:
+    """Return a page. `package` holds its template, if this one does not."""
+    pages = environment(package) if package else environment()
     now = datetime.now().astimezone()
-    return environment().get_template(template).render(values, now=now)
+    return pages.get_template(template).render(values, job=job, served=job.served, now=now)
 
 
-def message_page(message: str, served: Served) -> str:
-    """Return a page that says why there is no other, with the way back."""
-    page = environment().get_template("message.html")
-    return page.render(message=message, served=served)
+def safe_name(text: str) -> str:
+    """Return a name in characters that are safe in a header and in any file system."""
+    return "-".join(re.findall(r"\w+", text[:40], re.ASCII))
 
 
-def download_name(booth: str, table: str, first: date | None, last: date | None) -> str:
-    """Name a CSV file by its booth and days, in characters that are safe in a header."""
-    words = [*re.findall(r"\w+", booth[:40], re.ASCII), table, first, "to", last or date.today()]
+def download_name(table: str, period: Period) -> str:
+    """Name a CSV file by its table and days."""
+    words = [safe_name(table), period.first, "to", period.last or date.today()]
     return "-".join(str(word) for word in words if word) + ".csv"
 
 
@@ -74,11 +77,6 @@ def number(value: float | None, layout: str = ",.0f") -> str:
 def ending(text: str, most: int) -> str:
     """Shorten a path from its start, since its end tells it from the others."""
     return text if len(text) <= most else f"\N{HORIZONTAL ELLIPSIS}{text[1 - most :]}"
-
-
-def may_break(text: str | None) -> Markup:
-    """Return the attribute of a table's cell whose text has a word too long for a column."""
-    return Markup(' class="any"' if re.search(r"\S{13}", text or "") else "")
 
 
 def span(duration_s: float) -> str:

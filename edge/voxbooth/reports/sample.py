@@ -14,16 +14,15 @@ from voxbooth.core.tables import read_text
 from voxbooth.model.loading import Model
 from voxbooth.reports.findings_file import by_visit, holds_findings, read_findings
 from voxbooth.reports.manifest import counted, kept_by_visit
-from voxbooth.reports.participants import Participant, find_people
-from voxbooth.reports.register import Register
-from voxbooth.reports.search import NotFoundError
 from voxbooth.reports.selection import require_fair_sample
 from voxbooth.site.calibration_takes import Named, scored_again
 from voxbooth.store.kept import Kept
 from voxbooth.store.opening import open_index
+from voxbooth.store.people import Occasion, find_occasions
 from voxbooth.store.period import Period
 from voxbooth.store.queries import Entry, Index
 from voxbooth.store.reader import LogError
+from voxbooth.store.search import NotFoundError, find_person
 
 _MAX_LIST_BYTES = 2**20
 _MANIFEST = re.compile(r"(.*\W)?(file|path)\b", re.IGNORECASE)
@@ -90,13 +89,17 @@ def _sample(
         if findings.get(entry.key, entry.disorder):
             raise VoxboothError(f"The clinic found a disorder in {name}. Give only healthy people.")
     healthy = [
-        (f" (row {at.row})", _visit_of(at.whom.person)) for at in rows if at.disorder is False
+        (f" (row {row.number})", _visit_of(row.occasion)) for row in rows if row.disorder is False
     ]
     healthy += [("", entry) for entry in _found_healthy(index, period)] if given.examined else []
-    listed = [(f"{at.code or short_id(index.visit(at).id)}{row}", at) for row, at in healthy]
+    listed = [
+        (f"{entry.code or short_id(index.visit(entry).id)}{row}", entry) for row, entry in healthy
+    ]
     kept, sample, unscored = kept_by_visit(index), [], []
     for name, entry in (*typed, *listed):
-        if named := _scored(name, index, entry, model, kept):
+        if entry.own_device:
+            leave_out(f"{name} is left out: it was recorded on that person's own device.")
+        elif named := _scored(name, index, entry, model, kept):
             sample.append((entry, named))
         elif (name, entry) in typed:
             raise VoxboothError(
@@ -116,17 +119,17 @@ def _require_fair(
 ) -> None:
     keys, days = {entry.key for entry in sample}, [entry.day for entry in sample]
     around = index.entries(Period(min(days), max(days)).widened()) if days else ()
-    require_fair_sample(keys, around, findings)
+    require_fair_sample(keys, (entry for entry in around if not entry.own_device), findings)
     if unscored:  # Whether somebody let their recordings be kept may depend on their result too.
         healthy = sorted((*sample, *unscored), key=attrgetter("time_s"))
         require_fair_sample(keys, healthy, dict.fromkeys(entry.key for entry in healthy))
 
 
 def _found_healthy(index: Index, period: Period) -> Iterator[Entry]:
-    for person in find_people(index.entries(period)):
+    for person in find_occasions(entry for entry in index.entries(period) if not entry.own_device):
         if not any(visit.disorder for visit in person.visits):
             healthy = [visit for visit in person.visits if visit.disorder is not None]
-            yield from [_visit_of(Participant(person.code, healthy))] if healthy else ()
+            yield from [_visit_of(Occasion(person.code, healthy))] if healthy else ()
 
 
 def _scored(
@@ -136,7 +139,7 @@ def _scored(
     visit = index.visit(entry)
     if visit.model == model.sha256:
         return Named(name, visit, _vowel_score(index, visit))
-    if not (paths := [at.path for at in counted(index, visit, kept.get(visit.id, []))]):
+    if not (paths := [take.path for take in counted(index, visit, kept.get(visit.id, []))]):
         return None
     return scored_again(name, visit, paths, model)
 
@@ -148,15 +151,14 @@ def _vowel_score(index: Index, visit: Visit) -> float | None:
 
 
 def _named(given: Given, index: Index, period: Period) -> Iterator[tuple[str, Entry]]:
-    register = Register(index, period)
     for word, unknown in given.words:
         try:
-            yield word, _visit_of(register.find(word).person)
+            yield word, _visit_of(find_person(index, word, period).occasions[-1])
         except NotFoundError as error:
             raise VoxboothError(unknown) from error
 
 
-def _visit_of(person: Participant) -> Entry:
+def _visit_of(person: Occasion) -> Entry:
     """Return a person's first visit with a score, or else their first visit.
 
     A later one would bias the sample, since whether somebody tries again depends on the verdict.

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import REFER, TYPICAL
-from voxbooth.reports.participants import find_people
+from voxbooth.store.people import find_occasions
 from voxbooth.store.queries import Entry
 
 # How seldom a fair sample may be refused, on each side. A verdict that is lacking altogether is
@@ -29,12 +29,15 @@ def require_fair_sample(
     """
     came, examined, days = Counter[tuple[object, str]](), Counter[tuple[object, str]](), set()
     knows_patients = False
-    for person in find_people(visits):
+    for person in find_occasions(visits):
         chosen = next((visit for visit in person.visits if visit.key in sample), None)
         by_voice = [visit for visit in person.visits if visit.voice_verdict == REFER]
         visit = chosen or (by_voice or [person.deciding])[-1]
         found = (findings.get(each.key, each.disorder) for each in (visit, *person.visits))
-        finding, day = next((at for at in found if at is not None), None), (visit.booth, visit.day)
+        finding, day = (
+            next((known for known in found if known is not None), None),
+            (visit.booth, visit.day),
+        )
         came[day, visit.voice_verdict] += 1
         examined[day, visit.voice_verdict] += bool(chosen) or finding is not None
         if chosen:

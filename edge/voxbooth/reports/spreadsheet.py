@@ -1,20 +1,29 @@
 """Results as CSV that a spreadsheet opens, and in which text stays text."""
 
+import codecs
 import csv
+import io
 import re
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import TextIO
+from pathlib import Path
+from typing import IO, TextIO
 
+from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Recording, Result, Visit
 from voxbooth.core.wording import left_out_in_words
-from voxbooth.reports.correcting import FINDING_WORDS
-from voxbooth.reports.job import Table
-from voxbooth.reports.participants import Participant, find_participants
+from voxbooth.reports.rendering import download_name
+from voxbooth.reports.routes import Job
+from voxbooth.reports.view import Download, View, as_rows
+from voxbooth.store.corrections import FINDING_WORDS
+from voxbooth.store.people import Occasion, find_occasions
 from voxbooth.store.period import Period
 from voxbooth.store.queries import Index
 
+_IN_MEMORY_BYTES = 2**24
 MEASURES = (
     "severity",
     "duration_s",
@@ -51,6 +60,7 @@ LATER_FIELDS = (
     *("avqi_shimmer_db", "avqi_slope_db", "avqi_tilt_db"),
     *("max_phonation_s", "lowest_hz", "highest_hz", "range_semitones"),
     *("level_db_spl", "speech_level_db_spl", "distance_cm"),
+    "own_device",
 )
 """The last columns of a visit, a participant and a recording. A new field needs only its name."""
 _measures, _ratings, _speech = attrgetter(*MEASURES), attrgetter(*_RATINGS), attrgetter(*_SPEECH)
@@ -65,6 +75,12 @@ _MONTH = (
     "aug(ust)?|sep(t|ti?embe?re?)?|o[ck]t(ober|ubre)?|nov(i?embe?re?)?|d[ei][cz](i?embe?re?)?|"
     "ene(ro)?|ago(sto)?)"
 )
+DATE_LIKE = re.compile(
+    rf"\d\d?[-./ ]{_MONTH}([-./ ]\d+)?|{_MONTH}[-./ ]\d\d|\d{{4}}-\d\d-\d\d 00:00:00|"
+    r"\d\d?[./]\d\d?[./]\d{4}|\d[.,]\d+E\+\d+",
+    re.IGNORECASE,
+)
+"""What a spreadsheet leaves of a code that it took for a date, or for a large number."""
 _MISREAD = re.compile(
     r"0\d+|\d{16,}|\d+[-./:E][-./:E\d]*|\d+ ?[ap]m|true|false|wahr|falsch|verdadero|falso|"
     rf"\d[-./ \d]*{_MONTH}[-./ \d]*|{_MONTH}[-./ ]*\d[-./ \d]*",
@@ -80,9 +96,46 @@ def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]], *, decimal_comma: b
         csv.writer(file).writerows(rows)
 
 
-def table_rows(index: Index, period: Period, table: Table) -> Iterator[Sequence[Cell]]:
-    rows = {"visits": _visit_rows, "phonations": _take_rows, "participants": _participant_rows}
-    return rows[table](index, period)
+def export(index: Index, job: Job) -> Download:
+    """Return the table that the job's path names: visits, phonations or participants."""
+    table = Path(job.path).stem
+    rows = {"visits": visit_rows, "phonations": _take_rows, "participants": _participant_rows}
+    name = download_name(table, job.period)
+    return as_csv(name, rows[table](index, job.period), decimal_comma=job.decimal_comma)
+
+
+def export_view(view: View, job: Job) -> Download:
+    """Return a view's lists, or the one that the job asks for."""
+    tables = [table for table in view.tables if job.only_list in ("", table.id)]
+    rows = ([as_text(cell) for cell in row] for row in as_rows(tables))
+    name = download_name(job.only_list or view.title.lower(), job.period)
+    return as_csv(name, rows, decimal_comma=job.decimal_comma)
+
+
+def write_download(download: Download, out: IO[bytes]) -> None:
+    with download.content as content:
+        content.seek(0)
+        # Excel reads UTF-8 only after a byte-order mark. ASCII needs none, which suits scripts.
+        blocks = iter(lambda: content.read(2**20), b"")
+        if download.content_type == "text/csv" and not all(block.isascii() for block in blocks):
+            out.write(codecs.BOM_UTF8)
+        content.seek(0)
+        shutil.copyfileobj(content, out)
+
+
+def as_csv(name: str, rows: Iterable[Sequence[Cell]], *, decimal_comma: bool = False) -> Download:
+    """Return rows as CSV. It is finished at once, so that a slow reader does not hold the log."""
+    file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115  Its reader closes it.
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    try:
+        write_rows(text, rows, decimal_comma=decimal_comma)
+        text.detach()
+    except OSError as error:
+        raise VoxboothError(
+            f"There is no room for the export in {tempfile.gettempdir()}: {error.strerror}. "
+            "Choose fewer days, or set TMPDIR to a folder that has room."
+        ) from error
+    return Download(name, "text/csv", file)
 
 
 def later_cells(result: Visit | Recording, names: Iterable[str] = LATER_FIELDS) -> list[Cell]:
@@ -100,7 +153,7 @@ def _cell(value: object) -> Cell:
     if isinstance(value, int | float):
         return value
     if isinstance(value, dict):
-        return as_text("; ".join(f"{name}: {each}" for name, each in value.items()))
+        return as_text("; ".join(f"{name}: {item}" for name, item in value.items()))
     return as_text(" ".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 
@@ -115,7 +168,7 @@ def as_text(text: str | None) -> str | None:
     return _FORMULA.sub(r"\1'", text) if _SIGN.search(text) else text
 
 
-def _visit_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
+def visit_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
     yield (
         *_WHEN,
         "id",
@@ -191,8 +244,9 @@ def _participant_rows(index: Index, period: Period) -> Iterator[Sequence[Cell]]:
             )
 
 
-def _participants(index: Index, period: Period) -> Iterator[Participant]:
-    return find_participants(index.entries(period.widened(), strays=True))
+def _participants(index: Index, period: Period) -> Iterator[Occasion]:
+    entries = index.entries(period.widened(), strays=True)
+    return find_occasions(entry for entry in entries if entry.code)
 
 
 @lru_cache(maxsize=2**15)  # Scores have four digits, so many people can share these cells.

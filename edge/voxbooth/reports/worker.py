@@ -1,50 +1,69 @@
 """Makes one of the staff's pages for the web server, in a process of its own.
 
 In one of the monitor's threads, a long question would hold Python's lock against the scoring loop,
-and the monitor would keep the memory. The job comes on standard input. Standard output is a line
-with the HTTP status, and then the body. After a form, the body is what to tell staff.
+and the monitor would keep the memory. The job comes on standard input. Standard output is a line of
+JSON with an `Answer`, and then the body.
 """
 
 import gc
+import io
 import os
 import signal
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
 from voxbooth.core.errors import VoxboothError
-from voxbooth.reports import staff_forms, staff_pages
-from voxbooth.reports.job import Job, Table
-from voxbooth.reports.rendering import message_page
-from voxbooth.reports.search import NotFoundError
-from voxbooth.reports.spool import spool, unspool
-from voxbooth.reports.spreadsheet import table_rows
+from voxbooth.core.staff_records import Deed
+from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import ROUTES, Answer, Job, Told
+from voxbooth.reports.spreadsheet import export_view, write_download
+from voxbooth.reports.view import Download, Text, View
 from voxbooth.store.opening import open_index
-from voxbooth.store.period import Period
+from voxbooth.store.queries import Index
+from voxbooth.store.search import NotFoundError, subject_of
+from voxbooth.store.staff import audit
+
+Made = str | View | Download | Told
 
 
 def answer(job: Job, out: IO[bytes]) -> None:
     try:
         # Nothing is written until the log has been let go, since a browser may read slowly.
-        with open_index([Path(job.log_dir)], may_be_empty=job.served == "hub") as index:
-            if job.form:
-                status, body = 200, staff_forms.FORMS[job.path](index, job, job.form)
-            elif job.path.endswith(".csv"):
-                table = msgspec.convert(Path(job.path).stem, Table)
-                rows = table_rows(index, Period(job.first, job.last), table)
-                file, status, body = spool(rows, decimal_comma=job.decimal_comma), 200, None
-            else:
-                status, body = staff_pages.PAGES[job.path](index, job)
+        with open_index([Path(job.log_dir)], may_be_empty=True) as index:
+            made = _make(index, job)
     except VoxboothError as error:
         status = 404 if isinstance(error, NotFoundError) else 500
-        body = str(error) if job.form else message_page(str(error), job.served)
-    out.write(b"%d\n" % status)
-    if body is None:
-        unspool(file, out)
-    else:
-        out.write(body.encode())
+        notice = Text(str(error), tone="alarm")
+        is_form = job.form is not None
+        made = Told(str(error), True) if is_form else View("Not possible", [notice], status=status)
+    if isinstance(made, Told):
+        out.write(msgspec.json.encode(Answer(told=made)) + b"\n")
+        return
+    status = made.status if isinstance(made, View) else 200
+    page = render("view.html", job, view=made) if isinstance(made, View) else made
+    body = Download("", "text/html", io.BytesIO(page.encode())) if isinstance(page, str) else page
+    out.write(msgspec.json.encode(Answer(status, body.content_type, body.name)) + b"\n")
+    write_download(body, out)
+
+
+def _make(index: Index, job: Job) -> Made:
+    route = ROUTES[job.path]
+    module, _, name = ((route.show if job.form is None else route.submit) or "").partition(":")
+    subject = subject_of(index, job.query)  # Afterwards they may have been erased.
+    made: Made = getattr(import_module(f"voxbooth.reports.{module}"), name)(index, job)
+    if isinstance(made, View) and job.as_csv:
+        made = export_view(made, job)
+    deed: Deed = "exported" if isinstance(made, Download) else "saw"
+    if route.what:
+        deed = route.deed if isinstance(made, Told) else deed
+        problem = audit(index.logs[0].folder, job.member.name, deed, route.what, **subject)
+        if problem and isinstance(made, View):
+            made = made._replace(notices=[*made.notices, Text(problem, tone="warning")])
+    return made
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
+from voxbooth.settings.folders import beside
+from voxbooth.settings.schema import Settings
 
 SOUND_LEVEL = "sound-level.json"
 MODEL = "model.onnx"
@@ -31,6 +33,12 @@ def changing(folder: Path) -> Iterator[None]:
     except OSError as error:
         cure = "Run this with sudo." if isinstance(error, PermissionError) else "Check that path."
         raise VoxboothError(f"Cannot write in {folder}: {error.strerror}. {cure}") from error
+
+
+def booth_models(settings: Settings, config_path: Path | None, state_dir: Path) -> list[Path]:
+    """Return where a booth's own models may be, now and before its last change."""
+    named = [beside(config_path, settings.screening.model)] if settings.screening.model else []
+    return [*named, state_dir / MODEL, state_dir / PREVIOUS_MODEL]
 
 
 def replace_file(path: Path, content: bytes) -> None:

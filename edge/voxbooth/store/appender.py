@@ -1,15 +1,20 @@
-"""The log's files: appending and rotating. Every method may raise OSError or LogError."""
+"""How a monitor writes its log: it claims the folder, appends records and rotates files.
 
+Every method may raise OSError or LogError.
+"""
+
+import fcntl
 import os
+import threading
 import time
 from datetime import datetime
 from pathlib import Path
 
 from voxbooth.settings.schema import LogSettings
-from voxbooth.store.files import append, delete, sync_folder
-from voxbooth.store.folder import LogFolder
+from voxbooth.store.files import append, delete, is_at, sync_folder
 from voxbooth.store.layout import (
     KINDS,
+    RESULT_FILE_BYTES,
     RESULT_TYPES,
     Kind,
     file_day,
@@ -18,12 +23,22 @@ from voxbooth.store.layout import (
     log_files,
     version_of,
 )
+from voxbooth.store.reader import LogError
+from voxbooth.system import mounts
 
-RESULT_FILE_BYTES = 4_000_000
 FILES_IN_A_BUDGET = 5
 # These hold results, so they start a new file each day: retention deletes whole files.
-RESULT_KINDS = (*(KINDS[each] for each in RESULT_TYPES), "window")
+RESULT_KINDS = (*(KINDS[record_type] for record_type in RESULT_TYPES), "window")
 _FILE_TIME_STEP_S = 0.02
+_HELD = "Results are held in memory, so do not restart until then."
+
+
+class LogInUseError(LogError):
+    pass
+
+
+class FolderGoneError(LogError):
+    pass
 
 
 class LogAppender:
@@ -35,7 +50,7 @@ class LogAppender:
     def __init__(self, folder: Path, limits: LogSettings) -> None:
         self.folder = folder
         self.limits = limits
-        self._claim = LogFolder(folder)
+        self._claim = _FolderClaim(folder)
         self._current: dict[Kind, Path] = {}
         self._folder_version: int | None = None
         # Kinds whose last lines were written to a file that then left its place.
@@ -111,3 +126,71 @@ class LogAppender:
     def _budget_bytes(self, kind: Kind) -> int | None:
         budgets_mb = {"window": self.limits.max_windows_mb, "event": self.limits.max_events_mb}
         return int(budgets_mb[kind] * 1e6) if kind in budgets_mb else None
+
+
+class _FolderClaim:
+    """A monitor's claim on a log folder, which only one can have at a time.
+
+    It never makes a folder in the place of one that may come back and hide it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock: int | None = None
+        self._volumes: set[Path] = set()
+        self._is_elsewhere = False
+        self._changing = threading.RLock()
+
+    def claim(self) -> None:
+        """Make the folder and lock it. The lock needs no file, and ends with the process."""
+        with self._changing:
+            if self._lock is not None:
+                if is_at(self._lock, self._path):
+                    return
+                self._is_elsewhere = _has_a_name(self._lock)
+                self.release()
+            mounted = mounts.mount_points(mounts.MOUNTED, self._path)
+            self._require(mounted)
+            self._path.mkdir(0o750, parents=True, exist_ok=True)
+            sync_folder(self._path.parent)
+            self._lock = self._take_lock()
+            self._volumes = mounted
+
+    def release(self) -> None:
+        with self._changing:
+            if self._lock is not None:
+                os.close(self._lock)
+            self._lock = None
+
+    def _require(self, mounted: set[Path]) -> None:
+        expected = self._volumes | mounts.mount_points(mounts.EXPECTED, self._path)
+        if absent := expected - mounted:
+            raise FolderGoneError(
+                f"The log's volume {min(absent)} is not mounted. Mount it. {_HELD}"
+            )
+        if self._is_elsewhere and not self._path.exists():
+            raise FolderGoneError(
+                f"The log folder {self._path} has gone. Put it back, or make a new one. {_HELD}"
+            )
+
+    def _take_lock(self) -> int:
+        lock = os.open(self._path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(lock)
+            if isinstance(error, BlockingIOError):
+                raise LogInUseError(
+                    f"Another monitor is logging to {self._path}. "
+                    "Stop it, or give this one its own folder with --log-dir."
+                ) from error
+            raise
+        return lock
+
+
+def _has_a_name(descriptor: int) -> bool:
+    """Whether an open folder was moved or unmounted, and not deleted."""
+    try:
+        return os.fstat(descriptor).st_nlink > 0
+    except OSError:
+        return True

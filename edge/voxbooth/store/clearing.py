@@ -1,114 +1,139 @@
-"""Clearing a log's folder of erased people, and of what the retention has left behind.
+"""Taking erased people's lines out of the log's files.
 
 An erasure is first logged as amendments, so that from one moment on no answer holds that person.
-Their lines then go, file by file, and last their rows in the index. That needs nothing but the
-amendments, so whoever next opens the log finishes work that was cut short. An older copy that
-brings their lines back loses them in the same way.
+Their lines then go, file by file. That needs nothing but the amendments, so whoever next opens the
+log finishes work that was cut short. An older copy that brings the lines back loses them again.
 
-The monitor runs this module as a process of its own: `python -m voxbooth.store.clearing FOLDER`.
+Lines are searched and not parsed, which is quicker and also finds those that a power cut tore.
 """
 
-import os
-import sqlite3
-import sys
-from contextlib import closing
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 from voxbooth.core.atomic import DRAFTS
 from voxbooth.core.records import Window
-from voxbooth.store import erasing, files, old_formats
-from voxbooth.store.amendments import Amendments
-from voxbooth.store.database import Database
-from voxbooth.store.editing import explained, holding
+from voxbooth.store import files, old_formats
 from voxbooth.store.kept import delete_erased
-from voxbooth.store.layout import kind_of
-from voxbooth.store.reader import LogError, LogReader
+from voxbooth.store.layout import digest, kind_of, visit_of
+from voxbooth.store.links import strike_erased_links
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogReader, blocks
 from voxbooth.store.roster import strike_erased
+from voxbooth.store.settling import decode
 
-_ERASED = "key IN (SELECT key FROM standings WHERE erased)"
-_ERASED_LINES = f"""
-    SELECT file FROM visits WHERE {_ERASED} UNION SELECT file FROM takes WHERE {_ERASED}
-    UNION SELECT file FROM corrections WHERE {_ERASED} AND NOT erases"""
+_IDS = re.compile(rb'"(?:id|visit)": ?"([\w-]+)"')
+_VISIT = re.compile(rb'"visit": ?"([\w-]+)"')
+_CODE = re.compile(rb'"participant": ?(?:"([^"]+)"|null)')
+_PLACE = re.compile(rb'"run": ?"(\w+)", ?"seq": ?(\d+),')
+_LINES = re.compile(rb"\0+|[^\0\n]*\n|[^\0\n]+")
+_OF_ERASED_VISITS = """
+    SELECT name, r.kind, line FROM records r CROSS JOIN lines USING (id)
+    CROSS JOIN files ON files.id = r.file
+    WHERE key IN (SELECT key FROM records WHERE detail = 'erase') AND detail IS NOT 'erase'"""
 
 
-def begin_erasing(log: LogReader) -> None:
-    """Note that the folder must be cleared, in case this process ends first. Raises OSError."""
-    if not erasing.is_unfinished(log):
-        (log.folder / erasing.MARKER).touch()
-        files.sync_folder(log.folder)
-
-
-def clear_erased(database: Database) -> int:
+def clear_erased(index: Index) -> int:
     """Remove what is left of erased people from one log, and return how many lines that was.
 
-    The database must have caught up. Raises LogError.
+    The index must have caught up. Raises LogError.
     """
-    (log,), sql = database.logs, database.sql
-    holders = {file for (file,) in sql.execute(_ERASED_LINES)}
-    if not (holders or erasing.is_unfinished(log)):
+    if not index.value("SELECT must_clear FROM progress"):
         return 0
-    # Torn lines and repeats have no rows that would say whose they are.
-    holders.update(file for (file,) in sql.execute("SELECT id FROM files WHERE damaged OR repeats"))
-    paths = [path for path in map(database.lines.path, holders) if kind_of(path.name) != "event"]
-    places = sql.execute(f"SELECT seq, file, at, size FROM takes WHERE {_ERASED}").fetchall()
-    old_takes = list(filter(old_formats.is_own_visit, (database.lines.read(*at) for at in places)))
-    amendments, windows, count = Amendments.of(log), log.files(Window), 0
-    with explained(log.folder):
-        begin_erasing(log)
-        _remove_drafts(log)
+    (log,), erasures = index.logs, index.erasures()
+    erased = {erasure.visit_sha256 for erasure in erasures}
+    codes = {erasure.code_sha256 for erasure in erasures}
+    ids_by_file: dict[Path, set[str]] = defaultdict(set)
+    old_takes = []
+    for name, kind, line in index.query(_OF_ERASED_VISITS).fetchall():
+        record = decode(kind, line)
+        ids_by_file[log.folder / name].add(visit_of(record) or "")
+        old_takes += [record] if old_formats.is_own_visit(record) else []
+    # The index has no rows that would say whose a window or a torn line is.
+    windows, damaged, count = log.files(Window), index.damaged_files(), 0
+    for path in (*windows, *damaged):
+        ids = {visit_id for visit_id in _ids_in(path) if digest(visit_id) in erased}
+        if ids or path in damaged:
+            ids_by_file[path] |= ids
+    with index.changing(log):
+        remove_drafts(log)
         for path in windows if old_takes else ():
-            count += erasing.remove_lines(path, partial(old_formats.windows_of, old_takes))
-        count += erasing.remove_erased([*windows, *paths], amendments)
-        count += delete_erased(log.folder, amendments)
-        strike_erased(log, amendments.erased_codes)
-        database.catch_up()
-        (log.folder / erasing.MARKER).unlink(missing_ok=True)
+            count += remove_lines(path, partial(old_formats.windows_of, old_takes))
+        # Visits go last, or a monitor would take their takes for unfinished, and log them again.
+        for path in sorted(ids_by_file, key=lambda path: kind_of(path.name) == "visit"):
+            count += remove_lines(path, partial(_lines_of_erased, ids_by_file[path], codes))
+        count += delete_erased(log.folder)
+        strike_erased(index)
+        strike_erased_links(index)
+    index.catch_up()
+    index.query("UPDATE progress SET must_clear = 0")
+    index.catch_up(names=())  # This commits.
     return count
 
 
-def clear_orphans(database: Database) -> None:
-    """Remove the findings and corrections of visits that the retention has deleted."""
-    places = database.sql.execute(
-        "SELECT seq, file, at, size FROM corrections WHERE NOT erases "
-        "AND key NOT IN (SELECT key FROM visits) AND key NOT IN (SELECT key FROM takes)"
-    ).fetchall()
-    visit_ids = {database.lines.read(*place).visit for place in places}
-    with explained(database.logs[0].folder):
-        _remove_drafts(database.logs[0])
-        erasing.remove_visits({database.lines.path(place[1]) for place in places}, visit_ids)
-    database.catch_up()
-
-
-def _remove_drafts(log: LogReader) -> None:
+def remove_drafts(log: LogReader) -> None:
+    """Delete what a kill left of a file's rewriting: a copy of results that nothing else finds."""
     for draft in log.folder.glob(DRAFTS):
-        draft.unlink(missing_ok=True)  # A copy of people's results, which nothing else finds.
+        draft.unlink(missing_ok=True)
 
 
-def main(folder: str, *options: str) -> str | None:
-    """Clear a log's folder of erased people, and return what went wrong, if anything did.
+def remove_lines(path: Path, choose: Callable[[list[bytes]], set[bytes]]) -> int:
+    """Take the chosen lines out of a file, and return how many. Every other byte stays."""
+    chosen: set[bytes] = set()
 
-    With `--expired`, the findings and corrections of expired visits go too.
-    """
-    os.nice(19)
-    log = LogReader(Path(folder))
-    try:
-        with holding(log.folder) as refusal, explained(log.folder):
-            if refusal:
-                raise refusal
-            with closing(Database([log], lambda *_: None, is_kept=True)) as database:
-                try:
-                    database.catch_up()
-                    clear_erased(database)
-                    if "--expired" in options:
-                        clear_orphans(database)
-                except (LogError, sqlite3.Error):
-                    database.discard()  # It may hold people whom the log has lost.
-                    raise
-    except (LogError, sqlite3.Error) as error:
-        return str(error)
-    return None
+    def change(content: bytes) -> bytes:
+        lines = _LINES.findall(content) if b"\0" in content else content.splitlines(keepends=True)
+        chosen.update(choose(lines))
+        return b"".join(line for line in lines if line not in chosen)
+
+    files.rewrite(path, change)
+    return len(chosen)
 
 
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+def lines_naming(visit_ids: Collection[str], lines: list[bytes]) -> set[bytes]:
+    quoted = [f'"{visit_id}"'.encode() for visit_id in visit_ids]
+    return {line for visit_id in quoted for line in lines if visit_id in line}
+
+
+def torn_under(code: str, path: Path) -> Iterator[str | None]:
+    """For each torn line in a file that has this code, yield its visit's id if that is known."""
+    for line in (line for block in blocks(path) for line in _LINES.findall(block)):
+        if _is_torn(line) and _code_in(line) == code:
+            visit, place = _VISIT.search(line), _PLACE.search(line)
+            if visit or not place:
+                yield visit[1].decode() if visit else None
+            else:
+                yield _visit_before(LogReader(path.parent), place[1].decode(), int(place[2]))
+
+
+def _ids_in(path: Path) -> set[str]:
+    return {found.decode() for block in blocks(path) for found in set(_IDS.findall(block))}
+
+
+def _visit_before(log: LogReader, run: str, seq: int) -> str | None:
+    """Return the visit of the last window before a take, which is that take's if it had any."""
+    before = (window for window in log.newest(Window) if window.run == run and window.seq < seq)
+    return next((window.visit for window in before), None)
+
+
+def _lines_of_erased(
+    visit_ids: Collection[str], code_digests: Collection[object], lines: list[bytes]
+) -> set[bytes]:
+    """Choose the lines of these visits, and the torn ones that may be theirs."""
+    chosen = lines_naming(visit_ids, lines)
+    torn = {line: _code_in(line) for line in lines if _is_torn(line)}
+    chosen |= {line for line, code in torn.items() if code and digest(code) in code_digests}
+    # A line that was torn before it names anybody could be this person's, and is of no use.
+    nameless = {line for line in torn if not (_CODE.search(line) or _VISIT.search(line))}
+    return chosen and chosen | nameless
+
+
+def _is_torn(line: bytes) -> bool:
+    return line.startswith(b"{") and not line.rstrip().endswith(b"}")
+
+
+def _code_in(line: bytes) -> str | None:
+    found = _CODE.search(line)
+    return found[1].decode(errors="replace") if found and found[1] else None

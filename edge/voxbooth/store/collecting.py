@@ -1,52 +1,77 @@
-"""Gathering other logs' records into one folder, which is then a log like any other.
+"""Adding records from elsewhere to a log: other booths' by copy or by MQTT, or a server's own.
 
-A record is added unless the folder has it, or its visit has been erased. So logs can be collected
-in any order and any number of times, and the folder ends up the same.
+A record is added unless the log has it, or its visit has been erased. So logs can be collected in
+any order and any number of times, and the folder ends up the same.
 """
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime, timedelta
-from itertools import chain, count
+from datetime import UTC, datetime
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from voxbooth.core.file_names import as_unicode
-from voxbooth.core.records import Event, Stamped, Visit
-from voxbooth.core.staff_records import Amendment, Correction, Examination
-from voxbooth.store import files
-from voxbooth.store.ages import Ages
-from voxbooth.store.amendments import Amendments, visit_of
-from voxbooth.store.clearing import begin_erasing, clear_erased, clear_orphans
-from voxbooth.store.editing import put
-from voxbooth.store.layout import KINDS, RESULT_TYPES, TYPES, file_name, format_time, holds_any
-from voxbooth.store.queries import Index
+from voxbooth.core.records import OWN_DEVICES, Event, Stamped, Visit
+from voxbooth.core.staff_records import Amendment, Correction
+from voxbooth.store import files, retention
+from voxbooth.store.erasure import follow_through
+from voxbooth.store.layout import (
+    COLLECTED_FILE,
+    INDEXED_TYPES,
+    KINDS,
+    RESULT_FILE_BYTES,
+    digest,
+    file_name,
+    file_number,
+    kind_of,
+    visit_of,
+)
+from voxbooth.store.ledger import Holdings, read_booths, store_booths
+from voxbooth.store.namesakes import own_names
+from voxbooth.store.opening import finish_erasing
+from voxbooth.store.queries import Index, Run
 from voxbooth.store.reader import LogReader, blocks, parse, unix_time, unreadable
-from voxbooth.store.writing import changing
 from voxbooth.system.wall_clock import clock_synced
 
-COLLECTED: tuple[type[Any], ...] = (Amendment, Examination, *RESULT_TYPES, Event)
-"""Erasures come first, so that nobody who was erased is written even for a moment."""
 _DEEPEST = 5
+_NAME_WITHIN = re.compile(r"[a-z_]+s-\d+-\d{8}T\d{6}Z")
 
 
 def find_logs(folder: Path, depth: int = 0) -> Iterator[Path]:
     """Yield the log folders in a folder, such as a USB stick. Raises LogError."""
     try:
-        if holds_any(folder, TYPES):
-            yield folder
-        inside = sorted(at for at in folder.iterdir() if at.is_dir() and not at.is_symlink())
+        inside = sorted(folder.iterdir())
     except OSError as error:
         if depth and folder.name == "lost+found":
             return
         raise unreadable(folder, error) from error
+    if any(map(_proper_name, inside)):
+        yield folder
     # A hidden folder is a wastebasket or a backup, from which nothing should come back.
-    for each in inside if depth < _DEEPEST else ():
-        if not each.name.startswith((".", "$")):
-            yield from find_logs(each, depth + 1)
+    for path in inside if depth < _DEEPEST else ():
+        if path.is_dir() and not path.is_symlink() and not path.name.startswith((".", "$")):
+            yield from find_logs(path, depth + 1)
+
+
+class CopiedLog(LogReader):
+    """A copy of a log, whose files a file manager may have renamed, as to `visits-… (1).jsonl`."""
+
+    def files(self, kind: type[Stamped]) -> list[Path]:
+        try:
+            names = {path: _proper_name(path) or "" for path in self.folder.iterdir()}
+        except OSError as error:
+            raise unreadable(self.folder, error) from error
+        paths = [path for path, name in names.items() if kind_of(name) == KINDS[kind]]
+        return sorted(paths, key=lambda path: (file_number(Path(names[path])), path.name))
+
+    def size_bytes(self) -> int:
+        paths = (path for record_type in INDEXED_TYPES for path in self.files(record_type))
+        return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 class Collector:
@@ -55,12 +80,14 @@ class Collector:
     def __init__(self, index: Index, retention_days: int | None = None) -> None:
         (self._log,) = index.logs
         self._index = index
-        self._kept = timedelta(retention_days) if retention_days and clock_synced() else None
-        self._amendments = Amendments.of(self._log)
-        self.added = Counter[type[Stamped]]()
-        self._damaged = self._erased_visits = 0
-        self._erased_codes: set[str] = set()
+        is_limited = retention_days and clock_synced()
+        self._cutoff = (
+            retention.cutoff(datetime.now(UTC), retention_days or 0) if is_limited else ""
+        )
+        self._erased = {erasure.visit_sha256 for erasure in index.erasures()}
         self._names: dict[str, str] = {}
+        self._damaged = self._followed_through = 0
+        self.added = Counter[type[Stamped]]()
 
     def remarks(self) -> list[str]:
         """Return what staff should know of the records that were offered."""
@@ -70,140 +97,125 @@ class Collector:
         ]
         if self._damaged:
             remarks.append(f"Damaged lines skipped: {self._damaged}.")
-        if self._erased_visits:
+        if self._followed_through:
             remarks.append(
-                f"Erased visits that were left out: {self._erased_visits}. Their booth still has "
-                "them. Copy the hub's amendments-*.jsonl files to it, and collect them there."
+                f"Further visits of erased people, now erased: {self._followed_through}."
             )
-        remarks += [
-            f"A visit under {code} was erased before this earlier one arrived. If it is the same "
-            f"person's, run `voxbooth erase {code}` again."
-            for code in sorted(self._erased_codes)
-        ]
         return remarks
 
-    def copy(self, folder: Path, on_bytes: Callable[[int], None] = lambda _: None) -> None:
-        """Collect a log folder, which is only read."""
-        source = LogReader(folder)
-        self._names = self._names_for(source)
-        for kind in COLLECTED:
-            for path in source.files(kind):
+    def copy(self, source: CopiedLog, on_bytes: Callable[[int], None] = lambda _: None) -> None:
+        """Collect a copy of a log, which is only read."""
+        runs = _runs_in(source)
+        self._names = own_names(runs, self._index.runs(), source.folder)
+        names = set()
+        for record_type in INDEXED_TYPES:
+            for path in source.files(record_type):
+                if _proper_name(path) in names:  # A second copy repeats what was just added.
+                    self._index.catch_up()
+                names.add(_proper_name(path))
                 for block in blocks(path):
-                    self.add(kind, block.split(b"\n"), path)
+                    self.add(record_type, block.split(b"\n"), path)
                     on_bytes(len(block))
-            if kind is Amendment:
-                self.settle()
         self.settle()
+        self._note_holdings(source, {self._names.get(run.booth, run.booth) for run in runs})
 
-    def add(self, kind: type[Any], lines: Iterable[bytes], source: object) -> None:
-        """Put new records on the disk. Call `settle` before the same ones may be offered again."""
+    def add(self, record_type: type[Any], lines: Iterable[bytes], source: object) -> None:
+        """Put the new ones among some records of one type on the disk. Then call `settle`."""
         offered: dict[str, dict[int, tuple[Any, bytes]]] = defaultdict(dict)
         for line in lines:
-            if record := parse(line, kind, source):
+            if record := parse(line, record_type, source):
                 offered[record.run].setdefault(record.seq, (record, line.rpartition(b"\0")[2]))
             else:
                 self._damaged += bool(line.strip())
-        by_day: dict[str, list[bytes]] = defaultdict(list)
+        by_day: dict[float, list[bytes]] = defaultdict(list)
         for run, records in offered.items():
-            known = self._index.known_seqs(kind, run, min(records), max(records))
+            logged = self._index.logged_seqs(record_type, run, min(records), max(records))
             for seq, (record, line) in records.items():
-                if seq not in known and self._is_wanted(record):
-                    by_day[_file_for(record)].append(_renamed(line, self._names.get(record.booth)))
-        with changing(self._index, self._log):
-            if kind is Amendment and by_day:
-                begin_erasing(self._log)
-            if by_day:  # An old day's file may grow, which the index looks for only after this.
-                os.utime(self._log.folder)
-            for name, new in by_day.items():
+                if seq not in logged and self._is_wanted(record):
+                    midnight_s = unix_time(record) // 86_400 * 86_400
+                    by_day[midnight_s].append(_renamed(line, self._names.get(record.booth)))
+                    self._erased.update(filter(None, [getattr(record, "visit_sha256", None)]))
+        with self._index.changing(self._log):
+            for midnight_s, new in by_day.items():
+                path = self._file_with_room(record_type, midnight_s)
                 content = b"".join(line.strip() + b"\n" for line in new)
-                if not files.append(self._log.folder / name, content, sync=True):
-                    put(self._log, name, content)
-                self.added[kind] += len(new)
+                if not files.append(path, content, sync=True):
+                    files.put(path, content)
+                self.added[record_type] += len(new)
+            if by_day:  # A monitor looks at older files only when the folder has changed.
+                os.utime(self._log.folder)
 
     def settle(self) -> None:
         """Bring the index up to date, and carry out the erasures that have arrived."""
-        self._index.database.catch_up()
-        clear_erased(self._index.database)
-        self._amendments = Amendments.of(self._log)
-
-    def expire(self) -> None:
-        """Delete the files of results that are past the retention, as a monitor does."""
-        if self._kept is None:
-            return
-        now = datetime.now(UTC)
-        # A collected file holds one day in any order, so its last record may be a day older.
-        cutoff = format_time((now - self._kept - timedelta(1)).timestamp())
-        with changing(self._index, self._log):
-            for file in Ages(self._log).survey(now):
-                if file.time < cutoff:
-                    files.delete(file.path)
-        self._index.database.catch_up()
-        clear_orphans(self._index.database)
+        self._index.catch_up()
+        self._followed_through += follow_through(self._index)
+        if self._index.value("SELECT must_clear FROM progress"):
+            finish_erasing(self._index)
 
     def _is_wanted(self, record: Stamped) -> bool:
-        if self._amendments.erases(visit_of(record)):
-            self._erased_visits += isinstance(record, Visit)
+        visit_id = visit_of(record)
+        if visit_id and self._erased and digest(visit_id) in self._erased:
             return False
         is_result = not isinstance(record, Correction | Event)
-        expires = self._kept if is_result and record.clock_synced else None
-        if expires and record.moment < datetime.now(UTC) - expires:
-            return False
-        if isinstance(record, Visit) and record.participant and self._amendments.erased_codes:
-            erased_s = self._index.code_erased_s(record.participant)
-            if erased_s and unix_time(record) < erased_s:
-                self._erased_codes.add(record.participant)
-        return True
+        return not (is_result and record.clock_synced and record.time < self._cutoff)
 
-    def _names_for(self, source: LogReader) -> dict[str, str]:
-        """Return another name for each booth of a log whose own is that of a different booth here.
+    def _file_with_room(self, record_type: type[Any], midnight_s: float) -> Path:
+        """Return the file for records of one day in UTC, which retention can later delete whole."""
+        times = (datetime.fromtimestamp(midnight_s + second, UTC) for second in count())
+        names = (file_name(KINDS[record_type], COLLECTED_FILE, time) for time in times)
+        paths = (self._log.folder / name for name in names)
+        return next(
+            path for path in paths if not path.exists() or path.stat().st_size < RESULT_FILE_BYTES
+        )
 
-        Copies of one booth's log have a run in common. Two booths have none, and were in use
-        at the same time. One that only follows another is taken for its replacement.
-        """
-        here, names = self._index.runs(), {}
-        booth_of = {run.name: run.booth for run in here}
-        for booth, runs in _runs_in(source).items():
-            name = next((booth_of[run] for run in runs if run in booth_of), None)
-            if name is None:
-                own = [run for run in here if run.booth == booth]
-                is_taken = any(run.first_s <= max(at[1] for at in runs.values()) for run in own[:1])
-                is_taken = is_taken and min(at[0] for at in runs.values()) <= own[-1].last_s
-                name = _unused(booth, source.folder, set(booth_of.values())) if is_taken else booth
-            if name != booth:
-                names[booth] = name
-        return names
-
-
-def bytes_in(folder: Path) -> int:
-    paths = (path for kind in COLLECTED for path in LogReader(folder).files(kind))
-    return sum(path.stat().st_size for path in paths if path.is_file())
+    def _note_holdings(self, source: CopiedLog, booths: set[str]) -> None:
+        """Note which erasures a copy has, and which of its files of visits it skips."""
+        known = read_booths(self._log.folder)
+        erasures = {record.run for record in source.records(Amendment) if record.action == "erase"}
+        # The copy of another hub says nothing of what the booths themselves hold.
+        paths = [*source.files(Event), *source.files(Visit)]
+        is_own = any(file_number(Path(_proper_name(path) or "")) for path in paths)
+        for booth in booths if is_own and OWN_DEVICES not in booths else ():
+            old = known.holdings.get(booth, Holdings())
+            known.holdings[booth] = replace(
+                old,
+                known_from=old.known_from or "a copy",
+                erasures=sorted({*old.erasures, *erasures}),
+                gaps=sorted({*old.gaps, *_gaps_in(source)}),
+            )
+        store_booths(self._index, known)
 
 
-def _file_for(record: Stamped) -> str:
-    """Return the name of the file that a collected record goes in.
+def _proper_name(path: Path) -> str | None:
+    """Return the name of one of a log's files, without what was added to it in copying."""
+    found = _NAME_WITHIN.search(path.name)
+    name = f"{found[0]}.jsonl" if found and ".jsonl" in path.name else ""
+    # A Mac leaves a hidden file of that name beside each, which holds no records.
+    return name if kind_of(name) and not path.name.startswith(".") else None
 
-    Each day has a file, which retention can delete. Number 0 comes before a monitor's own.
-    """
-    day = datetime.fromtimestamp(unix_time(record) // 86_400 * 86_400, UTC)
-    return file_name(KINDS[type(record)], 0, day)
+
+def _gaps_in(source: CopiedLog) -> Iterator[tuple[float, float]]:
+    """Yield the times of the visits before and after each run of missing file numbers."""
+    numbered = [(file_number(Path(_proper_name(path) or "")), path) for path in source.files(Visit)]
+    for (number, path), (next_number, next_path) in pairwise(numbered):
+        if number != COLLECTED_FILE and next_number > number + 1:
+            before, after = (
+                source.last_in(path, Visit),
+                next(source.records_in(next_path, Visit), None),
+            )
+            if before and after:
+                yield unix_time(before), unix_time(after)
 
 
 def _renamed(line: bytes, booth: str | None) -> bytes:
     return msgspec.json.encode(msgspec.json.decode(line) | {"booth": booth}) if booth else line
 
 
-def _runs_in(log: LogReader) -> dict[str, dict[str, tuple[float, float]]]:
-    """Return the first and last Unix time of each run, by booth."""
-    runs: dict[str, dict[str, tuple[float, float]]] = defaultdict(dict)
+def _runs_in(log: LogReader) -> list[Run]:
+    spans: dict[tuple[str, str], tuple[float, float]] = {}
     records: Iterable[Stamped] = chain(log.records(Event), log.records(Visit))
     for record in records:
-        time_s, spans = unix_time(record), runs[record.booth]
-        first_s, last_s = spans.get(record.run, (time_s, time_s))
-        spans[record.run] = min(first_s, time_s), max(last_s, time_s)
-    return runs
-
-
-def _unused(booth: str, folder: Path, taken: set[str]) -> str:
-    place = as_unicode(folder.resolve().name)
-    names = (f"{booth} ({place}{f' {number}' * (number > 1)})" for number in count(1))
-    return next(name for name in names if name not in taken)
+        time_s = unix_time(record)
+        first_s, last_s = spans.get((record.run, record.booth), (time_s, time_s))
+        spans[record.run, record.booth] = min(first_s, time_s), max(last_s, time_s)
+    return [Run(0, *run, *span) for run, span in spans.items()]

@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from voxbooth.core.records import Visit
+from voxbooth.core.staff_records import Amendment
 from voxbooth.settings.schema import RecordingSettings
-from voxbooth.store.amendments import Amendments
 from voxbooth.store.files import sync_folder
+from voxbooth.store.layout import digest
 from voxbooth.store.reader import LogError, LogReader, unreadable
 from voxbooth.system.disk import free_bytes
 
@@ -56,7 +57,7 @@ def keep_recordings(
     """
     if not (settings.keep and sounds):
         return
-    log, folder, when = LogReader(log_dir), log_dir / FOLDER, visit.moment.astimezone(UTC)
+    folder, when = log_dir / FOLDER, visit.moment.astimezone(UTC)
     contents = {
         folder / f"{when:{_TIME}}-{visit.id}-{place:02}-{take}-{task}.wav": _as_wav(samples)
         for place, (take, task, samples) in enumerate(sounds, 1)
@@ -66,11 +67,11 @@ def keep_recordings(
         raise LogError(f"A recording was not kept. {problem}")
     is_kept = False
     try:
-        if not Amendments.of(log).erases(visit.id):
+        if digest(visit.id) not in _erased_visits(log_dir):
             _delete(_oldest(log_dir, beyond_bytes=settings.max_mb * 1e6 - size))
             _write(contents, log_dir)
             # An erasure is logged before it looks for files, so one of the two finds the other.
-            is_kept = not Amendments.of(log).erases(visit.id)
+            is_kept = digest(visit.id) not in _erased_visits(log_dir)
     except OSError as error:
         raise LogError(
             f"A recording could not be kept in {folder}: {error.strerror}. Free some space or make "
@@ -78,9 +79,9 @@ def keep_recordings(
         ) from error
     finally:
         for path in () if is_kept else contents:
-            for each in (path, path.with_suffix(".partial")):
+            for leftover in (path, path.with_suffix(".partial")):
                 with suppress(OSError):
-                    each.unlink()
+                    leftover.unlink()
 
 
 def lack_of_room(log_dir: Path, settings: RecordingSettings, size: int = 0) -> str | None:
@@ -94,17 +95,20 @@ def lack_of_room(log_dir: Path, settings: RecordingSettings, size: int = 0) -> s
 
 def kept_recordings(log_dir: Path) -> list[Kept]:
     """Return a log's recordings, oldest first. Raises LogError."""
-    return [each for each in _files(log_dir) if each.path.suffix == ".wav"]
+    return [kept for kept in _files(log_dir) if kept.path.suffix == ".wav"]
 
 
-def path_of(log_dir: Path, name: str) -> Path | None:
-    """Return where the recording of this name would be, if it is one's name."""
-    return log_dir / FOLDER / name if _NAME.fullmatch(name) and name.endswith(".wav") else None
+def named(log_dir: Path, name: str) -> Kept | None:
+    """Return the recording that would have this name, if it is a recording's."""
+    match = _NAME.fullmatch(name) if name.endswith(".wav") else None
+    return Kept(log_dir / FOLDER / name, *match.group(1, 2, 4, 5)) if match else None
 
 
-def delete_erased(log_dir: Path, amendments: Amendments) -> int:
+def delete_erased(log_dir: Path) -> int:
     """Delete erased visits' recordings, and return how many. Raises OSError or LogError."""
-    return _delete(each for each in _files(log_dir) if amendments.erases(each.visit))
+    recordings = _files(log_dir)
+    erased = _erased_visits(log_dir) if recordings else set()
+    return _delete(kept for kept in recordings if digest(kept.visit) in erased)
 
 
 def expire_recordings(log_dir: Path, days: int, max_mb: float, now: datetime) -> bool:
@@ -116,14 +120,19 @@ def expire_recordings(log_dir: Path, days: int, max_mb: float, now: datetime) ->
         return False
     # A time as far in the future is a wrong clock's, and must not keep a voice for ever.
     first, last = (f"{now + sign * timedelta(days):{_TIME}}" for sign in (-1, 1))
-    _delete(each for each in files if not first <= each.time <= last)
+    _delete(kept for kept in files if not first <= kept.time <= last)
     # A kill may have come between writing a recording and looking for its erasure.
-    delete_erased(log_dir, Amendments.of(LogReader(log_dir)))
+    delete_erased(log_dir)
     free = free_bytes(log_dir)
     lacking = 0 if free is None else max(FREE_FOR_THE_LOG_BYTES - free, 0)
     used = sum(map(_size, _files(log_dir)))
     _delete(_oldest(log_dir, beyond_bytes=min(max_mb * 1e6, used - lacking)))
     return bool(_files(log_dir))
+
+
+def _erased_visits(log_dir: Path) -> set[str | None]:
+    """Return the digests of the erased visits' ids, straight from the log."""
+    return {amendment.visit_sha256 for amendment in LogReader(log_dir).records(Amendment)}
 
 
 def _files(log_dir: Path) -> list[Kept]:
@@ -142,10 +151,10 @@ def _files(log_dir: Path) -> list[Kept]:
 def _oldest(log_dir: Path, *, beyond_bytes: float) -> list[Kept]:
     """Return the oldest visits' recordings, without which the rest fit in so many bytes."""
     files, visits = _files(log_dir), set()
-    for each in reversed(files):
-        if (beyond_bytes := beyond_bytes - _size(each)) < 0:
-            visits.add(each.visit)
-    return [each for each in files if each.visit in visits]
+    for kept in reversed(files):
+        if (beyond_bytes := beyond_bytes - _size(kept)) < 0:
+            visits.add(kept.visit)
+    return [kept for kept in files if kept.visit in visits]
 
 
 def _size(kept: Kept) -> int:
@@ -156,7 +165,7 @@ def _size(kept: Kept) -> int:
 
 
 def _delete(files: Iterable[Kept]) -> int:
-    paths = [each.path for each in files]
+    paths = [kept.path for kept in files]
     for path in paths:
         path.unlink(missing_ok=True)
     if paths:

@@ -1,26 +1,36 @@
-"""The names of the log's files and the fields that every logged record carries."""
+"""The names of the log's files, and the fields that every logged record carries."""
 
 import os
 import re
 from collections.abc import Container
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, get_args
 
 from voxbooth.core.records import Event, Visit, VisitEvent, Window
-from voxbooth.core.staff_records import Amendment, Examination
+from voxbooth.core.staff_records import Amendment, AuditEntry, Examination
 
 FORMAT = 4
 INDEX_FILE = ".index.sqlite"
 TAKE_TYPES: tuple[type[Any], ...] = get_args(VisitEvent)
 RESULT_TYPES: tuple[type[Any], ...] = (*TAKE_TYPES, Visit)
+INDEXED_TYPES: tuple[type[Any], ...] = (Amendment, Examination, Visit, *TAKE_TYPES, Event)
+"""What the index holds and a hub collects, in the order in which it is copied.
+
+Erasures come first, so that an erased person is never written. Visits come before their takes, so
+that an interrupted copy leaves no visit looking unfinished.
+"""
 Kind = str
 """A record's `type`. Each has its own files, so that rotating windows deletes no result."""
-_OTHER_TYPES: tuple[type[Any], ...] = (Event, Window, Amendment, Examination)
+_ALL_TYPES: tuple[type[Any], ...] = (*INDEXED_TYPES, Window, AuditEntry)
 KINDS: dict[type[Any], Kind] = {
-    each: each.__struct_config__.tag for each in RESULT_TYPES + _OTHER_TYPES
+    record_type: record_type.__struct_config__.tag for record_type in _ALL_TYPES
 }
-TYPES = {kind: each for each, kind in KINDS.items()}
+TYPES = {kind: record_type for record_type, kind in KINDS.items()}
+RESULT_FILE_BYTES = 4_000_000
+COLLECTED_FILE = 0
+"""The number of the files whose records came from another log. A monitor's own count from 1."""
 
 _NAME = re.compile(rf"({'|'.join(TYPES)})s-(\d+)-\d{{8}}T\d{{6}}Z\.jsonl")
 
@@ -59,16 +69,26 @@ def log_files(folder: Path, kind: Kind) -> list[Path]:
     return [folder / name for _, name in numbered]
 
 
-def version_of(path: Path) -> int | None:
+def version_of(path: Path | str, dir_fd: int | None = None) -> int | None:
     """Return a value that changes whenever a file or a folder does, or None if it is gone."""
     try:
-        status = path.stat()
+        status = os.stat(path, dir_fd=dir_fd)
     except OSError:
         return None
-    return hash((path.name, status.st_ino, status.st_size, status.st_mtime_ns))
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def format_time(unix_s: float) -> str:
     """Return a record's `time`. Its width is fixed, so text order is time order."""
     moment = datetime.fromtimestamp(unix_s, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def digest(text: str) -> str:
+    """Return what an erasure or an audit entry holds in place of a visit's id or of a code."""
+    return sha256(text.encode()).hexdigest()
+
+
+def visit_of(record: object) -> str | None:
+    """Return the id of the visit that a record belongs to. A take with none stands for itself."""
+    return getattr(record, "visit", None) or getattr(record, "id", None)

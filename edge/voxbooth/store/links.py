@@ -7,16 +7,18 @@ derived from a key in the state folder, so a copy of the log opens no link.
 import base64
 import hmac
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from voxbooth.store.amendments import digest
-from voxbooth.store.editing import explained, holding, put
-from voxbooth.store.reader import LogError, LogReader, unreadable
+from voxbooth.core.errors import VoxboothError
+from voxbooth.store.files import editing, put
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogError, unreadable
+from voxbooth.store.roster import erased_codes
 
 FORMAT = 1
 FILE_NAME = "links.json"
@@ -67,42 +69,49 @@ def read_links(folder: Path) -> dict[str, Link]:
     return {link.code: link for link in links if link.is_open}
 
 
-def give_links(folder: Path, codes: Sequence[str], *, days: int, visits: int) -> list[Link]:
+def give_links(index: Index, codes: Sequence[str], *, days: int, visits: int) -> list[Link]:
     """Return a link for each code. Whoever has an open one keeps it, so a letter stays good."""
-    last_day = date.today() + timedelta(days)
+    if erased := erased_codes(index, codes):
+        raise VoxboothError(
+            f"{erased[0]} was erased. If they have asked to take part again, load a roster with "
+            "that code and --with-erased."
+        )
+    (log,), last_day = index.logs, date.today() + timedelta(days)
     new = {code: Link(code, last_day, visits, os.urandom(8).hex()) for code in codes}
-    links = _change(folder, lambda links: new | links)
+    links = new | read_links(log.folder)
+    with index.changing(log):
+        _write(log.folder, links.values())
     return [links[code] for code in new]
 
 
-def withdraw_links(folder: Path, codes: Collection[str]) -> None:
-    _change(folder, lambda links: {code: links[code] for code in links if code not in codes})
+def withdraw_links(index: Index, codes: Collection[str]) -> int:
+    """Make these people's links stop working, and return how many had one. Raises LogError."""
+    (log,) = index.logs
+    links = read_links(log.folder)
+    remaining = [link for code, link in links.items() if code not in codes]
+    if len(remaining) < len(links):
+        with index.changing(log):
+            _write(log.folder, remaining)
+    return len(links) - len(remaining)
 
 
 def count_visit(folder: Path, code: str) -> None:
-    """Take one visit off a person's link."""
+    """Take one visit off a person's link. Raises LogError."""
+    with editing(folder):
+        links = read_links(folder)
+        if code in links:
+            links[code] = replace(links[code], visits_left=links[code].visits_left - 1)
+            _write(folder, links.values())
 
-    def less_one(link: Link) -> Link:
-        return replace(link, visits_left=link.visits_left - (link.code == code))
 
-    _change(folder, lambda links: {each: less_one(link) for each, link in links.items()})
-
-
-def strike_erased_links(log: LogReader, code_digests: Collection[str | None]) -> None:
-    """Remove the links of erased people. Call it while holding the log. Raises OSError."""
+def strike_erased_links(index: Index) -> None:
+    """Remove the links of erased people, and every expired one, since it may be theirs."""
+    (log,) = index.logs
     if (log.folder / FILE_NAME).exists():
-        links = read_links(log.folder).values()
-        _write(log, [link for link in links if digest(link.code) not in code_digests])
+        links = read_links(log.folder)
+        erased = set(erased_codes(index, links))
+        _write(log.folder, (link for code, link in links.items() if code not in erased))
 
 
-def _write(log: LogReader, links: Collection[Link]) -> None:
-    put(log, FILE_NAME, msgspec.json.encode({"format": FORMAT, "links": list(links)}))
-
-
-def _change(folder: Path, change: Callable[[dict[str, Link]], dict[str, Link]]) -> dict[str, Link]:
-    with explained(folder), holding(folder) as refusal:
-        if refusal:
-            raise refusal
-        links = change(read_links(folder))
-        _write(LogReader(folder), links.values())
-    return links
+def _write(folder: Path, links: Iterable[Link]) -> None:
+    put(folder / FILE_NAME, msgspec.json.encode({"format": FORMAT, "links": list(links)}))

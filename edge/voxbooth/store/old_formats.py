@@ -55,11 +55,11 @@ def failed_every_try(visit: Visit) -> bool:
 def windows_of(takes: Sequence[Phonation], lines: list[bytes]) -> set[bytes]:
     """Choose these takes' windows. In format 1 only their place in the run says whose they are."""
     windows = ((line, parse(line, Window, "A file of windows")) for line in lines)
-    return {
-        line
-        for line, window in windows
-        if window and any(_is_during(take, window) for take in takes if take.run == window.run)
-    }
+    return {line for line, window in windows if window and is_window_of(takes, window)}
+
+
+def is_window_of(takes: Sequence[Phonation], window: Window) -> bool:
+    return any(_is_during(take, window) for take in takes if take.run == window.run)
 
 
 def _is_during(take: Phonation, window: Window) -> bool:

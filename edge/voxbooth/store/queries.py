@@ -1,7 +1,9 @@
 """The questions that the index answers. Every answer is as staff have corrected it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from itertools import starmap
 from pathlib import Path
@@ -10,22 +12,35 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from voxbooth.core.codes import without_leading_zeros
 from voxbooth.core.questionnaire import Priority
-from voxbooth.core.records import Event, Phonation, Stamped, Visit
-from voxbooth.core.staff_records import Amendment, Examination
+from voxbooth.core.records import Event, Phonation, Visit
+from voxbooth.core.staff_records import Amendment
 from voxbooth.store import old_formats
-from voxbooth.store.amendments import digest
-from voxbooth.store.database import Database
+from voxbooth.store.files import explained
+from voxbooth.store.layout import INDEXED_TYPES, digest
 from voxbooth.store.period import Period
 from voxbooth.store.reader import LogReader
-from voxbooth.store.rows import NUMBER_CHARACTERS, Need
-from voxbooth.store.schema import key_of
-from voxbooth.visit.history import replay
+from voxbooth.store.schema import (
+    AMENDMENT,
+    EVENT,
+    EXAMINATION,
+    NUMBER_CHARACTERS,
+    PHONATION,
+    VISIT,
+    key_of,
+    key_of_code,
+    number_of,
+)
+from voxbooth.store.settling import Need, Source, decode
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
-    """A visit as the index has it, which is enough to count and group. `Index.visit` is whole."""
+    """A visit's row in the index, which is enough to count and group. `Index.visit` is whole."""
 
+    row: int
+    line: int
+    """The id of the line that holds the whole visit."""
     key: int
     """Stands for the visit's id."""
     time_s: float
@@ -44,16 +59,22 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     """Joined by spaces."""
     voice_verdict: str
     """The verdict before the answers raised it."""
-    is_void: bool | None
+    is_untold: bool
+    """Whether the visitor left before being sent to staff, and has not been told since."""
+    source: Source
+    counts: bool
+    """False for a void visit, a stray take, and a visit under way that has no referral yet."""
     disorder: bool | None
     """The clinic's finding, if there is one."""
-    found_by_code: bool | None
+    found_by_code: bool
     """Whether the clinic named the code for that finding, and not this visit."""
-    is_renamed: bool
-    seq: int
-    file: int
-    at: int
-    size: int
+    marks: str
+    """The actions of the amendments that stand, joined by spaces."""
+    own_device: bool
+
+    @property
+    def is_void(self) -> bool:
+        return "void" in self.marks
 
     @property
     def day(self) -> date:
@@ -74,211 +95,221 @@ class Run(msgspec.Struct, frozen=True, gc=False):
     last_s: float
 
 
-_CODE = "iif(s.recoded, s.code, v.code)"
-# A code can be moved during a visit, so a take has that of its visit, or else the latest one.
-_TAKES_CODE = """iif(s.recoded, s.code, (SELECT code FROM (
-    SELECT code, 1 AS ended, seq FROM visits WHERE key = v.key UNION ALL
-    SELECT code, 0, seq FROM takes WHERE key = v.key AND code NOT NULL
-) ORDER BY ended DESC, seq DESC LIMIT 1))"""
-_JOINS = "v CROSS JOIN runs r ON r.id = v.run LEFT JOIN standings s USING (key)"
-_PLACE = "v.seq, v.file, v.at, v.size"
-_ENTRIES = f"""
-    SELECT key, v.time, r.booth, v.run, v.synced, {_CODE}, v.verdict, v.score, v.threshold,
-        v.model, v.need, v.priority, v.grounds, v.voice_verdict, s.void, s.disorder, s.by_code,
-        r.renamed, {_PLACE}
-    FROM visits {_JOINS}"""
-_IN_ORDER = "ORDER BY v.time, v.run, v.seq"
-_DURING = "v.time >= ? AND v.time < ?"
-_IS_THERE = "s.erased IS NOT 1"
-_COUNTS = f"{_IS_THERE} AND s.void IS NOT 1"
+_ENTRIES = """
+    SELECT v.id, line, key, time, shown_as, run, synced, code, verdict, score, threshold, model,
+        need, priority, grounds, voice_verdict, untold, source, counts, disorder, by_code, marks,
+        own_device
+    FROM visits v CROSS JOIN runs ON runs.id = run"""
+IN_ORDER = "ORDER BY time, run, seq"
+DURING = "time >= ? AND time < ?"
+# The plus keeps SQLite from choosing the index of times, where another is far more selective.
+_ALSO_DURING = "+time >= ? AND +time < ?"
 
 
 class Index:
     """Answers questions about one or many logs. `open_index` makes one. Lists are oldest first."""
 
-    def __init__(self, database: Database, refusals: Mapping[LogReader, OSError | None]) -> None:
-        self.database = database
-        self.refusals = refusals
-        """For each log, why it cannot be changed, if it cannot."""
+    def __init__(
+        self,
+        logs: Sequence[LogReader],
+        refusals: Mapping[LogReader, OSError | None],
+        catch_up: Callable[..., None],
+    ) -> None:
+        self.logs = logs
+        self.catch_up = catch_up
+        """Imports what has been added to the logs since they were opened. Raises LogError."""
+        self.sql = sqlite3.connect(":memory:")
+        self._refusals = refusals
 
-    @property
-    def logs(self) -> Sequence[LogReader]:
-        return self.database.logs
+    def query(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self.sql.execute(statement, values)
+
+    def value(self, statement: str, *values: object) -> Any:
+        return self.query(statement, *values).fetchone()[0]
+
+    @contextmanager
+    def changing(self, log: LogReader) -> Iterator[None]:
+        """Wrap a change to one of the logs, so that a failure names its cure. Raises LogError."""
+        with explained(log.folder):
+            if refusal := self._refusals[log]:
+                raise refusal
+            yield
 
     @property
     def damaged(self) -> int:
         """How many of the log's lines are damaged, and so are in no answer."""
-        return int(self._one("SELECT total(damaged) FROM files"))
+        return int(self.value("SELECT total(damaged) FROM files"))
 
-    @property
-    def has_findings(self) -> bool:
-        return bool(self._one("SELECT EXISTS (SELECT 1 FROM standings WHERE disorder NOT NULL)"))
-
-    def damaged_files(self, log: LogReader) -> list[Path]:
-        finding = "SELECT name FROM files WHERE damaged AND folder = ?"
-        return [log.folder / name for (name,) in self._sql(finding, self.logs.index(log))]
+    def damaged_files(self) -> list[Path]:
+        found = self.query("SELECT folder, name FROM files WHERE damaged AND kind != ?", EVENT)
+        return [self.logs[folder].folder / name for folder, name in found]
 
     def entries(self, period: Period, *, strays: bool = False) -> Iterator[Entry]:
-        """Yield the visits that count. old_formats.py says what strays are."""
-        which = f"{_DURING} AND {_COUNTS} AND v.stray <= ?"
-        return self._entries(which, *period.bounds_s, strays)
+        """Yield the visits that count, and with `strays` the takes that belong to no visit too."""
+        counting = "(counts OR source = 'stray' AND marks = '')" if strays else "counts"
+        return self.entries_where(f"{DURING} AND {counting} {IN_ORDER}", *period.bounds_s)
 
-    def with_code(
-        self, codes: Sequence[str], period: Period, *, erased: bool = False
-    ) -> list[Entry]:
-        """Return the visits that now have one of these codes, void or not."""
-        among, bounds_s = f"IN ({','.join('?' * len(codes))})", period.bounds_s
-        there = "1" if erased else _IS_THERE
-        rows = self._sql(
-            f"{_ENTRIES} WHERE v.code {among} AND s.recoded IS NOT 1 AND {_DURING} AND {there} "
-            f"UNION ALL {_ENTRIES} WHERE key IN (SELECT key FROM standings WHERE code {among}) "
-            "AND +v.time >= ? AND +v.time < ?",
-            *(*codes, *bounds_s) * 2,
-        )
-        return sorted(starmap(Entry, rows), key=lambda each: (each.time_s, each.run, each.seq))
+    def entries_where(self, condition: str, *values: object) -> Iterator[Entry]:
+        """Yield the visits whose rows meet an SQL condition, which may end in ORDER BY."""
+        return starmap(Entry, self.query(f"{_ENTRIES} WHERE {condition}", *values))
 
-    def with_id(self, start: str, period: Period, *, erased: bool = False) -> list[Entry]:
+    def with_code(self, code: str, period: Period) -> list[Entry]:
+        """Return the visits, void or not, that have this code.
+
+        For a code on the roster, leading zeros make no difference.
+        """
+        entries = self.with_code_key(key_of_code(code), period)
+        return [entry for entry in entries if entry.code == code or self.is_person(code)]
+
+    def with_code_key(self, code_key: int, period: Period) -> list[Entry]:
+        condition = f"code_key = ? AND {DURING} {IN_ORDER}"
+        return list(self.entries_where(condition, code_key, *period.bounds_s))
+
+    def is_person(self, code: str | None) -> bool:
+        """Say whether a code is or was on the roster, so that it is one person's wherever it is."""
+        finding = "SELECT count(*) FROM people WHERE code_key = ?"
+        return bool(code and self.value(finding, key_of_code(code)))
+
+    def with_key(self, key: int) -> Entry | None:
+        return next(self.entries_where("key = ?", key), None)
+
+    def with_id(self, start: str, period: Period) -> list[Entry]:
         """Return the visits, void or not, whose id or one of whose takes' ids starts so."""
-        number = start[:NUMBER_CHARACTERS]
-        keys = " UNION ".join(
-            f"SELECT key FROM {table} WHERE number >= ?1 AND number < ?1 || 'z'"
-            for table in ("visits", "takes")
+        lowest = number_of(start)
+        highest = number_of(start.ljust(NUMBER_CHARACTERS, "f"))
+        # An unfinished visit has no record under its own number.
+        keys = (
+            "SELECT key FROM records WHERE number BETWEEN ?1 AND ?2 UNION SELECT key FROM visits "
+            "WHERE source IN ('replay', 'under_way') AND number BETWEEN ?1 AND ?2"
         )
-        which = f"key IN ({keys}) AND +v.time >= ? AND +v.time < ?"
-        found = self._entries(
-            which if erased else f"{which} AND {_IS_THERE}", number, *period.bounds_s
+        found = self.entries_where(
+            f"key IN ({keys}) AND {_ALSO_DURING} ORDER BY +time, run, seq",
+            lowest,
+            highest,
+            *period.bounds_s,
         )
-        return [entry for entry in found if has_id(self.visit(entry), start)]
-
-    def has_visit(self, visit_id: str) -> bool:
-        """Say whether the log has the result or a take of a visit."""
-        tables = (f"EXISTS (SELECT 1 FROM {table} WHERE key = ?1)" for table in ("visits", "takes"))
-        return bool(self._one(f"SELECT {' OR '.join(tables)}", key_of(visit_id)))
+        return [entry for entry in found if _has_id(self.visit(entry), start)]
 
     def count_void(self, period: Period) -> int:
-        void = "key IN (SELECT key FROM standings WHERE void) AND +time >= ? AND +time < ?"
-        return int(self._one(f"SELECT count(*) FROM visits WHERE {void}", *period.bounds_s))
+        void = f"SELECT count(*) FROM visits WHERE NOT counts AND marks LIKE '%void%' AND {DURING}"
+        return int(self.value(void, *period.bounds_s))
 
     def visit(self, entry: Entry) -> Visit:
-        record = self.database.lines.read(entry.seq, entry.file, entry.at, entry.size)
-        visit: Visit = record if isinstance(record, Visit) else old_formats.as_visit(record)
-        if entry.is_renamed or visit.participant != entry.code:
-            booth = entry.booth if entry.is_renamed else visit.booth
-            return replace(visit, participant=entry.code, booth=booth)
-        return visit
+        visit: Visit = decode(VISIT, self.value("SELECT line FROM lines WHERE id = ?", entry.line))
+        return visit if visit.booth == entry.booth else replace(visit, booth=entry.booth)
+
+    def records_of(self, key: int) -> list[Any]:
+        """Return every record of one visit as it was logged, with its corrections."""
+        return self.records_where("key = ?", key)
+
+    def records_where(self, condition: str, *values: object) -> list[Any]:
+        """Return records as they were logged. One that is in several files comes once."""
+        rows = self.query(
+            f"SELECT kind, run, seq, line FROM records JOIN lines USING (id) WHERE {condition}",
+            *values,
+        )
+        lines = {(run, seq, kind): line for kind, run, seq, line in rows}
+        return [decode(kind, line) for (_, _, kind), line in sorted(lines.items())]
 
     def takes_of(self, visit: Visit) -> list[Any]:
         """Return those of a visit's takes that the log still has."""
-        takes = {take.id: take for take in self._events_of_visit(key_of(visit.id))}
+        records = self.records_where(f"key = ? AND kind > {VISIT}", key_of(visit.id))
+        takes = {take.id: take for take in records}
         return [takes[take_id] for take_id in visit.takes if take_id in takes]
 
     def phonations(self, period: Period) -> Iterator[tuple[int, Phonation]]:
         """Yield the takes of the vowel that count, each after the key of its visit."""
-        return self._phonations(f"{_DURING} AND {_COUNTS}", *period.bounds_s)
-
-    def unfinished(self, period: Period, *, code: str = "", start: str = "") -> list[Visit]:
-        """Return the visits of which the log has only takes, by code or by the start of an id."""
-        keys = self._sql(
-            f"SELECT DISTINCT key FROM takes {_JOINS} WHERE {_DURING} AND key NOT IN "
-            f"(SELECT key FROM visits) AND ({_TAKES_CODE} = ? OR key IN "
-            "(SELECT key FROM takes WHERE number = ?) OR key = ?)",
-            *(*period.bounds_s, code, start[:NUMBER_CHARACTERS], key_of(start)),
+        rows = self.query(
+            "SELECT r.key, code, shown_as, lines.line FROM records r "
+            "CROSS JOIN visits v USING (key) CROSS JOIN runs ON runs.id = r.run "
+            f"CROSS JOIN lines ON lines.id = r.id WHERE kind = {PHONATION} "
+            "AND r.time >= ? AND r.time < ? AND marks NOT LIKE '%void%' AND NOT EXISTS ("
+            "SELECT 1 FROM records WHERE (run, kind, seq) = (r.run, r.kind, r.seq) AND id < r.id"
+            ") ORDER BY r.time, r.run, r.seq",
+            *period.bounds_s,
         )
-        return [replay(self._events_of_visit(key)) for (key,) in keys.fetchall()]
+        for key, code, booth, line in rows:
+            take = old_formats.with_visit(decode(PHONATION, line))
+            if (take.participant, take.booth) != (code, booth):
+                take = replace(take, participant=code, booth=booth)
+            yield key, take
 
-    def reasons(self, period: Period) -> dict[str | None, int]:
+    def reasons(self, period: Period) -> Counter[str | None]:
         """Count the takes of the vowel by why they were spoilt. Answered ones are under None."""
         takes = (
-            f"FROM takes v WHERE kind = 'phonation' AND {_DURING} AND key NOT IN "
-            "(SELECT key FROM standings WHERE void UNION SELECT key FROM standings WHERE erased)"
+            f"FROM records WHERE kind = {PHONATION} AND {DURING} AND key NOT IN "
+            "(SELECT key FROM visits WHERE NOT counts AND marks LIKE '%void%')"
         )
         # Grouping sorts its rows, so the many answered takes are only counted.
-        spoilt = f"SELECT reason, count(*) {takes} AND reason NOT NULL GROUP BY reason"
-        answered = f"SELECT NULL, count(*) {takes} AND reason IS NULL"
-        return dict(self._sql(f"{spoilt} UNION ALL {answered}", *period.bounds_s * 2))
+        spoilt = f"SELECT detail, count(*) {takes} AND detail NOT NULL GROUP BY detail"
+        answered = f"SELECT NULL, count(*) {takes} AND detail IS NULL"
+        return Counter(dict(self.query(f"{spoilt} UNION ALL {answered}", *period.bounds_s * 2)))
 
     def revision(self, visit_id: str) -> int:
         """Return the revision of a visit's last correction."""
-        return int(
-            self._one("SELECT total(revision) FROM standings WHERE key = ?", key_of(visit_id))
-        )
+        corrections = self.records_where(f"key = ? AND kind <= {EXAMINATION}", key_of(visit_id))
+        return max((correction.revision for correction in corrections), default=0)
 
-    def code_erased_s(self, code: str) -> float | None:
-        """Return the Unix time at which a visit with this code was last erased, if one was."""
-        finding = "SELECT max(time) FROM corrections WHERE code_sha256 = ?"
-        time_s: float | None = self._one(finding, digest(code))
-        return time_s
+    def erasures(self) -> list[Amendment]:
+        return self.records_where(f"detail = 'erase' AND +kind = {AMENDMENT}")
 
-    def known_seqs(self, kind: type[Stamped], run: str, first: int, last: int) -> set[int]:
+    def is_erased(self, visit_id: str | None) -> bool:
+        finding = "SELECT count(*) FROM records WHERE detail = 'erase' AND key = ?"
+        return bool(visit_id and self.value(finding, key_of(visit_id)))
+
+    def logged_seqs(self, record_type: type[Any], run: str, first: int, last: int) -> set[int]:
         """Return which of a run's records of one type the log has, between two numbers."""
-        tables = {
-            Visit: "visits",
-            Event: "events",
-            Amendment: "corrections",
-            Examination: "corrections",
-        }
-        rows = self._sql(
-            f"SELECT seq FROM {tables.get(kind, 'takes')} "
-            "WHERE run = (SELECT id FROM runs WHERE name = ?) AND seq BETWEEN ? AND ?",
-            *(run, first, last),
+        rows = self.query(
+            "SELECT seq FROM records WHERE run IN (SELECT id FROM runs WHERE name = ?) "
+            "AND kind = ? AND seq BETWEEN ? AND ?",
+            *(run, INDEXED_TYPES.index(record_type), first, last),
         )
         return {seq for (seq,) in rows}
 
-    def runs(self) -> list[Run]:
-        """Return every booth's runs, in the order in which they ended."""
-        finding = "SELECT id, name, booth, first, last FROM runs WHERE last NOT NULL ORDER BY last"
-        return list(starmap(Run, self._sql(finding)))
+    def runs(self, folder: int | None = None) -> list[Run]:
+        """Return the monitors' runs, in the order in which they ended.
+
+        `folder` chooses one of the logs, by its place among them.
+        """
+        in_folder = "file IN (SELECT id FROM files WHERE folder = ?1)"
+        rows = self.query(
+            "SELECT run, name, shown_as, first, last FROM (SELECT run, min(first) AS first, "
+            f"max(last) AS last FROM counts WHERE kind >= {VISIT} AND (?1 IS NULL OR {in_folder}) "
+            "GROUP BY run) JOIN runs ON runs.id = run ORDER BY last",
+            folder,
+        )
+        return list(starmap(Run, rows))
 
     def events_of(self, run: Run, every: Iterable[str], last: Iterable[str] = ()) -> list[Event]:
         """Return a run's first and last event, `every` one of some names, the `last` of others."""
         every, last = list(every), list(last)
+        of_run = f"run = ?1 AND kind = {EVENT}"
+        by_name = f"FROM records INDEXED BY events WHERE {of_run} AND detail = ?"
         chosen = [
-            "SELECT min(seq) FROM events WHERE run = ?1",
-            "SELECT max(seq) FROM events WHERE run = ?1",
-            *["SELECT seq FROM events WHERE run = ?1 AND event = ?"] * len(every),
-            *["SELECT max(seq) FROM events WHERE run = ?1 AND event = ?"] * len(last),
+            f"SELECT min(seq) FROM records WHERE {of_run}",
+            f"SELECT max(seq) FROM records WHERE {of_run}",
+            *[f"SELECT seq {by_name}"] * len(every),
+            *[f"SELECT max(seq) {by_name}"] * len(last),
         ]
-        places = self._sql(
-            "SELECT seq, file, at, size FROM events "
-            f"WHERE run = ?1 AND seq IN ({' UNION '.join(chosen)}) ORDER BY seq",
-            *(run.id, *every, *last),
-        )
-        events = starmap(self.database.lines.read, places.fetchall())
+        condition = f"{of_run} AND seq IN ({' UNION '.join(chosen)})"
+        events = self.records_where(condition, run.id, *every, *last)
         return [replace(event, booth=run.booth) for event in events]
 
     def noise_floors(self, period: Period) -> Iterator[tuple[str, float, float | None]]:
         """Yield each heartbeat's booth, Unix time and noise floor in dBFS."""
-        return self._sql(
-            "SELECT booth, time, noise_floor_dbfs FROM events v CROSS JOIN runs r ON r.id = v.run "
-            f"WHERE event = 'heartbeat' AND {_DURING}",
+        return self.query(
+            "SELECT shown_as, time, json_extract(CAST(line AS TEXT), '$.noise_floor_dbfs') "
+            "FROM records CROSS JOIN lines USING (id) CROSS JOIN runs ON runs.id = run "
+            f"WHERE detail = 'heartbeat' AND {DURING}",
             *period.bounds_s,
         )
 
-    def _events_of_visit(self, key: int) -> list[Any]:
-        places = self._sql("SELECT seq, file, at, size FROM takes WHERE key = ?", key).fetchall()
-        return list(starmap(self.database.lines.read, places))
 
-    def _entries(self, which: str, *values: object) -> Iterator[Entry]:
-        return starmap(Entry, self._sql(f"{_ENTRIES} WHERE {which} {_IN_ORDER}", *values))
-
-    def _phonations(self, which: str, *values: object) -> Iterator[tuple[int, Phonation]]:
-        rows = self._sql(
-            f"SELECT key, {_TAKES_CODE}, iif(r.renamed, r.booth, NULL), {_PLACE} "
-            f"FROM takes {_JOINS} WHERE kind = 'phonation' AND {which} {_IN_ORDER}",
-            *values,
-        )
-        for key, code, booth, *place in rows:
-            take = old_formats.with_visit(self.database.lines.read(*place))
-            if booth or code != take.participant:
-                take = replace(take, participant=code, booth=booth or take.booth)
-            yield key, take
-
-    def _sql(self, query: str, *values: object) -> sqlite3.Cursor:
-        return self.database.sql.execute(query, values)
-
-    def _one(self, query: str, *values: object) -> Any:
-        return self._sql(query, *values).fetchone()[0]
+def erasures_of_code(erasures: Iterable[Amendment], code: str) -> list[Amendment]:
+    """Return the erasures of visits that had this code, with or without its leading zeros."""
+    digests = digest(code), digest(without_leading_zeros(code))
+    return [erasure for erasure in erasures if erasure.code_sha256 in digests]
 
 
-def has_id(visit: Visit, start: str) -> bool:
-    return any(each.startswith(start) for each in (visit.id, *visit.takes))
+def _has_id(visit: Visit, start: str) -> bool:
+    return any(record_id.startswith(start) for record_id in (visit.id, *visit.takes))

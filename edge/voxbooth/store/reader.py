@@ -67,10 +67,9 @@ class LogReader:
             yield from filter(None, (parse(line, kind, path) for line in block.split(b"\n")))
 
 
-def blocks(path: Path, start: int = 0) -> Iterator[bytes]:
-    """Yield a file's bytes from `start` on, cut after whole lines. Raises LogError."""
+def blocks(path: Path) -> Iterator[bytes]:
+    """Yield a file's bytes in blocks that end after whole lines. Raises LogError."""
     with _opened(path) as file:
-        file.seek(start)
         while block := file.read(BLOCK_BYTES):
             yield block if block.endswith(b"\n") else block + file.readline(BLOCK_BYTES)
 
@@ -96,7 +95,7 @@ def parse(line: bytes, kind: type[Logged], source: object) -> Logged | None:
         is_stamped = 0 < record.format <= FORMAT and 0 <= record.seq < 2**63
         if is_stamped and _EARLIEST_S < unix_time(record) < _LATEST_S:
             return record
-    except (ValueError, OverflowError, RecursionError):  # msgspec's errors are ValueErrors.
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError):
         pass
     _refuse_newer(line, source)
     return None
@@ -114,7 +113,7 @@ def _decoder(kind: type[Logged]) -> msgspec.json.Decoder[Logged]:
 def _refuse_newer(line: bytes, source: object) -> None:
     try:
         version = msgspec.json.decode(line, type=_Versioned).format
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return
     if version > FORMAT:
         raise LogError(

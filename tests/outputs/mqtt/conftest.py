@@ -2,7 +2,8 @@ import pytest
 
 from tests.support.mosquitto import Mosquitto
 from tests.support.running_monitor import PATIENCE_S
-from voxbooth.outputs.mqtt import publisher
+from voxbooth.outputs.mqtt import publisher, subscriber
+from voxbooth.settings.outputs import MqttSettings
 
 
 @pytest.fixture(autouse=True)
@@ -16,3 +17,17 @@ def broker(tmp_path):
     mosquitto = Mosquitto(tmp_path)
     yield mosquitto
     mosquitto.stop()
+
+
+@pytest.fixture
+def mqtt(broker, monkeypatch):
+    monkeypatch.setattr(subscriber, "GATHER_S", 0.05)
+    monkeypatch.setattr(publisher, "POLL_S", 0.05)
+    broker.start()
+    return MqttSettings(host="127.0.0.1", port=broker.port)
+
+
+@pytest.fixture
+def hub(tmp_path):
+    (tmp_path / "hub").mkdir()
+    return tmp_path / "hub"

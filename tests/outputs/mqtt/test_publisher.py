@@ -162,7 +162,13 @@ def test_home_assistants_templates_read_the_real_messages(broker, publish, log):
         # An event would fire again each time that it became available.
         availability = latest.get(entity.get("availability_topic"))
         assert availability == (None if entity["name"] == "Visit" else b"online")
-    expected = {"Deaf": "OFF", "Fault": "OFF", "Noise floor": "-61.0", "Takes retry": "0"}
+    expected = {
+        "Deaf": "OFF",
+        "Urgent": "OFF",
+        "Fault": "OFF",
+        "Noise floor": "-61.0",
+        "Takes retry": "0",
+    }
     assert (expected | {"Last verdict": "refer", "Last score": "0.75"}).items() <= states.items()
 
 
@@ -226,7 +232,7 @@ def test_the_first_releases_bookmark_carries_over(broker, publish, tmp_path, sen
         log.path(kind).rename(folder / f"{kind}s-000002-20270101T000000Z.jsonl")
     broker.start()
     publish()
-    until(broker.visits)
+    until(lambda: ids[-1] in broker.phonation_ids())
     assert broker.phonation_ids() == ids[sent - repeats :]
 
 
@@ -286,7 +292,7 @@ def test_at_rest_the_log_is_not_listed(broker, publish, log, monkeypatch):
     assert listed
 
 
-def test_corrections_reach_the_backlog_and_are_published(broker, publish, log):
+def test_records_are_published_as_logged_and_their_corrections_after_them(broker, publish, log):
     for code in "ABC":
         log.take(TIME, participant=code)
     recoded, erased, voided = visits_in(log.folder)
@@ -297,7 +303,7 @@ def test_corrections_reach_the_backlog_and_are_published(broker, publish, log):
     until(lambda: len(broker.payloads("amendment")) == 2)
     staff(log.folder, "void", "C")
     until(lambda: len(broker.payloads("amendment")) == 3)
-    assert [visit["participant"] for visit in broker.visits()] == ["D", "C"]
+    assert [visit["participant"] for visit in broker.visits()] == ["A", "C"]
     told = map(json.loads, broker.payloads("amendment"))
     assert [(each["action"], each["visit"] or each["visit_sha256"]) for each in told] == [
         ("recode", recoded.id),

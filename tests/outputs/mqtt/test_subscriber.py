@@ -2,66 +2,20 @@
 
 import errno
 import os
-import threading
-from contextlib import contextmanager
 from importlib.metadata import version
 
-import pytest
-
-from tests.support.made_up_log import MODEL, MadeUpLog, phonation, sentence
+from tests.support.made_up_log import MODEL, phonation, sentence
+from tests.support.mqtt_ends import collecting_into, publishing
 from tests.support.running_monitor import until
 from tests.support.staff import bytes_in, staff, visits_in
-from tests.support.staged_booth import staged_booth
-from voxbooth.outputs.mqtt import open_output, publisher, subscriber
 from voxbooth.reports.booths import find_booths
-from voxbooth.settings.outputs import MqttSettings
-from voxbooth.settings.schema import Settings
 from voxbooth.store import collecting
 from voxbooth.store.opening import open_index
 
 
-@pytest.fixture
-def mqtt(broker, monkeypatch):
-    monkeypatch.setattr(subscriber, "GATHER_S", 0.05)
-    monkeypatch.setattr(publisher, "POLL_S", 0.05)
-    broker.start()
-    return MqttSettings(host="127.0.0.1", port=broker.port)
-
-
-@pytest.fixture
-def hub(tmp_path):
-    (tmp_path / "hub").mkdir()
-    return tmp_path / "hub"
-
-
-@contextmanager
-def collecting_into(hub, mqtt):
-    told, closing = [], threading.Event()
-    running = subscriber.Subscriber(hub, Settings(mqtt=mqtt), None, told.append)
-    thread = threading.Thread(target=running.run, args=[closing])
-    thread.start()
-    try:
-        until(lambda: told)
-        yield told
-    finally:
-        closing.set()
-        thread.join()
-
-
-@contextmanager
-def publishing(folder, name, mqtt):
-    log = MadeUpLog(folder / name / "log", name)
-    booth = staged_booth(folder / name, booth=name, mqtt=mqtt)
-    output = open_output(booth)
-    try:
-        yield log, booth
-    finally:
-        output.close()
-
-
 def booths_of(hub):
     with open_index([hub], may_be_empty=True) as index:
-        return {booth.name: booth.contact for booth in find_booths(index)}
+        return find_booths(index)
 
 
 def test_a_hub_misses_nothing_while_it_is_away_and_obeys_an_erasure(hub, mqtt, broker, tmp_path):
@@ -93,7 +47,7 @@ def test_what_a_full_disk_refuses_is_sent_again(hub, mqtt, tmp_path, monkeypatch
 
     with collecting_into(hub, mqtt) as told, publishing(tmp_path, "hall", mqtt) as (log, _):
         with monkeypatch.context() as patch:
-            patch.setattr(collecting, "put", refuse)
+            patch.setattr(collecting.files, "put", refuse)
             log.take("2026-03-01")
             until(lambda: any("No space left" in each for each in told))
-        assert until(lambda: visits_in(hub)) == visits_in(log.folder)
+        until(lambda: visits_in(hub) == visits_in(log.folder))

@@ -62,7 +62,7 @@ def test_a_link_or_a_visitor_changes_nothing(serve):
     list(screened(served, P1=0.9))
     assert served.ask("/correct?id=P1&action=void").status == 200
     assert served.ask("/erase?id=P1", "POST").status == 303
-    assert served.ask("/erase?id=P7").status == 404
+    assert served.ask("/erase?id=00000000").status == 404
     for path in ("/correct", "/erase"):
         assert ask(served.port, f"{path}?id=P1", "POST").status == 401
     assert codes(served) == ["P1"]
@@ -72,9 +72,9 @@ def test_todays_referrals_print_on_a_sheet_each(midday, serve, open_page):
     served = serve()
     list(screened(served, P1=0.9, P2=0.1, P3=0.8))
     page = open_page(served.link("/referrals"))
-    assert page.locator("#referrals td:nth-child(4)").all_inner_texts() == ["P1", "P3"]
-    page.get_by_role("button", name="Open all their pages").click()
-    page.wait_for_url("**/referrals/pages?*")
+    assert page.locator("#to_be_seen td:first-child").all_inner_texts() == ["P1", "P3"]
+    page.get_by_role("link", name="Open all their sheets").click()
+    page.wait_for_url("**/referrals/pages*")
     assert page.pdf(format="Letter").count(b"/Type /Page\n") == 2
 
 
@@ -99,8 +99,8 @@ def test_the_longest_code_fits_the_printed_list_and_a_tablet_shows_a_person(
     for microphone in "AAABBB":
         fields = figures | {"model": bundled_model.sha256, "microphone": microphone}
         MadeUpLog(served.booth.log_dir).take(today, 0.9, participant=code, **fields)
-    overflow = """Math.max(...[...document.querySelectorAll(".scroll")]
-        .map((at) => at.scrollWidth - at.clientWidth))"""
+    overflow = """Math.max(...[...document.querySelectorAll(".scroll, section")]
+        .map((box) => box.scrollWidth - box.clientWidth))"""
     page = open_page(served.link(f"/follow?id={code}"))
     page.set_viewport_size({"width": 768, "height": 1024})
     assert page.evaluate(overflow) == 0
@@ -115,7 +115,7 @@ def test_the_command_that_an_offline_report_gives_prints_that_page(tmp_path, ope
     visit = log.take("2026-03-01", 0.9, participant="P1")["visit"]
     staff(log.folder, "report", "-o", tmp_path / "report.html")
     page = open_page((tmp_path / "report.html").as_uri())
-    page.get_by_placeholder("Result id or code").fill("p1")
+    page.get_by_placeholder("Result number or code").fill("p1")
     page.get_by_role("button", name="Find").click()
     arguments = shlex.split(page.locator("#found code").inner_text())[1:]
     assert visit in voxbooth(*arguments, env=private_env(tmp_path)).stdout
@@ -132,7 +132,7 @@ def test_staff_alone_hear_a_kept_visit_and_enter_its_finding_there(serve, open_p
     assert player.evaluate("(audio) => audio.play().then(() => audio.duration)") == 1.5
     address = player.get_attribute("src")
     page.get_by_role("button", name="Disorder").click()
-    expect(page.locator("#recordings")).to_contain_text("The clinic found a disorder")
+    expect(page.locator("#finding")).to_contain_text("The clinic found a disorder")
     assert ask(served.port, address).status == 401
     assert served.ask("/recordings/..%2F.index.sqlite").status == 404
     staff(folder, "erase", "P1", "--yes")

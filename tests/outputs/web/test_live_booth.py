@@ -139,6 +139,7 @@ def test_staff_code_a_participant_and_print_their_one_result(booth, open_page):
     link = until(lambda: staff_link(booth.microphone.env))
     staff = {"Authorization": f"Bearer {link.partition('#token=')[2]}"}
     page = open_page(link)
+    page.get_by_role("link", name="Live").click()
     expect(page.locator("#microphone")).to_contain_text("Listening")
     page.get_by_label("Next participant's code").fill("p-17")
     page.keyboard.press("Enter")

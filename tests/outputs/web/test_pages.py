@@ -159,7 +159,7 @@ def test_staff_sign_in(serve, open_page, tmp_path):
     page = open_page(f"{served.url}/operator")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not this booth's token")
+    expect(page.get_by_role("alert")).to_contain_text("not the right token")
     page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")
     expect(page.locator("#microphone .state")).to_contain_text("Listening")
@@ -258,7 +258,7 @@ def test_the_report_searches_and_downloads_with_no_server(open_page, tmp_path):
     page = open_page(report.as_uri())
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
     for query in (short_id(wanted["id"]), short_id(wanted["visit"]), "007"):
-        page.get_by_label("Result id or participant code").fill(query)
+        page.get_by_label("Result number or code").fill(query)
         page.keyboard.press("Enter")
         expect(page.locator("#found")).to_contain_text(f"“{query}”: 1.")
         assert {log.booth, "8.25"} <= set(page.locator("#found dd").all_inner_texts())

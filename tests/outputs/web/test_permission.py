@@ -9,6 +9,7 @@ from tests.support.made_up_takes import held
 from tests.support.running_monitor import RunningMonitor, logged, private_env, quiet, until, visit
 from tests.support.staged_booth import free_port
 from voxbooth.store.kept import kept_recordings
+from voxbooth.store.layout import INDEX_FILE
 
 SMALLER_THAN_A_TAKE = 40_000
 ANSWERS = {"yes": "Yes, keep it", "no": "No, do not keep it", "skip": "Skip"}
@@ -40,10 +41,11 @@ def test_audio_is_kept_only_after_a_yes(tmp_path, open_page, answer):
     ended = "finished", answer != "silence"
     assert (result["verdict"], result["ending"], result["shown"]) == ("typical", *ended)
     assert result["recording_kept"] == (answer == "yes")
-    large = [at for at in tmp_path.rglob("*") if at.stat().st_size > SMALLER_THAN_A_TAKE]
+    large = [path for path in tmp_path.rglob("*") if path.stat().st_size > SMALLER_THAN_A_TAKE]
+    large.remove(tmp_path / "log" / INDEX_FILE)  # It holds the log's lines, and nothing else.
     kept = kept_recordings(tmp_path / "log")
-    assert large == [at.path for at in kept]
-    assert [at.take for at in kept] == result["takes"][:1] * (answer == "yes")
+    assert large == [recording.path for recording in kept]
+    assert [recording.take for recording in kept] == result["takes"][:1] * (answer == "yes")
     assert all(soundfile.info(path).duration == pytest.approx(2, abs=0.3) for path in large)
 
 

@@ -98,7 +98,7 @@ def test_history_search_and_downloads(serve):
     assert new["visit"] in history
     assert old["visit"] not in history
     assert "Refer: a clinician" in served.ask(f"/search?id={old['id'][:8].upper()}").text
-    assert "fits several visits" in served.ask("/search?id=p1").text
+    assert "Visits that fit “p1”" in served.ask("/search?id=p1").text
     assert served.ask("/search?id=%3Cb%3E").status == 404
     download = served.ask("/participants.csv?from=&to=2020-03-02&decimal_comma=on")
     assert download.headers.get_filename() == "hall-participants-to-2020-03-02.csv"
@@ -112,9 +112,11 @@ def test_history_search_and_downloads(serve):
 
 def test_a_log_that_is_missing_is_explained(serve):
     assert "keeps no log" in serve(logged=False).ask("/history").text
-    answer = serve().ask("/phonations.csv")
+    served = serve()
+    served.booth.log_dir.rename(served.booth.log_dir.with_name("away"))
+    answer = served.ask("/phonations.csv")
     assert (answer.status, answer.headers.get_filename()) == (500, None)
-    assert "holds no voxbooth log" in answer.text
+    assert str(served.booth.log_dir) in answer.text
 
 
 def test_viewers_beyond_the_limit_are_refused_until_one_leaves(serve):

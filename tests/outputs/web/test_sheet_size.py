@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from tests.support.made_up_log import phonation
 from voxbooth.audio.synthetic import clear_voice
 from voxbooth.core.clock import RATE_HZ
+from voxbooth.core.quantities import FOR_CLINICIANS, OF_SPEECH, OF_VOWEL, RATINGS
 from voxbooth.core.records import Finding, LeftOut, Reason, Recording, Visit
 from voxbooth.core.wording import GROUNDS
 from voxbooth.features.avqi import Parts
 from voxbooth.reports.pictures import draw
 from voxbooth.reports.printout import Printout
-from voxbooth.reports.quantities import FOR_CLINICIANS, OF_SPEECH, OF_VOWEL, RATINGS
 from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import Job
 
 WIDE = "W" * 500
 FIGURES = {each.key: 99.0 for each in (*RATINGS, *OF_VOWEL, *OF_SPEECH)}
@@ -54,7 +55,7 @@ def fullest(card):
 
 def test_each_sheet_is_one_page_whatever_its_warnings(open_page, bundled_model, tmp_path):
     printouts, path = fullest(bundled_model.card), tmp_path / "sheets.html"
-    path.write_text(render("printable.html", served=False, printouts=printouts))
+    path.write_text(render("printable.html", Job(), printouts=printouts))
     page = open_page(path.as_uri())
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == len(printouts)

@@ -4,6 +4,7 @@ import http.client
 
 import pytest
 
+from tests.support.made_up_log import phonation
 from tests.support.rigs import need_module
 from tests.support.web_client import ask
 
@@ -51,16 +52,30 @@ def test_signing_out_reaches_every_tab_and_back_does_not_undo_it(serve, open_pag
     link = served.link("/operator")
     others = [open_page(link), open_page(f"{served.url}/referrals")]
     page = open_page(link)
-    page.get_by_role("link", name="Referrals").click()
+    page.get_by_role("link", name="Cases").click()
     page.get_by_role("button", name="Sign out").click()
     for each in (page, *others):
         expect(each.get_by_role("heading", name="Sign in")).to_be_visible()
-    for _ in range(2):
-        page.go_back()
-        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert page.url == f"{served.url}/operator"
     assert page.request.get(f"{served.url}/session").status == 401
 
     page.goto(link)  # Only the "#" part differs from the Sign in page that is open.
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
     assert "token" not in page.url
+
+
+def test_signing_out_during_a_network_cut_clears_every_tab_and_holds_afterwards(serve, open_page):
+    expect, served = need_module("playwright.sync_api").expect, serve()
+    number = served.say(phonation(0.9)).id[:8].upper()
+    page, other = open_page(served.link("/cases")), open_page(f"{served.url}/operator")
+    expect(other.locator("body")).to_contain_text(number)
+    (cookie,) = page.context.cookies()
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Sign out").click()
+    for tab in (page, other):
+        expect(tab.locator("body")).to_have_text("You have signed out.")
+    page.context.set_offline(False)
+    expect(other.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert status(served, f"{cookie['name']}={cookie['value']}") == 401

@@ -46,13 +46,15 @@ def test_a_visit_shows_its_step_and_code_and_staff_do_not_interrupt_it(serve, op
     press(page, "Andere Person: neu beginnen")
     expect_screen(page, "vowel", "Schritt 1 von 2")
     press(page, "English")
-    expect(operator.locator("#visits tr").first).to_contain_text("retry noisy, left")
+    expect(operator.locator("#visits tr").first).to_contain_text("No result: too much noise (left)")
     set_code(operator, "P3")
     press(operator, "Give it to the person in the booth")
     expect_screen(page, "vowel", "Step 1 of 2 · Code P3")
     press(page, "I cannot do this")
     expect_screen(page, "staff")
-    expect(operator.locator("#visits tr").first).to_contain_text("P3retry no vowel, gave up")
+    expect(operator.locator("#visits tr").first).to_contain_text(
+        'P3No result: no "aaah" was heard (gave up)'
+    )
     press(page, "Done")
     expect(page.locator("h1")).to_have_text("Check your voice")
 
@@ -82,7 +84,7 @@ def test_a_strangers_reading_is_asked_about_and_they_are_not_shown_the_verdict(s
     press(page, "No, start my own check")
     expect_screen(page, "vowel", "Step 1 of 2")
     operator = open_page(served.link("/operator"))
-    expect(operator.locator("#visits")).to_contain_text("typical left, not told, vowel alone")
+    expect(operator.locator("#visits")).to_contain_text("Typical (left, not told, vowel alone)")
 
 
 def test_a_touch_that_was_meant_for_the_screen_before_does_nothing(serve):

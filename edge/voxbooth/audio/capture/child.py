@@ -159,7 +159,7 @@ def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
     except portaudio.PortAudioError as error:
         raise MicrophoneError(
             "unusable",
-            f"The microphone {name!r} does not open ({error}). "
+            f"The microphone {name!r} does not open ({_cause(error)}). "
             "Stop any program that is using it, or plug it in again.",
         ) from error
     try:
@@ -168,8 +168,13 @@ def _capture(portaudio: Any, device: Device, channel: int | None) -> None:
     except portaudio.PortAudioError as error:
         sender.finish()
         raise MicrophoneError(
-            "failed", f"The microphone {name!r} has stopped ({error}). Check its cable."
+            "failed", f"The microphone {name!r} has stopped ({_cause(error)}). Check its cable."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    """Return a PortAudio error in words, without its numbers. ALSA's own words come third."""
+    return str(error.args[2][2] if len(error.args) > 2 else error.args[0])
 
 
 def read_blocks(stream: Any, frames: int) -> Iterator[tuple[Any, bool]]:

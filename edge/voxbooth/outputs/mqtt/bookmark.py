@@ -11,14 +11,13 @@ from voxbooth.core.atomic import write_whole
 from voxbooth.core.errors import VoxboothError
 from voxbooth.core.records import Phonation, Stamped
 from voxbooth.core.staff_records import Amendment
-from voxbooth.store.follower import Followed
+from voxbooth.outputs.mqtt.follower import Followed
 from voxbooth.store.layout import KINDS, RESULT_TYPES
 from voxbooth.store.reader import LogReader, parse
 
 FORMAT = 3
 FILE_NAME = "mqtt-cursor.json"
 PUBLISHED: tuple[type[Any], ...] = (*RESULT_TYPES, Amendment)
-"""In the order in which a backlog is sent."""
 
 
 class _Versioned(msgspec.Struct):
@@ -51,7 +50,7 @@ class Bookmark:
         self._path = state_dir / FILE_NAME
         self._sent: dict[str, Followed] = {}
         self._offset: _Offset | None = None
-        with suppress(OSError, ValueError):  # msgspec's errors are ValueErrors.
+        with suppress(OSError, msgspec.DecodeError, ValueError):
             content = self._path.read_bytes()
             version = msgspec.json.decode(content, type=_Versioned).format
             if version > FORMAT:
@@ -63,7 +62,7 @@ class Bookmark:
                 self._offset = msgspec.json.decode(content, type=_Format1).cursor
             elif version == 2:
                 marks = msgspec.json.decode(content, type=_Format2).sent
-                self._sent = {kind: Followed(each) for kind, each in marks.items()}
+                self._sent = {kind: Followed(runs) for kind, runs in marks.items()}
             else:
                 self._sent = msgspec.json.decode(content, type=_Stored).sent
 

@@ -1,7 +1,9 @@
 """One connection to the broker. Nothing is queued here: what is not acknowledged is sent again."""
 
+import select
 import ssl
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
@@ -19,6 +21,7 @@ from voxbooth.settings.schema import SettingsError
 KEEPALIVE_S = 30
 ANSWER_S = 15.0
 MOST_IN_FLIGHT = 20
+_MOST_RECEIVED = 100
 
 
 class Broker(NamedTuple):
@@ -82,6 +85,8 @@ class Link:
         self._client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
+        self.received: deque[bytes | bytearray] = deque(maxlen=_MOST_RECEIVED)
+        self._client.on_message = lambda _client, _data, got: self.received.append(got.payload)
         self._welcome: ReasonCode | None = None
         self._most_in_flight = MOST_IN_FLIGHT
 
@@ -94,6 +99,21 @@ class Link:
         waiting = iter(messages)
         while some := list(islice(waiting, self._most_in_flight)):
             self._publish_at_once(some)
+
+    def offer(self, message: Message) -> None:
+        """Send a message that may be lost, and that the broker's rules may refuse in silence."""
+        self._client.publish(message.topic, message.payload, qos=0, retain=message.retain)
+        self._wait(lambda: not self._client.want_write())
+
+    def subscribe(self, topic: str) -> None:
+        """Have a topic's messages put in `received`, for as long as this connection lasts."""
+        self._client.subscribe(topic)
+
+    def listen(self, wait_s: float) -> None:
+        """Wait so long for a message, and then read all that have come."""
+        self.tend(wait_s)
+        while (link := self._client.socket()) and select.select([link], [], [], 0)[0]:
+            self.tend()
 
     def _publish_at_once(self, messages: list[Message]) -> None:
         topics = {

@@ -2,7 +2,6 @@
 
 import time
 from hashlib import sha256
-from importlib.metadata import version
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -10,12 +9,12 @@ import msgspec
 
 from voxbooth.core.records import VERDICTS, Visit
 from voxbooth.core.snapshot import Snapshot
+from voxbooth.core.version import VERSION
 from voxbooth.store.layout import format_time
 from voxbooth.system.disk import free_bytes
 
 FORMAT = 1
 HEALTH_S = 30.0
-_VERSION = version("voxbooth")
 _Config = dict[str, object]
 
 
@@ -24,7 +23,7 @@ class Topics(NamedTuple):
     booth: str
 
     def of(self, leaf: str) -> str:
-        """`leaf` is `status`, `health`, `ended` or a record's type."""
+        """`leaf` is `status`, `health`, `ended`, a record's type, or one of repair.py's."""
         # Quoted, so that a name with / + or # stays one level and is no wildcard.
         return f"{self.prefix}/{quote(self.booth, safe='')}/{leaf}"
 
@@ -43,6 +42,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     calibration: str | None
     free_bytes: int | None
     """On the log's disk."""
+    cases: dict[str, int]
     faults: dict[str, str]
     counters: dict[str, float]
 
@@ -54,7 +54,7 @@ def health(snapshot: Snapshot) -> Health:
         booth=snapshot.booth,
         run=snapshot.run,
         time=format_time(time.time()),
-        version=_VERSION,
+        version=VERSION,
         hearing=snapshot.hears,
         last_audio_age_s=None if age_s is None else round(age_s, 1),
         noise_floor_dbfs=snapshot.noise_floor_dbfs,
@@ -62,6 +62,7 @@ def health(snapshot: Snapshot) -> Health:
         model=snapshot.model,
         calibration=snapshot.calibration,
         free_bytes=free_bytes(snapshot.log_dir),
+        cases=snapshot.cases,
         # That this message arrives shows that MQTT's own fault is about to clear.
         faults={name: text for name, text in snapshot.faults.items() if name != "mqtt"},
         counters=zeros | snapshot.counters,
@@ -79,7 +80,7 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     # Its ids allow few characters, and two booths' names may differ only in others.
     node = f"voxbooth_{sha256(topics.of('status').encode()).hexdigest()[:12]}"
     device = {"identifiers": [node], "name": booth, "model": "voxbooth"}
-    device["sw_version"] = _VERSION
+    device["sw_version"] = VERSION
     health: _Config = {"state_topic": topics.of("health"), "expire_after": int(4 * HEALTH_S)}
     problem = health | {"device_class": "problem"}
     level = health | {"unit_of_measurement": "dBFS", "state_class": "measurement"}
@@ -90,6 +91,7 @@ def discovery(booth: str, topics: Topics) -> dict[str, _Config]:
     entities: list[tuple[str, str, str, _Config]] = [
         ("binary_sensor", "Deaf", "'OFF' if value_json.hearing else 'ON'", problem),
         ("binary_sensor", "Fault", "'ON' if value_json.faults else 'OFF'", problem),
+        ("binary_sensor", "Urgent", "'ON' if value_json.cases.urgent else 'OFF'", problem),
         ("sensor", "Noise floor", "value_json.noise_floor_dbfs", level),
         ("event", "Visit", "value", event),
         ("sensor", "Last verdict", "value_json.verdict", visit),

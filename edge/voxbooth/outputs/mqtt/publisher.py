@@ -1,30 +1,36 @@
 """Follows the log from a bookmark, which moves only when the broker has acknowledged."""
 
+import heapq
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from voxbooth.core.records import Record, Stamped, Visit, Window, to_json
+from voxbooth.core.staff_records import Amendment
 from voxbooth.outputs.base import Booth
-from voxbooth.outputs.mqtt import messages
+from voxbooth.outputs.mqtt import messages, repair
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED, Bookmark
+from voxbooth.outputs.mqtt.follower import Follower
 from voxbooth.outputs.mqtt.link import Link, Message, find_broker
-from voxbooth.store.amendments import Amendments, AmendmentWatch
-from voxbooth.store.follower import Follower
-from voxbooth.store.layout import KINDS, RESULT_TYPES
+from voxbooth.store.layout import KINDS, RESULT_TYPES, visit_of
+from voxbooth.store.opening import open_index
 from voxbooth.store.reader import LogError, LogReader
 
-BATCH = 20
+BATCH = 100
 MAX_UNLOGGED = 2000
 POLL_S = 1.0
 LONGEST_RETRY_S = 15.0
 CLOSING_S = 2.5
 FRESH_S = 30.0
 """Home Assistant's automations act on a visit as if the visitor were still in the booth."""
+LEDGER_EVERY_S = 3600.0
+_REQUEST_WAIT_S = 5.0
+"""For so long after a hub's request, the next is answered at once."""
 _encode = msgspec.json.encode
 
 
@@ -35,7 +41,6 @@ class Publisher:
         self._topics = messages.Topics(booth.settings.mqtt.topic_prefix, booth.snapshot.booth)
         self._log = LogReader(booth.log_dir) if booth.log_dir else None
         self._bookmark = Bookmark(booth.state_dir)
-        self._amendments = AmendmentWatch(self._log) if self._log else None
         self._followers: list[Follower[Any]] = [
             Follower(self._log, kind, self._bookmark.sent(kind)) for kind in PUBLISHED if self._log
         ]
@@ -43,7 +48,9 @@ class Publisher:
         self._unlogged: deque[Stamped] = deque()
         self._ended: deque[tuple[float, Visit]] = deque(maxlen=BATCH)
         """Visits that Home Assistant has yet to be told of, each with its monotonic time."""
-        self._retry_s = 0.0
+        self._ledger: dict[str, bytes] = {}
+        """The pages that this connection has sent, by month."""
+        self._retry_s = self._ledger_due_s = self._busy_until_s = 0.0
         self._news = threading.Event()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="mqtt publisher", daemon=True)
@@ -88,11 +95,16 @@ class Publisher:
         if self._booth.settings.mqtt.home_assistant:
             entities = messages.discovery(self._booth.snapshot.booth, self._topics)
             link.publish(Message(topic, _encode(body), True) for topic, body in entities.items())
+        link.subscribe(self._topics.of("request"))
+        # Sent before a backlog, so that a hub knows what it lacks even if the booth then dies.
+        self._ledger, self._ledger_due_s = dict.fromkeys(self._ledger, b""), 0.0
+        self._serve_hub(link)
         told, told_s = None, 0.0
         while True:
             closing = self._closing.is_set()
             health = messages.health(self._booth.snapshot)
-            state = (health.hearing, health.faults.keys(), health.model, health.calibration)
+            set_up = health.model, health.calibration
+            state = (health.hearing, health.faults.keys(), health.cases["urgent"], set_up)
             if state != told or time.monotonic() - told_s >= messages.HEALTH_S:
                 # "online" is repeated because the will of an earlier connection may come late.
                 online = Message(self._topics.of("status"), b"online", retain=True)
@@ -103,11 +115,40 @@ class Publisher:
                 continue
             self._booth.recover("mqtt")
             self._retry_s = 0.0
+            self._serve_hub(link)
             if closing:
                 return
-            self._news.wait(POLL_S)
-            self._news.clear()
-            link.tend()
+            if time.monotonic() < self._busy_until_s:
+                link.listen(POLL_S / 10)
+            else:
+                self._news.wait(POLL_S)
+                self._news.clear()
+                link.listen(0)
+
+    def _serve_hub(self, link: Link) -> None:
+        """Answer a hub's requests, and send the pages of the ledger that have changed."""
+        if not (self._log and (link.received or time.monotonic() >= self._ledger_due_s)):
+            return
+        answers, days = [], self._booth.settings.log.retention_days
+        try:
+            # Results must go on being sent while a command holds the log, or the index fails.
+            with open_index([self._log.folder], wait=False) as index:
+                while link.received:
+                    self._busy_until_s = time.monotonic() + _REQUEST_WAIT_S
+                    with suppress(msgspec.DecodeError):
+                        request = msgspec.json.decode(link.received.popleft(), type=repair.Request)
+                        answers += repair.answer(index, request, days)
+                pages = dict.fromkeys(self._ledger, b"") | repair.ledger_pages(index)
+        except LogError:
+            self._busy_until_s, self._ledger_due_s = 0.0, time.monotonic() + POLL_S
+            return
+        for again in answers:
+            link.offer(Message(self._topics.of("again"), _encode(again)))
+        # The latest month goes last, since it confirms the erasures that changed earlier ones.
+        for month, page in sorted(pages.items()):
+            if page != self._ledger.get(month):
+                link.offer(Message(self._topics.of(f"ledger/{month}"), page, retain=True))
+        self._ledger, self._ledger_due_s = pages, time.monotonic() + LEDGER_EVERY_S
 
     def _tell_of_ended(self, link: Link) -> None:
         """Tell of each visit at most once, and of none that is old."""
@@ -119,26 +160,30 @@ class Publisher:
     def _publish_batch(self, link: Link) -> bool:
         """Send the next few results, and return whether there were any."""
         if self._unlogged:
-            link.publish(self._messages([self._unlogged[0]], self._booth.recent.amendments))
+            link.publish(self._messages([self._unlogged[0]]))
             self._unlogged.popleft()
             return True
-        # Visits are read first and sent last, so that their takes are in the log and go first.
-        batches = [(follower, follower.peek(BATCH)) for follower in reversed(self._followers)]
-        for follower, batch in reversed(batches):
-            if batch and self._amendments:
-                link.publish(self._messages(batch, self._amendments.current()))
-                follower.mark(batch)
-                self._bookmark.save()
-                return True
+        # Visits are read first, so that their takes are in the log by then, and go before them.
+        waiting = {follower: follower.peek(BATCH) for follower in reversed(self._followers)}
+        if batch := _in_order(waiting.values()):
+            link.publish(self._messages(batch))
+            sent = set(map(id, batch))
+            for follower, records in waiting.items():
+                follower.mark([record for record in records if id(record) in sent])
+            self._bookmark.save()
+            if any(isinstance(r, Visit | Amendment) or getattr(r, "priority", None) for r in batch):
+                self._ledger_due_s = 0.0
+            return True
         if any([follower.tidy() for follower in self._followers]):  # noqa: C419  Each must tidy.
             self._bookmark.save()
         return False
 
-    def _messages(self, records: Iterable[Stamped], amendments: Amendments) -> list[Message]:
-        """A void visit is sent, and then its amendment, since staff may yet restore it."""
+    def _messages(self, records: Iterable[Stamped]) -> list[Message]:
+        """Return records as they were logged. Their amendments follow them."""
         return [
             Message(self._topics.of(KINDS[type(record)]), to_json(record))
-            for record in amendments.applied(records, keep_void=True)
+            for record in records
+            if not self._booth.recent.is_erased(visit_of(record))
         ]
 
     def _explain(self, error: Exception) -> str:
@@ -149,3 +194,13 @@ class Publisher:
             f"Cannot publish to the MQTT broker {self._broker.host}:{self._broker.port}: {cause}. "
             "Check the broker and the [mqtt] settings. Logged results are sent when it is back."
         )
+
+
+def _in_order(waiting: Collection[list[Stamped]]) -> list[Stamped]:
+    """Merge lists of records by time, until one runs out, since its next record may come next."""
+    lasts, batch = {id(records[-1]) for records in waiting if records}, []
+    for record in heapq.merge(*waiting, key=lambda record: (record.time, record.seq)):
+        batch.append(record)
+        if id(record) in lasts:
+            break
+    return batch

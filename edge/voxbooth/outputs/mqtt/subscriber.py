@@ -1,7 +1,8 @@
 """A hub's subscription to every booth's records and health.
 
-The broker keeps the session while the hub is away. A record is acknowledged only once it is on the
-hub's disk, so whatever a kill or a full disk interrupts is sent again.
+A record is acknowledged only once it is on the hub's disk, so the broker sends again whatever a
+kill or a full disk interrupts. What the broker itself loses is fetched from the booth, as
+repair.py describes.
 """
 
 import os
@@ -10,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -22,24 +24,37 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.core.staff_records import Amendment
 from voxbooth.outputs.mqtt.bookmark import PUBLISHED
 from voxbooth.outputs.mqtt.link import KEEPALIVE_S, find_broker, make_client
+from voxbooth.outputs.mqtt.messages import Topics
+from voxbooth.outputs.mqtt.repair import Again, BoothLedger, one_line
+from voxbooth.reports.cases import warnings
+from voxbooth.reports.routes import Job
 from voxbooth.settings.schema import Settings
-from voxbooth.store.collecting import COLLECTED, Collector
-from voxbooth.store.contacts import Contact, read_contacts, store_contacts
-from voxbooth.store.editing import explained, holding, put
-from voxbooth.store.layout import KINDS, format_time
+from voxbooth.store import retention
+from voxbooth.store.cases import count_cases
+from voxbooth.store.collecting import Collector
+from voxbooth.store.files import explained, holding, put
+from voxbooth.store.layout import INDEXED_TYPES, KINDS, Kind, format_time, version_of
+from voxbooth.store.ledger import Contact, DayCount, Holdings, read_booths, store_booths
 from voxbooth.store.opening import open_index
-from voxbooth.store.reader import LogError, LogReader
-from voxbooth.store.writing import changing
+from voxbooth.store.queries import Index
+from voxbooth.store.reader import LogError
 
 SESSION_FILE = ".mqtt-session"
 GATHER_S = 0.5
 CONTACTS_EVERY_S = 10.0
+COMPARE_EVERY_S = 2.0
+LEDGERS_EVERY_S = 600.0
 EXPIRE_EVERY_S = 3600.0
 LONGEST_RETRY_S = 15.0
+RECEIVE_MAXIMUM = 500
+"""Unasked, Mosquitto sends 20 messages at a time. Past 1,000 it drops those that it is sending."""
 _FOR_EVER = 0xFFFFFFFF
-_KINDS = {KINDS[kind]: kind for kind in PUBLISHED}
+_RECORDS = [KINDS[record_type] for record_type in PUBLISHED]
+# At QoS 0 a broker keeps nothing for a hub that is off, so these cannot crowd out the records.
+_PASSING = ("health", "status", "again", "ledger/+")
 
 
 class Subscriber:
@@ -52,15 +67,21 @@ class Subscriber:
     ) -> None:
         self._folder = folder
         self._settings = settings
+        self._prefix = settings.mqtt.topic_prefix
         self._tell = tell
         self._broker = find_broker(settings.mqtt, config_path)
-        self._session = _session_name(LogReader(folder))
-        self._contacts = read_contacts(folder)
+        self._session = _session_name(folder)
+        self._stored = read_booths(folder)
+        self._contacts = dict(self._stored.booths)
+        self._ledgers = {
+            name: BoothLedger(name, holdings) for name, holdings in self._stored.holdings.items()
+        }
         self._waiting: list[MQTTMessage] = []
         self._refusal: str | None = None
-        self._problem: str | None = None
-        self._contacts_due_s = self._expiry_due_s = self._retry_s = 0.0
-        self._has_news = False
+        self._told: set[str] = set()
+        self._folder_version: int | None = None
+        self._store_due_s = self._expiry_due_s = self._ledgers_due_s = self._retry_s = 0.0
+        self._to_compare: set[str] = set()
 
     def run(self, closing: threading.Event) -> None:
         """Collect until `closing` is set, whatever becomes of the broker or the disk meanwhile."""
@@ -70,102 +91,160 @@ class Subscriber:
                 self._stay(client, closing)
             except (OSError, ValueError, LogError) as error:  # ValueError: an impossible host.
                 self._retry_s = min(max(0.5, 2 * self._retry_s), LONGEST_RETRY_S)
-                if (problem := self._explain(error)) != self._problem:
-                    self._tell(problem)
-                self._problem = problem
+                self._tell_once({self._explain(error)})
             finally:
                 client.disconnect()
 
     def _stay(self, client: Client, closing: threading.Event) -> None:
         self._waiting, self._refusal = [], None
+        self._ledgers_due_s = time.monotonic() + LEDGERS_EVERY_S
         client.manual_ack_set(True)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message = lambda _client, _data, message: self._waiting.append(message)
-        lasting = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        lasting.SessionExpiryInterval = _FOR_EVER
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval = _FOR_EVER
+        properties.ReceiveMaximum = RECEIVE_MAXIMUM
         host, port = self._broker[:2]
-        client.connect(host, port, KEEPALIVE_S, clean_start=False, properties=lasting)
+        client.connect(host, port, KEEPALIVE_S, clean_start=False, properties=properties)
         while not closing.is_set():
             self._gather(client)
-            self._store()
+            self._store(client)
             for message in self._waiting:
                 client.ack(message.mid, message.qos)
+            # A ledger may be dropped in a flood. Subscribing again brings the retained ones.
+            if len(self._waiting) >= RECEIVE_MAXIMUM / 5:
+                self._ledgers_due_s = time.monotonic() + COMPARE_EVERY_S
+            elif time.monotonic() > self._ledgers_due_s:
+                self._ledgers_due_s = time.monotonic() + LEDGERS_EVERY_S
+                client.subscribe(f"{self._prefix}/+/ledger/+")
             self._waiting = []
 
     def _gather(self, client: Client) -> None:
         """Listen for a moment, so that a backlog costs one write for many records."""
         until_s = time.monotonic() + GATHER_S
-        while (left_s := until_s - time.monotonic()) > 0:
+        while (left_s := until_s - time.monotonic()) > 0 and len(self._waiting) < RECEIVE_MAXIMUM:
             status = client.loop(left_s)
             if self._refusal:
                 raise ConnectionError(self._refusal)
             if status != MQTTErrorCode.MQTT_ERR_SUCCESS:
                 raise ConnectionError("the connection was lost")
 
-    def _store(self) -> None:
-        lines, now_s = defaultdict(list), time.monotonic()
+    def _store(self, client: Client) -> None:
+        lines: dict[Kind, list[bytes]] = defaultdict(list)
         for message in self._waiting:
-            booth, leaf = message.topic.split("/")[-2:]
-            if leaf in _KINDS:
-                lines[_KINDS[leaf]].append(bytes(message.payload).replace(b"\n", b" "))
-            else:
-                self._note(unquote(booth), leaf, message)
-        tells_of_booths = self._has_news and now_s >= self._contacts_due_s
-        if not (lines or tells_of_booths or now_s >= self._expiry_due_s):
+            with suppress(msgspec.DecodeError, ValueError, OverflowError):
+                self._read(message, lines)
+        now_s, has_changed = time.monotonic(), version_of(self._folder) != self._folder_version
+        if not (lines or has_changed or self._to_compare or now_s >= self._store_due_s):
             return
         with open_index([self._folder], may_be_empty=True) as index:
             collector = Collector(index, self._settings.log.retention_days)
-            for kind in filter(lines.get, COLLECTED):
-                collector.add(kind, lines[kind], "A booth's message")
-                collector.settle()
+            for record_type in INDEXED_TYPES:
+                collector.add(record_type, lines[KINDS[record_type]], "A booth's message")
+            collector.settle()
             if now_s >= self._expiry_due_s:
-                collector.expire()
+                retention.expire(index, self._settings.log.retention_days)
                 self._expiry_due_s = now_s + EXPIRE_EVERY_S
-            if tells_of_booths:
-                with changing(index, index.logs[0]):
-                    store_contacts(index.logs[0], self._contacts)
-                self._has_news, self._contacts_due_s = False, now_s + CONTACTS_EVERY_S
+            self._compare(index, client, everybody=has_changed or Amendment in +collector.added)
+            self._folder_version = version_of(self._folder)
+            standing = self._standing(index)
+        is_waiting = any(ledger.is_waiting for ledger in self._ledgers.values())
+        self._store_due_s = now_s + (COMPARE_EVERY_S if is_waiting else EXPIRE_EVERY_S)
         self._retry_s = 0.0
-        for remark in collector.remarks():
-            self._tell(remark)
+        self._tell_once({*standing, *collector.remarks()})
 
-    def _note(self, booth: str, leaf: str, message: MQTTMessage) -> None:
-        known = contact = self._contacts.get(booth)
-        if leaf == "health":
-            with suppress(ValueError):
-                said = msgspec.json.decode(message.payload, type=Contact)
-                # A retained message may be months old. For any other, our own clock is the surer.
-                if not message.retain:
-                    contact = replace(said, time=format_time(time.time()))
-                elif said.time > (known.time if known else ""):
-                    contact = replace(said, time=format_time(said.moment.timestamp()))
-        elif leaf == "status" and known:
-            contact = replace(known, is_running=message.payload == b"online")
-        if contact and contact != known:
-            self._contacts[booth], self._has_news = contact, True
-            if not known or (known.is_running, known.faults) != (
-                contact.is_running,
-                contact.faults,
-            ):
-                self._contacts_due_s = 0.0
+    def _read(self, message: MQTTMessage, lines: dict[Kind, list[bytes]]) -> None:
+        """Add a message's records to `lines`, or note what it says of its booth."""
+        quoted, leaf, *month = message.topic.removeprefix(f"{self._prefix}/").split("/")
+        booth = unquote(quoted)
+        if leaf in _RECORDS:
+            lines[leaf].append(one_line(message.payload))
+        elif leaf == "again":
+            again = msgspec.json.decode(message.payload, type=Again)
+            for kind in again.records.keys() & _RECORDS:
+                lines[kind] += map(one_line, again.records[kind])
+            self._ledger(booth).take_answer(again)
+        elif leaf == "ledger":
+            counts = msgspec.json.decode(message.payload or b"[]", type=list[DayCount])
+            self._ledger(booth).take_page(month[0], counts)
+        elif leaf == "health":
+            said, known = (
+                msgspec.json.decode(message.payload, type=Contact),
+                self._contacts.get(booth),
+            )
+            # A retained message may be months old. For any other, our own clock is the surer.
+            if not message.retain:
+                self._note(booth, replace(said, time=format_time(time.time())))
+            elif said.time > (known.time if known else ""):
+                self._note(booth, replace(said, time=format_time(said.moment.timestamp())))
+        elif booth in self._contacts:
+            self._note(
+                booth, replace(self._contacts[booth], is_running=message.payload == b"online")
+            )
+
+    def _ledger(self, booth: str) -> BoothLedger:
+        """Return a booth's ledger, which is then compared with the hub's own counts."""
+        self._to_compare.add(booth)
+        return self._ledgers.setdefault(booth, BoothLedger(booth, Holdings()))
+
+    def _note(self, booth: str, contact: Contact) -> None:
+        known, self._contacts[booth] = self._contacts.get(booth), contact
+        if not known or (known.is_running, known.faults) != (contact.is_running, contact.faults):
+            self._ledger(booth)
+        self._store_due_s = min(self._store_due_s, time.monotonic() + CONTACTS_EVERY_S)
+
+    def _compare(self, index: Index, client: Client, *, everybody: bool) -> None:
+        """Ask the booths for what is lacking, and store what is known of them."""
+        on_disk, days = read_booths(self._folder), self._settings.log.retention_days
+        for booth in self._stored.holdings.keys() | on_disk.holdings.keys():
+            if booth not in on_disk.holdings:  # Staff have said that its log is gone.
+                self._ledgers.pop(booth, None)
+                self._contacts.pop(booth, None)
+            elif on_disk.holdings[booth] != self._stored.holdings.get(booth):  # A copy has come.
+                self._ledger(booth).holdings = on_disk.holdings[booth]
+        oldest_day = int(datetime.now(UTC).timestamp() // 86_400) - days if days else 0
+        for booth, ledger in self._ledgers.items():
+            if everybody or ledger.is_waiting or booth in self._to_compare:
+                is_online = booth in self._contacts and self._contacts[booth].is_running
+                for request in ledger.compare(index, oldest_day, is_online=is_online):
+                    topic = Topics(self._prefix, booth).of("request")
+                    client.publish(topic, msgspec.json.encode(request))
+        self._to_compare.clear()
+        holdings = {booth: ledger.holdings for booth, ledger in self._ledgers.items()}
+        known = replace(on_disk, booths=dict(self._contacts), holdings=holdings)
+        store_booths(index, known)
+        self._stored = known
+
+    def _standing(self, index: Index) -> set[str]:
+        """Return what staff must know, for as long as it holds."""
+        job = Job(retention_days=self._settings.log.retention_days)
+        standing = {notice.words for notice in warnings(index, job)}
+        if urgent := count_cases(index)["urgent"]:
+            standing.add(f"URGENT results that nobody has acknowledged: {urgent}.")
+        return standing
+
+    def _tell_once(self, messages: set[str]) -> None:
+        for message in sorted(messages - self._told):
+            self._tell(message)
+        self._told = messages
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, why: Any, _limits: Any) -> None:
         if why.is_failure:
             self._refusal = f"it refused the connection ({why})"
         else:
-            prefix = self._settings.mqtt.topic_prefix
-            client.subscribe([(f"{prefix}/+/{leaf}", 1) for leaf in (*_KINDS, "health", "status")])
+            topics = [*((leaf, 1) for leaf in _RECORDS), *((leaf, 0) for leaf in _PASSING)]
+            client.subscribe([(f"{self._prefix}/+/{leaf}", qos) for leaf, qos in topics])
 
     def _on_subscribe(self, _client: Client, _data: Any, _mid: int, whys: Any, _: Any) -> None:
-        if refusals := [why for why in whys if why.is_failure]:
+        # A broker whose rules are older than the ledger may refuse that, and still bring records.
+        if len(whys) > 1 and (refusals := [why for why in whys[:-2] if why.is_failure]):
             self._refusal = f"it refused the subscription ({refusals[0]})"
-        else:
+        elif len(whys) > 1:
             self._tell(f"Collecting from {self._broker.host}:{self._broker.port}.")
-            self._problem = None
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, VoxboothError):
-            return f"{error} The broker keeps the records until then."
+            return f"{error} The records are fetched again afterwards."
         cause = getattr(error, "strerror", None) or error
         return (
             f"Cannot collect from the MQTT broker {self._broker.host}:{self._broker.port}: "
@@ -173,10 +252,10 @@ class Subscriber:
         )
 
 
-def _session_name(log: LogReader) -> str:
+def _session_name(folder: Path) -> str:
     """Return the name under which the broker keeps this folder's records, wherever it moves."""
-    path = log.folder / SESSION_FILE
-    with holding(log.folder), explained(log.folder):
+    path = folder / SESSION_FILE
+    with holding(folder), explained(folder):
         if not path.exists():
-            put(log, SESSION_FILE, f"voxbooth-hub-{os.urandom(5).hex()}".encode())
+            put(path, f"voxbooth-hub-{os.urandom(5).hex()}".encode())
         return path.read_text().strip()

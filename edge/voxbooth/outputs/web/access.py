@@ -1,4 +1,4 @@
-"""Who may see the pages: the Host header, the origin and the token."""
+"""Who may see the pages: the Host header, the origin, and a token or a member's key."""
 
 import asyncio
 import hmac
@@ -11,11 +11,14 @@ from aiohttp.typedefs import Handler
 
 from voxbooth.outputs.web.connection import Connection
 from voxbooth.outputs.web.sessions import Sessions
-from voxbooth.reports.rendering import environment
+from voxbooth.reports.rendering import render
+from voxbooth.reports.routes import HOME, Job
 from voxbooth.settings.credentials import read_secret
 from voxbooth.settings.loopback import is_loopback
 from voxbooth.settings.schema import Settings, SettingsError
 from voxbooth.site import kiosk, staff_token
+from voxbooth.store.reader import LogError
+from voxbooth.store.staff import SHARED_TOKEN, Member, key_fingerprint, read_staff
 
 MIN_TOKEN_CHARACTERS = 16
 
@@ -54,11 +57,15 @@ class Access:
     """The settings' token guards every page. Without one, only this machine can reach the server,
     and a token of the booth's own making keeps its other users from the staff's pages.
     The kiosk has a token of its own, which opens the visitor's page and no other.
+
+    Once staff have been named, each signs in with their own key. The token then opens only the
+    visitor's page and the metrics, since the audit trail could not say who used it.
     """
 
-    def __init__(self, booth: Host, host: str, port: int, home: str = "/operator") -> None:
+    def __init__(self, booth: Host, host: str, port: int) -> None:
         settings = booth.settings.web
-        self.home = home
+        self._log_dir = booth.log_dir
+        self._members: list[Member] = []
         self.own_token_file: Path | None = None
         self._names = {name.lower() for name in (host, *settings.allowed_hosts)}
         # Cookies are shared between the ports of a host, and a host may run several booths.
@@ -89,7 +96,13 @@ class Access:
 
     def link_to(self, page: str) -> str:
         """Return an address that signs staff in. A token from the settings is never shown."""
-        return f"{page}#token={self._token}" if self.own_token_file else page
+        return f"{page}#token={self._token}" if self.own_token_file and not self._staff() else page
+
+    def member_of(self, request: web.Request) -> Member:
+        """Return who is signed in, on a page for staff."""
+        if member := self._identify(request):
+            return member
+        raise web.HTTPUnauthorized  # They have been signed out since the guard let them in.
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -99,18 +112,19 @@ class Access:
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
         if request.path == "/" and self._is_kiosks(request.query.get("kiosk")):
             return self._admit_kiosk(request)
-        if self._is_open(request) or self._authorised(request):
+        if _signed_out_cookie(request) in request.cookies:
+            self._end_session(request)
+        if self._is_open(request) or self._admit(request):
             if isinstance(request.protocol, Connection):
                 request.protocol.admit()
             return await self._answer(request, handler)
         if request.match_info.route.name in ("healthz", "static", "logout"):
             response = await handler(request)
         else:
-            page = environment("voxbooth.outputs.web").get_template("login.html")
             response = web.Response(
                 status=401,
                 headers={hdrs.WWW_AUTHENTICATE: "Bearer"},
-                text=page.render(served=None),
+                text=render("login.html", Job(), __package__, has_staff=bool(self._staff())),
                 content_type="text/html",
             )
         response.force_close()
@@ -119,10 +133,14 @@ class Access:
     async def log_in(self, request: web.Request) -> web.Response:
         """Trade the token, which the guard has checked, for a cookie that does not reveal it."""
         response, cookie = web.Response(status=204), self._cookie_of(request)
+        if not self._sessions.is_open(cookie, key := self.member_of(request).key_sha256):
+            self._end_session(request)  # A browser has one, so signing out leaves none behind.
+            cookie = self._sessions.open(key)
+        if _signed_out_cookie(request) in request.cookies:
+            response.del_cookie(_signed_out_cookie(request))
         response.set_cookie(
             self._cookie,
-            # A browser keeps its one session, so that signing out leaves none behind.
-            cookie if self._sessions.is_open(cookie) else self._sessions.open(),
+            cookie,
             httponly=True,
             # Lax lets a link from a dashboard through. `_cross_origin` refuses all else from there.
             samesite="Lax",
@@ -131,18 +149,23 @@ class Access:
         return response
 
     async def log_out(self, request: web.Request) -> web.Response:
-        """End the session, and every answer that is still being sent under it."""
-        if self._sessions.close(cookie := self._cookie_of(request)):
-            for transport, other in self._answering.items():
-                if other == cookie and transport is not request.transport:
-                    transport.abort()
-        response = web.Response(status=303, headers={hdrs.LOCATION: self.home})
+        self._end_session(request)
+        response = web.Response(status=303, headers={hdrs.LOCATION: HOME})
         response.del_cookie(self._cookie)
         return response
 
     async def confirm(self, request: web.Request) -> web.Response:
         """Open pages ask this, and the guard refuses it once they are signed out."""
         return web.Response(status=204)
+
+    def _end_session(self, request: web.Request) -> None:
+        """End the browser's session, and every answer that is still being sent under it."""
+        cookie = self._cookie_of(request)
+        if member := self._member_with(cookie):
+            self._sessions.close(cookie, member.key_sha256)
+            for transport, other in self._answering.items():
+                if other == cookie and transport is not request.transport:
+                    transport.abort()
 
     async def _answer(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         transport = request.transport
@@ -158,9 +181,8 @@ class Access:
         return request.cookies.get(self._cookie, "")
 
     def _is_open(self, request: web.Request) -> bool:
-        resource = request.match_info.route.resource
-        route = resource.canonical if resource else ""
-        is_visitors = route in ("/", "/live/visitor") or route.startswith("/visit/")
+        route = _route_of(request)
+        is_visitors = _is_visitors(route)
         if self.own_token_file:
             return is_visitors or route == "/metrics" or route.startswith("/demo")
         return is_visitors and self._is_kiosks(request.cookies.get(self._kiosk_cookie))
@@ -178,11 +200,34 @@ class Access:
         response.force_close()
         return response
 
-    def _authorised(self, request: web.Request) -> bool:
+    def _admit(self, request: web.Request) -> bool:
+        member = self._identify(request)
+        if member is SHARED_TOKEN and self._staff():
+            route = _route_of(request)
+            return _is_visitors(route) or route in ("/metrics", "/login")
+        return member is not None
+
+    def _identify(self, request: web.Request) -> Member | None:
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
-        if scheme.lower() == "bearer":
-            return _same(token.strip(), self._token)
-        return self._sessions.is_open(self._cookie_of(request))
+        if scheme.lower() != "bearer":
+            return self._member_with(self._cookie_of(request))
+        if _same(token.strip(), self._token):
+            return SHARED_TOKEN
+        key = key_fingerprint(token)
+        return next((member for member in self._staff() if _same(key, member.key_sha256)), None)
+
+    def _member_with(self, cookie: str) -> Member | None:
+        members = (SHARED_TOKEN, *self._staff()) if cookie else ()
+        return next((m for m in members if self._sessions.is_open(cookie, m.key_sha256)), None)
+
+    def _staff(self) -> list[Member]:
+        """Return the named staff. A failing disk must not hand their pages back to the token."""
+        try:
+            if self._log_dir and self._log_dir.is_dir():
+                self._members = read_staff(self._log_dir)
+        except (LogError, OSError):
+            self._members = self._members or [Member("nobody", "helper", "unreadable")]
+        return self._members
 
     def _known_host(self, request: web.Request) -> bool:
         """Another name is what a page elsewhere would use, after pointing it at this address."""
@@ -209,6 +254,21 @@ def _own_token(booth: Host, path: Path) -> str:
             f"{error.strerror}. Make that folder writable, and restart the monitor.",
         )
     return token
+
+
+def _route_of(request: web.Request) -> str:
+    resource = request.match_info.route.resource
+    return resource.canonical if resource else ""
+
+
+def _is_visitors(route: str) -> bool:
+    return route in ("/", "/live/visitor") or route.startswith("/visit/")
+
+
+def _signed_out_cookie(request: web.Request) -> str:
+    """Return the cookie that staff.js sets at Sign out, which works though the network is down."""
+    _, colon, port = request.host.rpartition("]")[2].rpartition(":")
+    return f"voxbooth-signed-out-{port if colon else ''}"
 
 
 def _same(given: str, secret: str) -> bool:

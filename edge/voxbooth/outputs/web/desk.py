@@ -9,6 +9,7 @@ from voxbooth.core.wording import (
     ground_in_words,
     grounds_in_words,
     rests_on_vowel_alone,
+    result_in_words,
     score_layout,
 )
 from voxbooth.features.modulation import DEPTH_FLOOR
@@ -45,8 +46,9 @@ def desk_view(booth: Booth) -> dict[str, object]:
         "next_participant": snapshot.turn.next_participant,
         "code_state": snapshot.turn.code_state,
         "lapse": span(booth.settings.web.participant_lapse_s),
-        "urgent": [_row(at) | {"why": grounds_in_words(at)} for at in booth.recent.unacknowledged],
+        "urgent": [_urgent_row(visit) for visit in booth.recent.unacknowledged],
         "urgent_now": ", ".join(map(ground_in_words, snapshot.turn.urgent_grounds)),
+        "cases": snapshot.cases,
         "visits": [_row(visit) for visit in booth.recent.visits],
     }
 
@@ -57,15 +59,21 @@ def _row(visit: Visit) -> dict[str, str | None]:
         "short_id": short_id(visit.id),
         "time": visit.time,
         "participant": visit.participant,
-        "verdict": visit.verdict,
+        "verdict": "alarm" if visit.priority == "urgent" else visit.verdict,
+        "result": result_in_words(visit),
         "remark": _remark(visit),
         "score": number(visit.score, score_layout(visit.score, visit.threshold)),
     }
 
 
+def _urgent_row(visit: Visit) -> dict[str, str | None]:
+    what = "book an appointment within two weeks for" if visit.by_appointment else "speak now to"
+    return _row(visit) | {"why": grounds_in_words(visit), "what": what}
+
+
 def _remark(visit: Visit) -> str:
     """Tell somebody who left from somebody whose tries all failed, or who saw their result."""
-    remarks: list[str | None] = [visit.priority, visit.reason]
+    remarks: list[str | None] = []
     remarks.append(visit.ending if visit.ending in ("left", "gave_up") else None)
     remarks.append("cut short" if visit.ending == "interrupted" else None)
     if visit.verdict != RETRY:

@@ -6,17 +6,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 
 from voxbooth.core.errors import VoxboothError
+from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web.access import add_headers
-from voxbooth.outputs.web.history import staff_routes
 from voxbooth.outputs.web.listener import Listener
+from voxbooth.outputs.web.staff import StaffSite
+from voxbooth.reports.routes import HOME
 from voxbooth.settings.schema import Settings
+from voxbooth.store import retention
+from voxbooth.store.opening import open_index
+from voxbooth.store.reader import LogError
 
-HOME = "/programme"
-_SCRIPTS = ("login.js", "print.js", "staff.js")
+EXPIRE_EVERY_S = 3600.0
+_SCRIPTS = ("login.js", "staff.js")
 
 
 @dataclass(frozen=True)
@@ -30,16 +36,26 @@ class Hub:
         raise VoxboothError(message)  # A hub has no visitors to go on for.
 
 
-def serve(hub: Hub, announce: Callable[[str], None]) -> None:
-    """Serve until a signal says to stop. `announce` is given the staff's link."""
-    listener = Listener(hub, HOME)
+def serve(hub: Hub, own_devices: Booth | None, announce: Callable[[str], None]) -> None:
+    """Serve until a signal says to stop. `announce` is given the staff's link.
+
+    `own_devices` is the booth that logs the visits of personal links, if they are served.
+    """
+    listener = Listener(hub)
+    faults: dict[str, str] = {}
+
+    def state() -> dict[str, Any]:
+        if own_devices is None:
+            return {"faults": dict(faults)}
+        return {"faults": faults | own_devices.snapshot.faults, "held": own_devices.recent.held}
+
     app = web.Application(middlewares=[listener.access.guard], client_max_size=1024)
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
             web.get("/", _go_home),
             web.get("/static/{name}", _script, name="static"),
-            *staff_routes(hub, listener.access, "hub"),
+            *StaffSite(hub, listener.access, "hub", state).routes(),
         ]
     )
 
@@ -48,9 +64,25 @@ def serve(hub: Hub, announce: Callable[[str], None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, closing.set)
         announce(listener.access.link_to(listener.open() + HOME))
+        expiring = asyncio.create_task(_keep_expiring(hub, faults))
         await listener.serve(app, closing)
+        expiring.cancel()
 
     asyncio.run(run())
+
+
+async def _keep_expiring(hub: Hub, faults: dict[str, str]) -> None:
+    def expire() -> None:
+        with open_index([hub.log_dir], may_be_empty=True) as index:
+            retention.expire(index, hub.settings.log.retention_days)
+
+    while hub.settings.log.retention_days:
+        try:
+            await asyncio.to_thread(expire)
+            faults.clear()
+        except LogError as error:
+            faults["retention"] = f"Old results cannot be deleted. {error}"
+        await asyncio.sleep(EXPIRE_EVERY_S)
 
 
 async def _go_home(request: web.Request) -> web.Response:

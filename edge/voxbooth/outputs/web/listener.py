@@ -17,9 +17,9 @@ from voxbooth.settings.outputs import split_listen
 class Listener:
     """The socket that the settings ask for. Making it raises VoxboothError if that cannot be."""
 
-    def __init__(self, host: Host, home: str = "/operator") -> None:
+    def __init__(self, host: Host) -> None:
         name, port = split_listen(host.settings.web.listen or "")
-        self.access = Access(host, name, port, home)
+        self.access = Access(host, name, port)
         self._tls = _tls_context(host)
         self._place = name, port
 

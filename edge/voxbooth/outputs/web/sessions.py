@@ -12,7 +12,11 @@ _HEADING = "voxbooth sessions 1"
 
 
 class Sessions:
-    """The file holds each cookie signed with the token, so a new token signs everybody out."""
+    """The file holds each cookie signed with the token, so a new token signs everybody out.
+
+    A named member's cookie is signed with the fingerprint of their key too. So removing them signs
+    them out. The `key` of the shared token is empty.
+    """
 
     def __init__(self, path: Path, token: str) -> None:
         self._path = path
@@ -23,28 +27,26 @@ class Sessions:
             heading, *lines = path.read_text().splitlines()
             self._open = dict.fromkeys(lines if heading == _HEADING else ())
 
-    def open(self) -> str:
+    def open(self, key: str) -> str:
         """Return a new session's cookie."""
         cookie = os.urandom(24).hex()
-        self._open = dict.fromkeys([*self._open, self._signed(cookie)][-MOST_SESSIONS:])
+        self._open = dict.fromkeys([*self._open, self._signed(cookie, key)][-MOST_SESSIONS:])
         self._save()
         return cookie
 
-    def is_open(self, cookie: str) -> bool:
-        if (signed := self._signed(cookie)) not in self._open:
+    def is_open(self, cookie: str, key: str) -> bool:
+        if (signed := self._signed(cookie, key)) not in self._open:
             return False
         self._open[signed] = self._open.pop(signed)
         return True
 
-    def close(self, cookie: str) -> bool:
-        """Return whether it was open."""
-        if was_open := self.is_open(cookie):
-            del self._open[self._signed(cookie)]
-            self._save()
-        return was_open
+    def close(self, cookie: str, key: str) -> None:
+        self._open.pop(self._signed(cookie, key), None)
+        self._save()
 
-    def _signed(self, cookie: str) -> str:
-        return hmac.new(self._token, cookie.encode(errors="surrogateescape"), "sha256").hexdigest()
+    def _signed(self, cookie: str, key: str) -> str:
+        secret = self._token + key.encode()
+        return hmac.new(secret, cookie.encode(errors="surrogateescape"), "sha256").hexdigest()
 
     def _save(self) -> None:
         try:

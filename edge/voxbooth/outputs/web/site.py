@@ -18,12 +18,13 @@ from voxbooth.outputs.base import Booth
 from voxbooth.outputs.web import demo
 from voxbooth.outputs.web.access import Access, add_headers
 from voxbooth.outputs.web.desk import DEEPEST, desk_view
-from voxbooth.outputs.web.history import staff_routes
 from voxbooth.outputs.web.microphone import lend_to_booth
 from voxbooth.outputs.web.screen import View, visitor_view
+from voxbooth.outputs.web.staff import StaffSite
 from voxbooth.outputs.web.streams import Streams
 from voxbooth.outputs.web.visitor import VisitorPage
-from voxbooth.reports.rendering import environment
+from voxbooth.reports.rendering import render
+from voxbooth.store.cases import STEP_NAMES
 from voxbooth.store.roster import doubt_about
 from voxbooth.visit.events import Answered, CodeMoved, CodeSet, LanguageChosen, Pressed
 
@@ -42,6 +43,12 @@ class Site:
         self._page = VisitorPage(booth.settings)
         self._metrics = metrics.Metrics(booth)
         self._streams = Streams()
+        self._staff = StaffSite(
+            booth,
+            access,
+            "booth",
+            lambda: {"faults": booth.snapshot.faults, "held": booth.recent.held},
+        )
         self.app = web.Application(middlewares=[access.guard], client_max_size=1024)
         self.app.on_response_prepare.append(add_headers)
         self.app.add_routes(
@@ -56,7 +63,7 @@ class Site:
                 web.post("/visit/language/{language}", self._choose_language),
                 web.put("/participant", self._set_participant),
                 web.post("/participant/move", self._move_participant),
-                *staff_routes(booth, access),
+                *self._staff.routes(),
                 web.get("/healthz", self._health, name="healthz"),
                 web.get("/metrics", self._scrape),
                 web.get("/static/{name}", self._page.static_file, name="static"),
@@ -74,13 +81,18 @@ class Site:
         return self._page.response(may_keep=self._booth.settings.recordings.keep)
 
     async def _operator_page(self, request: web.Request) -> web.Response:
-        return _page(
+        if request.method == "GET":
+            await self._staff.audit(request, "the Live page")
+        page = render(
             "operator.html",
-            served=True,
+            self._staff.bare_job(request),
+            __package__,
             booth=self._booth.snapshot.booth,
+            steps=STEP_NAMES,
             modulation=modulation,
             deepest=DEEPEST,
         )
+        return web.Response(text=page, content_type="text/html")
 
     async def _visitor_stream(self, request: web.Request) -> web.StreamResponse:
         def view() -> View:
@@ -164,8 +176,3 @@ class Site:
     async def _scrape(self, request: web.Request) -> web.Response:
         headers = {"Content-Type": metrics.CONTENT_TYPE}
         return web.Response(body=self._metrics.render(), headers=headers)
-
-
-def _page(template: str, **values: object) -> web.Response:
-    page = environment("voxbooth.outputs.web").get_template(template)
-    return web.Response(text=page.render(values), content_type="text/html")

@@ -42,7 +42,7 @@ document.getElementById("find").addEventListener("submit", async (event) => {
   const visits = table.rows.map((row) => (name) => row[table.names.indexOf(name)]);
   const byCode = visits.filter((cell) => query && cell("participant") === query.toUpperCase());
   const matches = byCode.length ? byCode : visits.filter((cell) => start.length >= 4
-    && [cell("id"), ...cell("takes").split(" ")].some((id) => id.startsWith(start)));
+    && [cell("id"), ...(cell("takes") ?? "").split(" ")].some((id) => id.startsWith(start)));
   const partial = !byCode.length && matches.length && start.length < 8;
   const count = element("p", (partial ? "Nobody had that code, so check the whole number. " : "")
     + `Visits found for “${query}”: ${matches.length}.`

@@ -1,5 +1,5 @@
 // Trades the token for a cookie. A kiosk gives it after "#token=", which browsers never send.
-const WRONG = "That is not this booth's token.";
+const WRONG = "That is not the right token or key.";
 
 async function logIn(token) {
   const refuse = (problem) => { document.getElementById("refusal").textContent = problem; };
@@ -14,6 +14,7 @@ async function logIn(token) {
   else if (!answer.ok) refuse(`The booth could not check the token (status ${answer.status}). Try again in a moment.`);
   // A download would leave this form up, so go to the page that offers it.
   else if (location.pathname.endsWith(".csv")) location.replace(`/history${location.search}`);
+  else if (location.search.includes("csv=") || location.pathname.endsWith(".zip")) location.replace("/cases");
   else location.reload();
 }
 

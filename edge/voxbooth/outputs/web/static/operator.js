@@ -33,8 +33,8 @@ function drawPart(view, name, { state, detail, faulty = false, whenFaulty }) {
 function drawParts(view) {
   const deaf = view.state === "deaf";
   drawPart(view, "microphone", {
-    state: "Listening", faulty: deaf, whenFaulty: deaf ? "Deaf" : "Losing audio",
-    detail: deaf ? "No audio is arriving." : `${view.microphone ?? "Recorded input"} · overflows: ${view.overflows}`,
+    state: "Listening", faulty: deaf, whenFaulty: deaf ? "No sound" : "Losing audio",
+    detail: deaf ? "No audio is arriving." : `${view.microphone ?? "Recorded input"}${view.overflows ? ` · times that audio was lost: ${view.overflows}` : ""}`,
   });
   drawPart(view, "disk", {
     state: "Saving results", faulty: !view.logged || (view.free_mb ?? Infinity) < LOW_DISK_MB,
@@ -60,7 +60,7 @@ function drawTake({ state, step, rolling, held_s: heldS, threshold, spectrum }) 
     drawSpectrum(curve[curve.length >> 1].spectrum);
   }
   const spanS = Math.max(5, curve.at(-1)?.heldS ?? 0);
-  byId("curve").setAttribute("points", curve.map((at) => `${480 * at.heldS / spanS},${100 - 100 * at.rolling}`).join(" "));
+  byId("curve").setAttribute("points", curve.map((point) => `${480 * point.heldS / spanS},${100 - 100 * point.rolling}`).join(" "));
   byId("threshold").setAttribute("d", `M0 ${100 - 100 * threshold}h480`);
   write(byId("rolling"), fixed(rolling, 2));
   const waiting = step ? `at ${step}` : "waiting for a voice";
@@ -104,9 +104,9 @@ function drawLatest(visits) {
   visitsShown = edition;
   byId("visits").replaceChildren();
   for (const visit of visits) {
-    const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
-    const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.verdict });
-    const remark = Object.assign(document.createElement("span"), { className: visit.remark.startsWith("urgent") ? "alarm" : "", textContent: ` ${visit.remark}` });
+    const link = Object.assign(document.createElement("a"), { href: `${byId("visits").dataset.opens}?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
+    const verdict = Object.assign(document.createElement("span"), { className: `verdict ${visit.verdict}`, textContent: visit.result });
+    const remark = Object.assign(document.createElement("span"), { className: "quiet", textContent: visit.remark && ` (${visit.remark})` });
     const row = byId("visits").insertRow();
     for (const parts of [[link], [timeOf(visit)], [visit.participant ?? ""], [verdict, remark], [visit.score]]) {
       row.insertCell().append(...parts);
@@ -128,9 +128,9 @@ function drawUrgent({ urgent: visits, urgent_now: why, participant, booth }) {
   byId("urgent").dataset.shows = edition;
   byId("urgent").replaceChildren(...visits.map((visit) => {
     const [line, words] = ["p", "span"].map((tag) => document.createElement(tag));
-    const link = Object.assign(document.createElement("a"), { href: `/search?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
+    const link = Object.assign(document.createElement("a"), { href: `${byId("visits").dataset.opens}?id=${encodeURIComponent(visit.id)}`, textContent: visit.short_id });
     const who = visit.participant ? ` (${visit.participant})` : "";
-    words.append("Urgent: speak to ", link, `${who} now, screened at ${timeOf(visit)}. Referred for ${visit.why}.`);
+    words.append(`Urgent: ${visit.what} `, link, `${who}, screened at ${timeOf(visit)}. Referred for ${visit.why}.`);
     const button = Object.assign(document.createElement("button"), { textContent: "Acknowledge" });
     button.addEventListener("click", async () => {
       const answer = await fetch(`/acknowledge?id=${encodeURIComponent(visit.id)}`, { method: "POST" }).catch(() => null);
@@ -175,6 +175,7 @@ byId("code").addEventListener("reset", () => setParticipant(null));
 paint(byId("scale"), [...Array(256).keys()]);
 
 follow("/live/operator", (view) => {
+  if (!byId("offline")) return; // Staff have signed out, and the page has been cleared.
   byId("offline").hidden = Boolean(view);
   document.body.classList.toggle("stale", !view);
   if (view && !connected) refuse("");
@@ -186,6 +187,7 @@ follow("/live/operator", (view) => {
   drawLevel(view);
   drawLatest(view.visits);
   drawUrgent(view);
+  for (const [step, count] of Object.entries(view.cases)) write(byId(`cases-${step}`), String(count));
   write(document.querySelector("h1"), view.booth);
   write(byId("lapse"), view.lapse);
   notify("lost", LOST_CODE[view.code_state] ?? "");

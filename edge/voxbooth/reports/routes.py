@@ -1,0 +1,158 @@
+"""The staff's pages: where each is, who may use it, and what the audit trail calls it.
+
+To add a page, write a function that takes an `Index` and a `Job` and returns a `View`, and name it
+in `ROUTES`. The server then routes it, checks the role, shows it in the menu and audits its use. A
+form's function returns a `Told`. The functions are named and not imported, so that the monitor's
+own process stays small.
+"""
+
+from datetime import date
+from typing import Literal, NamedTuple
+from urllib.parse import urlencode
+
+import msgspec
+
+from voxbooth.core.records import Visit
+from voxbooth.core.staff_records import Deed
+from voxbooth.store.period import Period
+from voxbooth.store.staff import SHARED_TOKEN, Member, Role
+
+HOME = "/cases"
+TERM_DAYS = 120
+"""How far back a programme is shown, unless staff choose other days."""
+ROWS_ON_A_PAGE = 50
+Served = Literal["booth", "hub"] | None
+"""Who serves a page, which then links to the others. With None, it is whole in one file."""
+
+
+class Job(msgspec.Struct, frozen=True, kw_only=True):
+    """What staff have asked for, on a page or with a command."""
+
+    path: str = ""
+    served: Served = None
+    member: Member = SHARED_TOKEN
+    log_dir: str = ""
+    models: tuple[str, ...] = ()
+    """The files that may hold the model of a visit."""
+    config_path: str | None = None
+    gives_links: bool = False
+    """Whether this hub serves personal links."""
+    retention_days: int | None = None
+    faults: dict[str, str] = {}
+    """Those of the monitor that writes this log."""
+    held: tuple[Visit, ...] = ()
+    """The visits that this monitor has in memory, because its disk refused them."""
+    first: date | None = None
+    last: date | None = None
+    query: str = ""
+    """A result number or a code."""
+    group: str = ""
+    only_list: str = ""
+    """The id of the one list that is wanted, whole."""
+    as_csv: bool = False
+    decimal_comma: bool = False
+    form: dict[str, str] | None = None
+    upload: tuple[str, bytes] | None = None
+    """A file's name and content."""
+    told: "Told | None" = None
+    """What became of the form that led to this page."""
+
+    @property
+    def period(self) -> Period:
+        return Period(self.first, self.last)
+
+    @property
+    def menu(self) -> dict[str, str]:
+        """The names of the pages that this member may open, by their paths."""
+        menu = {path: route.menu for path, route in ROUTES.items() if route.menu}
+        if not self.gives_links:
+            del menu["/links"]
+        if self.served == "booth":
+            del menu["/booths"]
+            menu = {HOME: menu[HOME], "/operator": "Live"} | menu
+        return {path: name for path, name in menu.items() if self.may_open(path)}
+
+    def may_open(self, address: str) -> bool:
+        """Say whether a link would work, for whoever is reading this page."""
+        route = ROUTES.get(address.partition("?")[0])
+        return bool(self.served and address) and self.member.may_act_as(
+            route.role if route else "helper"
+        )
+
+    def most_rows(self, list_id: str) -> int | None:
+        """Return how many rows of a list are shown, or None for all."""
+        if self.only_list:
+            return None if list_id == self.only_list else 0
+        return ROWS_ON_A_PAGE if self.served and not self.as_csv else None
+
+    def address(self, path: str = "", **changes: object) -> str:
+        """Return the address of a page with this job's days and group."""
+        asked = {"from": self.first, "to": self.last, "group": self.group} | changes
+        query = urlencode({name: value for name, value in asked.items() if value})
+        return f"{path or self.path}?{query}".rstrip("?")
+
+
+class Told(msgspec.Struct, frozen=True):
+    """What became of a form."""
+
+    text: str
+    is_refusal: bool = False
+    visit: str | None = None
+    """The id of the visit that was changed, where staff can undo it."""
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """What reports/worker.py says of the body that follows."""
+
+    status: int = 200
+    content_type: str = "text/html"
+    file_name: str = ""
+    told: Told | None = None
+    """Set in place of a body, after a form that changed something or was refused."""
+
+
+class Route(NamedTuple):
+    role: Role
+    """The least that somebody must be."""
+    what: str | None
+    """What the audit trail calls it, or None if it shows nothing about a person."""
+    show: str | None = None
+    """The function in reports/ that makes the page, as `module:name`."""
+    submit: str | None = None
+    """The function that carries out its form."""
+    deed: Deed = "corrected"
+    """What the audit trail calls that."""
+    days: int | None = None
+    """How many days it shows, up to today, unless staff choose others."""
+    menu: str | None = None
+
+
+ROUTES = {
+    "/cases": Route("helper", "the cases", "cases:cases_view", menu="Cases"),
+    "/referrals": Route("helper", "the cases", "cases:cases_view"),
+    "/referrals/pages": Route("clinician", "the sheets of the cases", "cases:sheets_page"),
+    "/programme": Route(
+        "clinician", "the programme", "programme:programme_view", days=TERM_DAYS, menu="Programme"
+    ),
+    "/roster.json": Route("helper", None, "programme:who_is_due", days=TERM_DAYS),
+    "/summary": Route("clinician", "the summary", "summary:summary_view", days=TERM_DAYS),
+    "/history": Route("clinician", "the history", "history:history_page", days=30, menu="History"),
+    "/visits.csv": Route("clinician", "the visits", "spreadsheet:export"),
+    "/phonations.csv": Route("clinician", "the takes", "spreadsheet:export"),
+    "/participants.csv": Route("clinician", "the participants", "spreadsheet:export"),
+    "/booths": Route("helper", None, "booths:booths_view", menu="Booths"),
+    "/booths/forget": Route("administrator", "the list of booths", submit="booths:forget"),
+    "/links": Route("clinician", "personal links", "invitations:links_view", menu="Links"),
+    "/links/give": Route("clinician", "personal links", submit="invitations:give"),
+    "/links/withdraw": Route("clinician", "personal links", submit="invitations:withdraw"),
+    "/search": Route("clinician", "a sheet or a search", "visits:search_page"),
+    "/follow": Route("clinician", "a person's visits", "following:follow_page"),
+    "/correct": Route("helper", "a visit", "visits:edit_page", "visits:correct"),
+    "/acknowledge": Route("helper", "a visit", submit="visits:acknowledge"),
+    "/roster": Route("administrator", "the roster", "roster:roster_page", "roster:change_roster"),
+    "/privacy": Route(
+        "administrator", "the audit trail", "privacy:privacy_view", days=30, menu="Privacy"
+    ),
+    "/erase": Route("administrator", "records", "privacy:erasure_view", "privacy:erase", "erased"),
+    "/person.zip": Route("administrator", "all of a person's records", "disclosure:disclose"),
+}

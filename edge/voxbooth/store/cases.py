@@ -1,0 +1,261 @@
+"""Cases: each person with a need, and the next step for them.
+
+A case follows from a person's visits and from what staff have said about those. Time closes none.
+
+| Need                   | Next step                  | Closed by, besides a finding or staff |
+|------------------------|----------------------------|---------------------------------------|
+| An urgent result       | urgent, until acknowledged |                                       |
+| Left before a referral | not_told, until told       |                                       |
+| A referral             | to_be_seen                 |                                       |
+| Every try failed       | to_be_seen                 | any later result                      |
+| A recheck              | to_come_back               | a typical result on a later day       |
+| Two rechecks           | to_be_seen                 | a typical result on a later day       |
+| Left with no result    | to_come_back               | any later result                      |
+| A worse voice          | worse                      | a result that is no longer worse      |
+
+The index keeps the open cases, and makes a person's case again whenever one of their visits
+changes. Every list and total of people with a need is read from there.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any, Literal, NamedTuple, get_args
+
+from voxbooth.core.quantities import RATINGS, SCORE, Quantity
+from voxbooth.core.records import RETRY, TYPICAL, Visit
+from voxbooth.store.people import LONGEST_PAUSE_S, find_occasions, urgency
+from voxbooth.store.period import Period
+from voxbooth.store.queries import DURING, Entry, Index
+from voxbooth.store.schema import key_of_code
+
+Step = Literal["urgent", "not_told", "to_be_seen", "to_come_back", "worse"]
+STEPS: tuple[Step, ...] = get_args(Step)
+"""The most pressing first. A case is at the first step that applies."""
+STEP_NAMES: dict[Step, str] = {step: step.replace("_", " ").capitalize() for step in STEPS}
+# Each further figure would mark one more unchanged voice in twenty.
+_COMPARED = (SCORE, RATINGS[0])
+
+
+class Trend(NamedTuple):
+    """How a person's voice has moved, by more than one voice's repeated takes do."""
+
+    before: Visit
+    since: list[Entry]
+    """The visits that differ from `before`. A second one confirms the change."""
+    latest: Visit
+    moved: list[Quantity]
+    is_worse: bool
+
+
+class Case(NamedTuple):
+    step: Step
+    visits: list[Entry]
+    """Those that keep the case open, oldest first."""
+    history: Sequence[Entry]
+    """All of this person's visits that count."""
+    worsening: Trend | None
+
+    @property
+    def code(self) -> str | None:
+        return self.visits[-1].code
+
+    @property
+    def deciding(self) -> Entry:
+        """The visit that says most about the need: the latest of the most pressing."""
+        return min(reversed(self.visits), key=_pressure)
+
+    @property
+    def since_s(self) -> float:
+        """The Unix time from which this person has waited."""
+        return self.visits[0].time_s
+
+
+class CaseRow(NamedTuple):
+    """Where the index has an open case, which is enough to count and to sort."""
+
+    step: Step
+    lead: int
+    """The row of its latest visit."""
+    since_s: float
+
+
+def count_cases(index: Index) -> dict[Step, int]:
+    rows = index.query("SELECT step, count(*) FROM needs WHERE visit = lead GROUP BY step")
+    counts = dict(rows.fetchall())
+    return {step: counts.get(number, 0) for number, step in enumerate(STEPS)}
+
+
+def totals_in_words(counts: Mapping[Any, int]) -> str:
+    return " ".join(f"{STEP_NAMES[step]}: {count}." for step, count in counts.items())
+
+
+def open_cases(index: Index, step: Step, period: Period, most: int = -1) -> list[CaseRow]:
+    """Return the cases at one step that have a visit in a period, the longest wait first.
+
+    An acknowledged urgent result still comes before the others.
+    """
+    values: tuple[float, ...]
+    if any(period):
+        chosen = f"visit IN (SELECT lead FROM needs WHERE {DURING}) AND +step = ?"
+        values = (*period.bounds_s, STEPS.index(step))
+    else:
+        chosen, values = "visit = lead AND step = ?", (STEPS.index(step),)
+    in_order = "ORDER BY urgency, since, visit LIMIT ?"
+    rows = index.query(f"SELECT lead, since FROM needs WHERE {chosen} {in_order}", *values, most)
+    return [CaseRow(step, *row) for row in rows]
+
+
+def codes_of_cases(index: Index) -> dict[int, str]:
+    """Return the code of each open case that has one, by the row of its latest visit."""
+    coded = "SELECT lead, code FROM needs JOIN visits ON id = lead WHERE visit = lead"
+    return dict(index.query(f"{coded} AND code NOT NULL").fetchall())
+
+
+def whole_case(index: Index, row: CaseRow) -> Case:
+    (lead,) = index.entries_where("v.id = ?", row.lead)
+    case = case_of(index, lead)
+    assert case
+    return case
+
+
+def case_of(index: Index, visit: Entry) -> Case | None:
+    """Return the open case of the person who made a visit, if they have one."""
+    if not visit.code:
+        return _case(index, [visit], is_person=False) if visit.counts else None
+    # A code that is given out every day has thousands of visits, so only these days are read.
+    days = Period(visit.day, visit.day).widened().widened()
+    period = Period() if index.is_person(visit.code) else days
+    cases = _cases_of_code(index, key_of_code(visit.code), period)
+    return next((case for case in cases if visit in case.history), None)
+
+
+def update_cases(index: Index, code_keys: Collection[int]) -> None:
+    """Make the cases of these codes again, and those of every visit whose row is new."""
+    settled = index.value("SELECT settled_visit FROM progress")
+    last = index.value("SELECT max(id) FROM visits") or 0
+    if settled == last and not code_keys:
+        return
+    # At first there is no case to close, so most codes need no look.
+    may_matter = "" if settled else "AND (need NOT NULL OR code_key IN people)"
+    new_codes = f"SELECT DISTINCT code_key FROM visits WHERE id > ? AND code NOT NULL {may_matter}"
+    for code_key in {*code_keys, *(key for (key,) in index.query(new_codes, settled))}:
+        rows = "SELECT id FROM visits WHERE code_key = ?"
+        index.query(f"DELETE FROM needs WHERE visit IN ({rows})", code_key)
+        _store(index, _cases_of_code(index, code_key, Period()))
+    alone = "v.id > ? AND code IS NULL AND need NOT NULL AND counts"
+    visits = index.entries_where(alone, settled)
+    _store(index, filter(None, (_case(index, [visit], is_person=False) for visit in visits)))
+    index.query("UPDATE progress SET settled_visit = ?", last)
+
+
+def trend_of(index: Index, history: Sequence[Entry]) -> Trend | None:
+    """Return how a person's voice has changed at their latest visits, if it has.
+
+    A worse voice goes on being compared with the last visit before it got worse. So a take that
+    confirms it keeps it on the list, and one that cannot be compared does too.
+    """
+    trend: Trend | None = None
+    baseline: Entry | None = None
+    for visit in history:
+        is_worse = bool(trend and trend.is_worse)
+        if visit.score is not None:
+            if baseline and visit.time_s - baseline.time_s > LONGEST_PAUSE_S:
+                trend = _next_trend(index, trend if is_worse else None, baseline, visit)
+            baseline = baseline if trend and trend.is_worse else visit
+        if trend and trend.is_worse and (visit.disorder is not None or "close" in visit.marks):
+            baseline, trend = trend.since[-1], None
+    return trend
+
+
+def _next_trend(
+    index: Index, worsening: Trend | None, baseline: Entry, visit: Entry
+) -> Trend | None:
+    # Imported here, because a model's card needs numpy, which most commands can do without.
+    from voxbooth.store.cards import nearest_bundled_card
+    from voxbooth.store.changes import change
+
+    before, latest = index.visit(baseline), index.visit(visit)
+    card = nearest_bundled_card(latest.model)
+    changes = {quantity: change(quantity, before, latest, card) for quantity in _COMPARED}
+    if not any(changes.values()):
+        return worsening
+    marked = {quantity: moved for quantity, moved in changes.items() if moved and moved.is_marked}
+    is_worse = any(moved.by > 0 for moved in marked.values())
+    earlier = worsening.since if worsening and is_worse else []
+    return Trend(before, [*earlier, visit], latest, list(marked), is_worse) if marked else None
+
+
+def _cases_of_code(index: Index, code_key: int, period: Period) -> Iterator[Case]:
+    visits = [visit for visit in index.with_code_key(code_key, period) if visit.counts]
+    is_person = bool(visits) and index.is_person(visits[0].code)
+    histories = [visits] if is_person else (occasion.visits for occasion in find_occasions(visits))
+    return filter(None, (_case(index, history, is_person=is_person) for history in histories))
+
+
+def _case(index: Index, history: Sequence[Entry], *, is_person: bool) -> Case | None:
+    """Return the case of somebody with these visits, who `is_person` if they are on the roster."""
+    needs = _open_needs(history, is_person=is_person)
+    trend = trend_of(index, history) if is_person else None
+    worsening = trend if trend and trend.is_worse else None
+    if not (needs or worsening):
+        return None
+    keeping_open = {visit.row for visit in (*needs, *(worsening.since if worsening else ()))}
+    visits = [visit for visit in history if visit.row in keeping_open]
+    return Case(_step(needs), visits, history, worsening)
+
+
+def _open_needs(history: Sequence[Entry], *, is_person: bool) -> list[Entry]:
+    """Return the visits whose needs nothing has met yet."""
+    needs: list[Entry] = []
+    for place, visit in enumerate(history):
+        needs = [need for need in needs if not _is_met_by(need, visit, is_person=is_person)]
+        if visit.need and visit.disorder is None and "close" not in visit.marks:
+            earlier = takewhile(partial(_is_same_day, visit), reversed(history[:place]))
+            if not any(_is_met_by(visit, other, is_person=is_person) for other in earlier):
+                needs.append(visit)
+    return needs
+
+
+def _is_met_by(need: Entry, other: Entry, *, is_person: bool) -> bool:
+    """Say whether another visit of the same person, later or on the same day, meets a need."""
+    is_examined = other.disorder is not None
+    if need.need != "referred":
+        return is_examined or other.verdict != RETRY
+    # Two referrals under a code that is not on the roster may be two people's.
+    if is_examined and is_person:
+        return other.time_s >= need.time_s or urgency(other) <= urgency(need)
+    is_cleared = other.verdict == TYPICAL and not _is_same_day(need, other)
+    return need.priority == "recheck" and is_cleared
+
+
+def _step(needs: Sequence[Entry]) -> Step:
+    if not needs:
+        return "worse"
+    if any(need.priority == "urgent" and "acknowledge" not in need.marks for need in needs):
+        return "urgent"
+    deciding = min(reversed(needs), key=_pressure)
+    if deciding.is_untold:
+        return "not_told"
+    rechecks = [need for need in needs if need.priority == "recheck"]
+    came_back = bool(rechecks) and not _is_same_day(rechecks[0], rechecks[-1])
+    may_come_back = deciding.need == "left" or deciding.priority == "recheck"
+    return "to_come_back" if may_come_back and not came_back else "to_be_seen"
+
+
+def _pressure(visit: Entry) -> tuple[bool, bool, int]:
+    """Return a key that sorts a case's most pressing visit first."""
+    return visit.need is None, visit.need == "left", urgency(visit)
+
+
+def _is_same_day(one: Entry, other: Entry) -> bool:
+    return abs(other.time_s - one.time_s) <= LONGEST_PAUSE_S
+
+
+def _store(index: Index, cases: Iterable[Case]) -> None:
+    def rows(case: Case) -> Iterator[tuple[object, ...]]:
+        order = STEPS.index(case.step), min(urgency(case.deciding), 1), case.since_s
+        return ((visit.row, case.visits[-1].row, *order, visit.time_s) for visit in case.visits)
+
+    adding = "INSERT INTO needs VALUES (?, ?, ?, ?, ?, ?)"
+    index.sql.executemany(adding, (row for case in cases for row in rows(case)))

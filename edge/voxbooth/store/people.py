@@ -1,0 +1,90 @@
+"""Which visits are one person's.
+
+A code on the roster is one person's, at every booth and in every term. Any other code may be given
+out again on the next screening day, so it stands for one person only on one *occasion*: at one
+booth, with no long pause between the visits.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from voxbooth.core.records import REFER, RETRY
+from voxbooth.store.queries import Entry
+
+# A pause is used rather than the date, so that the reader's time zone cannot split an occasion.
+LONGEST_PAUSE_S = 8 * 3600
+_URGENCY = {"urgent": 0, "soon": 1, None: 1, "recheck": 2}
+
+
+def urgency(visit: Entry) -> int:
+    """Return a key that sorts the most pressing visit first.
+
+    Failed tries and old logs have no priority, and go second.
+    """
+    return _URGENCY[visit.priority]
+
+
+@dataclass(slots=True)
+class Occasion:
+    """The visits that one booth logged under one code, with no long pause, oldest first."""
+
+    code: str
+    visits: list[Entry]
+
+    @property
+    def answered(self) -> list[Entry]:
+        return [visit for visit in self.visits if visit.verdict != RETRY]
+
+    @property
+    def deciding(self) -> Entry:
+        """The visit that stands for them all: the most pressing referral, or else the last."""
+        if len(self.visits) == 1:
+            return self.visits[0]
+        referred = [visit for visit in self.visits if visit.verdict == REFER]
+        referred.sort(key=urgency, reverse=True)
+        failed = [visit for visit in self.visits if visit.need == "failed"]
+        return (referred or self.answered or failed or self.visits)[-1]
+
+    @property
+    def disagreement(self) -> bool:
+        return len({visit.verdict for visit in self.answered}) > 1
+
+    @property
+    def is_referral(self) -> bool:
+        """Whether a clinician should hear this person. That includes one whose every try failed."""
+        return self.deciding.need in ("referred", "failed")
+
+    @property
+    def is_screening(self) -> bool:
+        """Whether they got a result, or were sent to staff."""
+        return self.deciding.verdict != RETRY or self.is_referral
+
+
+def find_occasions(visits: Iterable[Entry]) -> Iterator[Occasion]:
+    """Group visits, given oldest first. It holds only the last few hours of them.
+
+    A visit with no code is an occasion of its own, whose code is empty.
+    """
+    waiting: deque[Occasion] = deque()
+    latest: dict[tuple[str, str], Occasion] = {}
+    for visit in visits:
+        while waiting and visit.time_s - waiting[0].visits[-1].time_s > LONGEST_PAUSE_S:
+            occasion = waiting.popleft()
+            if latest.get(key := (occasion.visits[0].booth, occasion.code)) is occasion:
+                del latest[key]
+            yield occasion
+        known = latest.get((visit.booth, visit.code)) if visit.code else None
+        if known and _is_same_occasion(known.visits[-1], visit):
+            known.visits.append(visit)
+            continue
+        waiting.append(Occasion(visit.code or "", [visit]))
+        if visit.code:
+            latest[visit.booth, visit.code] = waiting[-1]
+    yield from waiting
+
+
+def _is_same_occasion(earlier: Entry, later: Entry) -> bool:
+    # An unset clock resumes where it stopped, so a restart may hide a night or a month.
+    comparable = earlier.run == later.run or bool(earlier.clock_synced and later.clock_synced)
+    return comparable and later.time_s - earlier.time_s <= LONGEST_PAUSE_S
