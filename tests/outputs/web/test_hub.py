@@ -66,6 +66,8 @@ def test_a_hub_serves_its_cases_and_its_booths_to_staff_alone(link, tmp_path, op
     assert download.value.path().read_text().splitlines()[1:] == ["Due,T2,<b>,,,,,Never screened."]
 
     page.get_by_role("link", name="Cases").click()
+    page.get_by_label("Group").wait_for()
+    page.wait_for_load_state()  # The filter acts once its script has loaded.
     page.get_by_label("Group").select_option("<b>")
     expect(page.locator("#to_be_seen td:first-child")).to_have_text(["T1"])
     page.get_by_role("button", name="Healthy: T1").click()
